@@ -1,0 +1,163 @@
+"""Triangular factors: every solve, determinant and rank decision goes through here."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import linalg
+from scipy.linalg import blas, lapack
+
+from ._inputs import Array
+
+EPS = float(np.finfo(float).eps)
+LOG_2PI = float(np.log(2 * np.pi))
+
+
+def blocks(rows: int, width: int, values: int = 65_536) -> list[slice]:
+    """Runs of rows that fit in the processor's cache."""
+    step = max(values // max(width, 1), 64)
+    return [slice(start, start + step) for start in range(0, rows, step)]
+
+
+def solve_lower(lower: Array, b: Array, *, transposed: bool = False) -> Array:
+    return linalg.solve_triangular(lower, b, lower=True, trans=int(transposed), check_finite=False)
+
+
+def row_norms(matrix: Array) -> Array:
+    return np.sqrt(np.einsum("ij,ij->i", matrix, matrix))
+
+
+@dataclass(frozen=True, eq=False)
+class Root:
+    """cov[order][:, order] = lower @ lower.T, with one column of `lower` for each unit of rank.
+
+    The first `rank` entries in `order` determine the rest. `scale` is the size of the numbers
+    that each entry was computed from: rounding is judged against it, so units never matter.
+    """
+
+    lower: Array
+    order: NDArray[np.intp]
+    scale: Array
+
+    @classmethod
+    def cholesky(cls, cov: Array, scale: Array) -> Self:
+        """Pivoted Cholesky, stopped when what remains is rounding."""
+        unit = np.where(scale > 0, scale, 1.0)
+        packed, pivots, rank, _ = lapack.dpstrf(
+            (cov / unit / unit[:, None]).T, lower=1, tol=len(cov) * EPS, overwrite_a=1
+        )
+        order = pivots.astype(np.intp) - 1
+        return cls(np.tril(packed[:, :rank]) * unit[order, None], order, scale)
+
+    @classmethod
+    def of_cov(cls, cov: Array, name: str | None = None, scale: Array | None = None) -> Self:
+        """With a `name`, an indefinite matrix is refused; without, it is put down to rounding."""
+        variances = np.diag(cov)
+        if name and ((variances < 0).any() or cov[variances == 0].any()):
+            raise ValueError(
+                f"{name} is not positive semi-definite: its diagonal has {variances.min():g}"
+            )
+        scale = np.sqrt(variances.clip(0)) if scale is None else scale
+        root = cls.cholesky(cov, scale)
+        if root.rank == len(cov) and (root.pivots > 1e-5 * scale[root.order]).all():
+            return root
+        # Small pivots may be rounding, which only the eigenvalues can tell.
+        unit = np.where(scale > 0, scale, 1.0)
+        values, vectors = np.linalg.eigh(cov / unit / unit[:, None])
+        if name and values[0] < -1e-9 * values[-1]:
+            raise ValueError(
+                f"{name} is not positive semi-definite: scaled to a unit diagonal, "
+                f"it has the eigenvalue {values[0]:.3g}"
+            )
+        keep = values > max(2 * len(cov) ** 0.5 * EPS * max(values[-1], 1), -2 * values[0])
+        if keep.all() and root.rank == len(cov):
+            return root
+        return cls.of_factor(scale[:, None] * vectors[:, keep] * np.sqrt(values[keep]), scale)
+
+    @classmethod
+    def of_factor(cls, factor: Array, scale: Array | None = None) -> Self:
+        """From any F with cov = F Fᵀ. F Fᵀ is never formed, as that loses half the digits."""
+        scale = row_norms(factor) if scale is None else scale
+        unit = np.where(scale > 0, scale, 1.0)
+        upper, order = linalg.qr(factor.T / unit, mode="r", pivoting=True, check_finite=False)
+        rank = int(np.sum(np.abs(np.diag(upper)) > 4 * max(factor.shape) * EPS))
+        lower = upper[:rank].T * np.sign(np.diag(upper)[:rank]) * unit[order, None]
+        return cls(lower, order.astype(np.intp), scale)
+
+    @classmethod
+    def of_precision_factor(cls, upper: Array, order: NDArray[np.intp]) -> Self:
+        """From a triangular R with precision[order][:, order] = Rᵀ R."""
+        flipped = (upper * np.sign(np.diag(upper))[:, None])[::-1, ::-1]
+        lower = solve_lower(flipped, np.eye(len(upper)))
+        return cls(lower, order[::-1], row_norms(lower)[np.argsort(order[::-1])])
+
+    @property
+    def rank(self) -> int:
+        return self.lower.shape[1]
+
+    @property
+    def pivots(self) -> Array:
+        return np.diag(self.lower)
+
+    @cached_property
+    def factor(self) -> Array:
+        return self.lower[np.argsort(self.order)]
+
+    @cached_property
+    def log_det(self) -> float:
+        """Of the covariance; when it is singular, of its non-zero eigenvalues."""
+        singular = self.rank < len(self.order)
+        pivots = np.diag(np.linalg.qr(self.lower, mode="r")) if singular else self.pivots
+        return float(2 * np.log(np.abs(pivots)).sum())
+
+    def whiten(self, deviations: Array) -> Array:
+        """Solve factor @ z = deviation, for each row of `deviations`."""
+        leading = np.asfortranarray(deviations[:, self.order[: self.rank]])
+        if leading.size == 0:
+            return leading
+        return blas.dtrsm(1, self.lower[: self.rank].T, leading, side=1, overwrite_b=1)
+
+    def spans(self, deviations: Array, z: Array, location: Array) -> NDArray[np.bool_]:
+        """Whether each deviation from `location` is one that a singular covariance allows."""
+        free, bound = self.order[: self.rank], self.order[self.rank :]
+        rest = self.lower[self.rank :]
+        slopes = solve_lower(self.lower[: self.rank], rest.T, transposed=True)
+        rounding = (np.abs(location[free]) + np.abs(deviations[:, free])) @ np.abs(slopes)
+        slack = 1e-6 * self.scale[bound] + 256 * EPS * (np.abs(location[bound]) + rounding)
+        return (np.abs(deviations[:, bound] - z @ rest.T) <= slack).all(axis=1)
+
+
+def reduce_rows(A: Array, b: Array, weights: Array) -> Array:
+    """A short T with Tᵀ T = Mᵀ M, for M = [A b] with weighted rows: blocked QR, one pass."""
+    width = A.shape[1] + 1
+    if len(A) <= 4 * width:
+        return np.column_stack([A, b]) * weights[:, None]
+    if weights.max() > 1e4 * weights.min():
+        # Householder QR keeps the light rows' digits only if the heavy rows come first.
+        heavy = weights > 1e-3 * weights.max()
+        return np.vstack([reduce_rows(A[m], b[m], weights[m]) for m in (heavy, ~heavy)])
+    upper = np.zeros((width, width), order="F")
+    for rows in blocks(len(A), width):
+        block = np.empty((len(b[rows]), width), order="F")
+        block[:, :-1], block[:, -1] = A[rows], b[rows]
+        block *= weights[rows, None]
+        upper = lapack.dtpqrt(0, min(width, 8), upper, block, overwrite_a=1, overwrite_b=1)[0]
+    return upper
+
+
+def least_squares(A: Array, b: Array) -> tuple[Array, Root, float]:
+    """Minimise |A x − b|², for A of full column rank.
+
+    Returns x, the root of (AᵀA)⁻¹ and the minimum. Sorted rows and pivoted columns keep this
+    accurate when a vague prior is stacked on precise data, or the reverse.
+    """
+    rows = np.argsort(-np.abs(A).max(axis=1), kind="stable")
+    A, b = A[rows], b[rows]
+    (packed, tau), upper, order = linalg.qr(A, mode="raw", pivoting=True, check_finite=False)
+    rotated = lapack.dormqr("L", "T", packed, tau, b[:, None], 64)[0][:, 0]
+    size = A.shape[1]
+    x = np.empty(size)
+    x[order] = linalg.solve_triangular(upper, rotated[:size], check_finite=False)
+    return x, Root.of_precision_factor(upper, order), float(rotated[size:] @ rotated[size:])

@@ -1,0 +1,31 @@
+"""The laws that posteriors are made of, and the only part of `analytic` that checks may use."""
+
+from .._inputs import Array
+from .base import Distribution
+from .dirichlet import Dirichlet
+from .elementwise import Beta, Elementwise, Gamma, InverseGamma, Normal, StudentT
+from .from_scipy import as_distribution
+from .gaussian import Gaussian
+from .multivariate_t import MultivariateT
+from .posterior import Conditional, Posterior, Prediction
+from .wishart import InverseWishart, Wishart
+
+__all__ = [
+    "Array",
+    "Beta",
+    "Conditional",
+    "Dirichlet",
+    "Distribution",
+    "Elementwise",
+    "Gamma",
+    "Gaussian",
+    "InverseGamma",
+    "InverseWishart",
+    "MultivariateT",
+    "Normal",
+    "Posterior",
+    "Prediction",
+    "StudentT",
+    "Wishart",
+    "as_distribution",
+]

@@ -1,0 +1,62 @@
+"""Bayes' rule for a Gaussian prior and linear observations, in square-root form."""
+
+import numpy as np
+from scipy import linalg
+
+from .._inputs import Array
+from .._linalg import EPS, LOG_2PI, Root, least_squares, reduce_rows, row_norms, solve_lower
+
+
+def observe(
+    mean: Array, root: Root, H: Array, y: Array, noise_sd: Array, name: str
+) -> tuple[Array, Root, float]:
+    """The posterior's mean and root, and log p(y), for y ~ N(H x, noise_sd²)."""
+    exact = noise_sd == 0
+    log_evidence = 0.0
+    if exact.any():
+        mean, root, log_evidence = _exact(mean, root, H[exact], y[exact], name)
+        H, y, noise_sd = H[~exact], y[~exact], noise_sd[~exact]
+    if len(y) == 0:
+        return mean, root, log_evidence
+    mean, root, more = _noisy(mean, root, H, y, noise_sd)
+    return mean, root, log_evidence + more
+
+
+def _noisy(
+    mean: Array, root: Root, H: Array, y: Array, noise_sd: Array
+) -> tuple[Array, Root, float]:
+    """The prior is more rows of a least-squares problem, whose solution is the posterior mean."""
+    data = reduce_rows(H, y - H @ mean, 1 / noise_sd)
+    A, b = data[:, :-1], np.concatenate([data[:, -1], np.zeros(root.rank)])
+    if root.rank == len(mean):
+        # Columns stay in their own units here, which keeps the digits of badly scaled data.
+        shift, after, misfit = least_squares(np.vstack([A, root.whiten(np.eye(root.rank)).T]), b)
+        shrinkage = root.log_det - after.log_det
+    elif root.rank:
+        z, inner, misfit = least_squares(np.vstack([A @ root.factor, np.eye(root.rank)]), b)
+        shift, after = root.factor @ z, Root.of_factor(root.factor @ inner.factor)
+        shrinkage = -inner.log_det
+    else:
+        shift, after, misfit, shrinkage = 0 * mean, root, float(b @ b), 0.0
+    log_evidence = -0.5 * (misfit + shrinkage + len(y) * LOG_2PI) - np.log(noise_sd).sum()
+    return mean + shift, after, float(log_evidence)
+
+
+def _exact(mean: Array, root: Root, H: Array, y: Array, name: str) -> tuple[Array, Root, float]:
+    """With x = mean + F z, the readings fix z along some directions and leave the others free."""
+    F, sd = root.factor, row_norms(root.factor)
+    A, surprise = H @ F, y - H @ mean
+    readings = Root.of_factor(A, np.abs(H) @ sd)
+    scores = readings.whiten(surprise[None])
+    if not readings.spans(surprise[None], scores, np.abs(H) @ np.abs(mean))[0]:
+        raise ValueError(
+            f"{name} is impossible without noise: the values contradict each other or the prior"
+        )
+    k = readings.rank
+    rows = readings.order[:k]
+    Q, R = linalg.qr(A[rows].T, check_finite=False)
+    shift = F @ (Q[:, :k] @ solve_lower(R[:k].T, surprise[rows]))
+    free = F @ Q[:, k:]
+    free[row_norms(free) <= 4 * len(sd) * EPS * sd] = 0
+    log_evidence = -0.5 * (np.sum(scores**2) + k * LOG_2PI + readings.log_det)
+    return mean + shift, Root.of_factor(free, sd), float(log_evidence)

@@ -1,0 +1,115 @@
+"""What every distribution offers."""
+
+from abc import ABC, abstractmethod
+from math import prod
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from .._inputs import Array, Labels, numbers
+
+if TYPE_CHECKING:
+    from .elementwise import Elementwise
+
+type Seed = int | np.random.Generator | None
+
+
+class Distribution(ABC):
+    """A law for arrays of shape `event_shape`. Methods take any leading batch axes.
+
+    `to_scores` maps a draw, through its conditional CDFs, to `n_scores` independent standard
+    normals, and `from_scores` maps back. Sampling and both checks are built on that pair.
+    """
+
+    event_shape: tuple[int, ...]
+    labels: Labels = None
+
+    @property
+    @abstractmethod
+    def parameters(self) -> dict[str, Any]:
+        """The constructor's arguments, by name."""
+
+    @property
+    @abstractmethod
+    def mean(self) -> Array: ...
+
+    @property
+    @abstractmethod
+    def var(self) -> Array: ...
+
+    @abstractmethod
+    def logpdf(self, x: ArrayLike) -> Array: ...
+
+    @abstractmethod
+    def to_scores(self, x: Array) -> Array:
+        """Infinite for a draw outside the support."""
+
+    @abstractmethod
+    def from_scores(self, z: Array) -> Array: ...
+
+    @property
+    def name(self) -> str:
+        return type(self).__name__
+
+    @property
+    def size(self) -> int:
+        return prod(self.event_shape)
+
+    @property
+    def n_scores(self) -> int:
+        return self.size
+
+    @property
+    def sd(self) -> Array:
+        return np.sqrt(self.var)
+
+    @property
+    def cov(self) -> Array:
+        """Between the entries, in flattened order."""
+        raise NotImplementedError(f"{self.name} has no joint covariance matrix")
+
+    @property
+    def marginals(self) -> "Elementwise | None":
+        """The law of each entry alone, where it has a closed form."""
+        return None
+
+    def sample(self, size: int | tuple[int, ...] = (), seed: Seed = None) -> Array:
+        batch = np.atleast_1d(size).astype(int)
+        return self.from_scores(
+            np.random.default_rng(seed).standard_normal((*batch, self.n_scores))
+        )
+
+    def interval(self, prob: float = 0.95) -> tuple[Array, Array]:
+        """Each entry's equal-tailed interval."""
+        if self.marginals is None:
+            raise NotImplementedError(f"the entries of {self.name} have no closed-form quantiles")
+        return self.marginals.interval(prob)
+
+    def describe(self, digits: int = 4) -> str:
+        shown = (f"{key} {_show(value, digits)}" for key, value in self.parameters.items())
+        return f"{self.name}({', '.join(shown)})"
+
+    def __repr__(self) -> str:
+        return self.describe()
+
+    def _events(self, x: ArrayLike) -> Array:
+        """`x` as an array whose last axes are one draw."""
+        array = numbers("x", x)
+        ending = array.shape[max(array.ndim - len(self.event_shape), 0) :]
+        if ending == self.event_shape:
+            return array
+        if self.size == 1:
+            return array.reshape(array.shape + self.event_shape)
+        raise ValueError(f"x must end in shape {self.event_shape}, but has shape {array.shape}")
+
+
+def _show(value: ArrayLike, digits: int) -> str:
+    text = np.array2string(
+        np.asarray(value, float),
+        separator=", ",
+        threshold=36,
+        edgeitems=2,
+        formatter={"float_kind": lambda number: f"{number:.{digits}g}"},
+    )
+    return " ".join(text.split())

@@ -1,0 +1,182 @@
+"""Scalar laws, and arrays of independent ones. SciPy does the special functions."""
+
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.special import ndtr, ndtri
+
+from .._inputs import Array, numbers, positive, probability
+from .base import Distribution
+
+
+class Elementwise(Distribution):
+    """Independent entries that follow a SciPy law: its name in `scipy.stats`, or the law itself."""
+
+    def __init__(self, law: Any, *args: ArrayLike, **keywords: ArrayLike) -> None:
+        self._law, self._args, self._keywords = law, args, keywords
+        shapes = [np.shape(value) for value in (*args, *keywords.values())]
+        try:
+            self.event_shape = np.broadcast_shapes(*shapes)
+        except ValueError:
+            names = " and ".join(self.parameters)
+            raise ValueError(f"{names} have mismatched shapes {shapes}") from None
+
+    def _call(self, method: str, *x: ArrayLike) -> Any:
+        from scipy import stats  # slow to import, and the Gaussian topics never need it
+
+        law = getattr(stats, self._law) if isinstance(self._law, str) else self._law
+        with np.errstate(all="ignore"):
+            return getattr(law, method)(*x, *self._args, **self._keywords)
+
+    @property
+    def name(self) -> str:
+        if type(self) is not Elementwise:
+            return type(self).__name__
+        return self._law if isinstance(self._law, str) else self._law.name
+
+    @property
+    def parameters(self) -> dict[str, Any]:
+        return dict(self._keywords)
+
+    @cached_property
+    def mean(self) -> Array:
+        return self._call("mean")
+
+    @cached_property
+    def var(self) -> Array:
+        return self._call("var")
+
+    @property
+    def cov(self) -> Array:
+        return np.diag(np.ravel(self.var))
+
+    @property
+    def marginals(self) -> "Elementwise":
+        return self
+
+    @cached_property
+    def support(self) -> tuple[Array, Array]:
+        low, high = self._call("support")
+        return np.broadcast_to(low, self.event_shape), np.broadcast_to(high, self.event_shape)
+
+    def log_densities(self, x: ArrayLike) -> Array:
+        """Entry by entry; `logpdf` is their sum."""
+        return self._call("logpdf", x)
+
+    def logpdf(self, x: ArrayLike) -> Array:
+        return self.log_densities(self._events(x)).sum(axis=tuple(range(-len(self.event_shape), 0)))
+
+    def cdf(self, x: ArrayLike) -> Array:
+        return self._call("cdf", x)
+
+    def sf(self, x: ArrayLike) -> Array:
+        return self._call("sf", x)
+
+    def quantile(self, prob: ArrayLike) -> Array:
+        return self._call("ppf", prob)
+
+    def interval(self, prob: float = 0.95) -> tuple[Array, Array]:
+        tail = (1 - probability("prob", prob)) / 2
+        return self.quantile(tail), self._call("isf", tail)
+
+    def to_scores(self, x: Array) -> Array:
+        low, high = self.support
+        inside = np.clip(x, np.nextafter(low, np.inf), np.nextafter(high, -np.inf))
+        below = self.cdf(inside)
+        above = np.where(below > 0.999, self.sf(inside), 1 - below)
+        edge = (x == low) | (x == high)
+        if edge.any():
+            # A draw that rounded onto the edge stands for all the mass beyond the last float.
+            share = np.where(edge, np.random.default_rng(0).random(edge.shape), 1)
+            below = np.where(x == low, below * share, below)
+            above = np.where(x == high, above * share, above)
+        z = np.where(below < above, ndtri(below), -ndtri(above)).clip(-38, 38)
+        return self._flat(np.where(x < low, -np.inf, np.where(x > high, np.inf, z)))
+
+    def from_scores(self, z: Array) -> Array:
+        z = z.reshape(z.shape[:-1] + self.event_shape)
+        return np.where(z < 0, self.quantile(ndtr(z)), self._call("isf", ndtr(-z)))
+
+    def _flat(self, x: Array) -> Array:
+        return x.reshape(*x.shape[: x.ndim - len(self.event_shape)], self.size)
+
+
+class Normal(Elementwise):
+    """Independent normals. `Gaussian` is the correlated one."""
+
+    def __init__(self, mean: ArrayLike, sd: ArrayLike) -> None:
+        self._mean, self._sd = numbers("mean", mean)[()], positive("sd", sd, or_zero=True)[()]
+        super().__init__("norm", self._mean, self._sd)
+
+    @property
+    def parameters(self) -> dict[str, Any]:
+        return {"mean": self._mean, "sd": self._sd}
+
+    @cached_property
+    def mean(self) -> Array:
+        return self._mean + np.zeros(self.event_shape)
+
+    @cached_property
+    def var(self) -> Array:
+        return self._sd**2 + np.zeros(self.event_shape)
+
+    def interval(self, prob: float = 0.95) -> tuple[Array, Array]:
+        reach = -ndtri((1 - probability("prob", prob)) / 2) * self.sd
+        return self.mean - reach, self.mean + reach
+
+    def to_scores(self, x: Array) -> Array:
+        return self._flat((x - self._mean) / self._sd)
+
+    def from_scores(self, z: Array) -> Array:
+        return self._mean + self._sd * z.reshape(z.shape[:-1] + self.event_shape)
+
+
+class StudentT(Elementwise):
+    """loc + scale · t(df). The variance is scale² · df / (df − 2), not scale²."""
+
+    def __init__(self, df: ArrayLike, *, loc: ArrayLike, scale: ArrayLike) -> None:
+        self.df, self.loc = positive("df", df)[()], numbers("loc", loc)[()]
+        self.scale = positive("scale", scale)[()]
+        super().__init__("t", self.df, loc=self.loc, scale=self.scale)
+
+    @property
+    def parameters(self) -> dict[str, Any]:
+        return {"df": self.df, "loc": self.loc, "scale": self.scale}
+
+
+class Gamma(Elementwise):
+    """Density ∝ x^(shape − 1) exp(−rate · x)."""
+
+    def __init__(self, shape: ArrayLike, *, rate: ArrayLike) -> None:
+        self.shape, self.rate = positive("shape", shape)[()], positive("rate", rate)[()]
+        super().__init__("gamma", self.shape, scale=1 / self.rate)
+
+    @property
+    def parameters(self) -> dict[str, Any]:
+        return {"shape": self.shape, "rate": self.rate}
+
+
+class InverseGamma(Elementwise):
+    """Density ∝ x^(−shape − 1) exp(−scale / x)."""
+
+    def __init__(self, shape: ArrayLike, *, scale: ArrayLike) -> None:
+        self.shape, self.scale = positive("shape", shape)[()], positive("scale", scale)[()]
+        super().__init__("invgamma", self.shape, scale=self.scale)
+
+    @property
+    def parameters(self) -> dict[str, Any]:
+        return {"shape": self.shape, "scale": self.scale}
+
+
+class Beta(Elementwise):
+    """Density ∝ x^(alpha − 1) (1 − x)^(beta − 1)."""
+
+    def __init__(self, alpha: ArrayLike, beta: ArrayLike) -> None:
+        self.alpha, self.beta = positive("alpha", alpha)[()], positive("beta", beta)[()]
+        super().__init__("beta", self.alpha, self.beta)
+
+    @property
+    def parameters(self) -> dict[str, Any]:
+        return {"alpha": self.alpha, "beta": self.beta}

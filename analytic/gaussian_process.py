@@ -1,0 +1,119 @@
+"""Gaussian process regression.
+
+    f ~ GP(prior_mean, kernel)        y ~ N(f(X), noise_sd²)
+
+y and f(X_new) are jointly Gaussian, so this is conditioning. With L Lᵀ = K + diag(noise_sd²),
+
+    z = L⁻¹ (y − prior_mean(X))       V = L⁻¹ K(X, X_new)
+
+    f_new ~ N(prior_mean(X_new) + Vᵀ z,  K(X_new, X_new) − Vᵀ V)
+
+and the log evidence is −½ (zᵀ z + log |2π L Lᵀ|).
+"""
+
+from collections.abc import Callable
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from . import _inputs as check
+from ._gp_data import factor_readings, merge_repeats
+from ._inputs import Array
+from ._linalg import LOG_2PI, blocks, row_norms
+from ._prediction import common_noise, with_noise
+from .distributions import Gaussian, Posterior, Prediction
+from .distributions.gaussian import Deferred
+from .kernels import Kernel, require_kernel
+
+type Mean = float | Callable[[Array], ArrayLike]
+
+
+def posterior(
+    *,
+    X: ArrayLike,
+    y: ArrayLike,
+    kernel: Kernel,
+    noise_sd: ArrayLike,
+    prior_mean: Mean = 0.0,
+    X_new: ArrayLike | None = None,
+) -> "ProcessPosterior":
+    """The law of `f_new`, the function at X_new (by default, at X).
+
+    `prior_mean` is a number, or a function from a (rows, columns) array to one value a row.
+    """
+    return ProcessPosterior(X, y, require_kernel(kernel), noise_sd, prior_mean, X_new)
+
+
+class ProcessPosterior(Posterior):
+    def __init__(
+        self,
+        X: ArrayLike,
+        y: ArrayLike,
+        kernel: Kernel,
+        noise_sd: ArrayLike,
+        prior_mean: Mean,
+        X_new: ArrayLike | None,
+    ) -> None:
+        inputs, targets = check.observations(X, y)
+        data = merge_repeats(inputs, targets, check.row_noise(noise_sd, X, len(inputs)) ** 2)
+        check.require_dense("X", len(data.X))
+        self._data, self._kernel, self._prior_mean = data, kernel, prior_mean
+        self._columns, self._noise_sd = check.column_labels(X), common_noise(noise_sd)
+
+        self._root = L = factor_readings(kernel, data)
+        residual = (data.y - mean_at(prior_mean, data.X))[None]
+        self._z = z = L.whiten(residual)[0]
+        if L.rank < len(data.X) and not L.spans(residual, z[None], data.y)[0]:
+            raise ValueError(
+                "y cannot be interpolated by this kernel in double precision; raise noise_sd"
+            )
+        log_evidence = data.log_rest - 0.5 * float(z @ z + L.rank * LOG_2PI + L.log_det)
+        f_new = self.predict(X if X_new is None else X_new).latent
+        super().__init__({"f_new": f_new}, log_evidence)
+
+    def predict(self, X_new: ArrayLike, noise_sd: ArrayLike | None = None) -> Prediction[Gaussian]:
+        """Means and sds take memory linear in X_new; the covariance waits until it is read."""
+        new = check.matrix("X_new", X_new, self._data.X.shape[1], self._columns).copy()
+        centre, prior_var, anchor = self._prior(new)
+        mean, var = centre.copy(), prior_var.copy()
+        for rows in blocks(len(new), len(self._z), values=2**22):
+            Vt = self._whitened_cross(new[rows], anchor[rows])
+            mean[rows] += Vt @ self._z
+            var[rows] -= row_norms(Vt) ** 2
+
+        def cov() -> Array:
+            Vt, free = self._whitened_cross(new, anchor), anchor < 0
+            same_noise = (anchor == anchor[:, None]) & ~free
+            return self._kernel(new) * np.outer(free, free) + same_noise * prior_var - Vt @ Vt.T
+
+        latent = Deferred(
+            mean, var.clip(0), cov=cov, labels=check.row_labels(X_new), rounding=1e-13 * prior_var
+        )
+        return with_noise(latent, noise_sd, self._noise_sd)
+
+    def _prior(self, new: Array) -> tuple[Array, Array, np.ndarray]:
+        """The mean and variance to condition, and the reading that each input is anchored to.
+
+        At a precise reading, K − Vᵀ V would cancel. There f = y − noise, so the noise is
+        conditioned in its place: it starts small, and no digits are lost.
+        """
+        mean, var = mean_at(self._prior_mean, new).copy(), self._kernel.diag(new)
+        anchor = self._data.find(new)
+        at = np.flatnonzero(anchor >= 0)
+        anchor[at[self._data.noise_var[anchor[at]] >= var[at]]] = -1
+        at = anchor >= 0
+        mean[at], var[at] = self._data.y[anchor[at]], self._data.noise_var[anchor[at]]
+        return mean, var, anchor
+
+    def _whitened_cross(self, new: Array, anchor: np.ndarray) -> Array:
+        """Vᵀ. An anchored input covaries only with its own reading, through the noise."""
+        cross = self._kernel(new, self._data.X)
+        at = np.flatnonzero(anchor >= 0)
+        cross[at] = 0
+        cross[at, anchor[at]] = -self._data.noise_var[anchor[at]]
+        return self._root.whiten(cross)
+
+
+def mean_at(prior_mean: Mean, X: Array) -> Array:
+    value = prior_mean(X) if callable(prior_mean) else check.scalar("prior_mean", prior_mean)
+    return check.vector("prior_mean", value, len(X))

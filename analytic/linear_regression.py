@@ -1,0 +1,98 @@
+"""Linear regression with known noise.
+
+    weights ~ N(m₀, S₀)        y ~ N(X weights, Σ),  Σ = diag(noise_sd²)
+
+The log posterior is quadratic in the weights, so completing the square gives N(m, S):
+
+    S⁻¹ = S₀⁻¹ + Xᵀ Σ⁻¹ X      m = m₀ + S Xᵀ Σ⁻¹ (y − X m₀)
+
+and the evidence is N(y; X m₀, X S₀ Xᵀ + Σ). `Gaussian.observe` gets all three from one QR
+factorisation, without forming Xᵀ X, which would lose half the digits.
+"""
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from . import _inputs as check
+from ._linalg import Root
+from ._prediction import common_noise, new_noise, with_noise
+from .distributions import Gaussian, Posterior, Prediction
+
+
+def posterior(
+    *,
+    X: ArrayLike,
+    y: ArrayLike,
+    noise_sd: ArrayLike,
+    prior_sd: ArrayLike | None = None,
+    prior_cov: ArrayLike | None = None,
+    prior_mean: ArrayLike = 0.0,
+    X_new: ArrayLike | None = None,
+) -> "RegressionPosterior":
+    """The law of `weights`, and of `f_new` = X_new · weights. No intercept is added to X."""
+    columns = np.shape(X)[1] if np.ndim(X) == 2 else 1
+    prior = weight_prior(columns, check.column_labels(X), prior_mean, prior_sd, prior_cov)
+    return RegressionPosterior(prior, 0.0, None, None).update(
+        X=X, y=y, noise_sd=noise_sd, X_new=X_new
+    )
+
+
+class RegressionPosterior(Posterior):
+    def __init__(
+        self,
+        weights: Gaussian,
+        log_evidence: float,
+        noise_sd: float | None,
+        X_new: ArrayLike | None,
+    ) -> None:
+        self._weights, self._evidence, self._noise_sd = weights, log_evidence, noise_sd
+        self._X_new = X_new
+        f_new = {} if X_new is None else {"f_new": self.predict(X_new).latent}
+        super().__init__({"weights": weights} | f_new, log_evidence)
+
+    def update(
+        self,
+        *,
+        X: ArrayLike,
+        y: ArrayLike,
+        noise_sd: ArrayLike | None = None,
+        X_new: ArrayLike | None = None,
+    ) -> "RegressionPosterior":
+        """Take in another batch: this posterior is its prior, and the log evidences add."""
+        prior, noise_sd = self._weights, new_noise(noise_sd, self._noise_sd)
+        rows, targets = check.observations(X, y, prior.size, prior.labels)
+        weights, log_evidence = prior.observe(
+            rows, targets, check.row_noise(noise_sd, X, len(rows))
+        )
+        return RegressionPosterior(
+            weights,
+            self._evidence + log_evidence,
+            common_noise(noise_sd),
+            self._X_new if X_new is None else X_new,
+        )
+
+    def predict(self, X_new: ArrayLike, noise_sd: ArrayLike | None = None) -> Prediction[Gaussian]:
+        """Latent: N(X_new m, X_new S X_newᵀ). Noisy: the same, plus noise on the diagonal."""
+        weights = self._weights
+        latent = weights.affine(check.matrix("X_new", X_new, weights.size, weights.labels))
+        latent.labels = check.row_labels(X_new)
+        return with_noise(latent, noise_sd, self._noise_sd)
+
+
+def weight_prior(
+    size: int,
+    labels: check.Labels,
+    prior_mean: ArrayLike,
+    prior_sd: ArrayLike | None,
+    prior_cov: ArrayLike | None,
+) -> Gaussian:
+    check.require_dense("X", size, copies=8)
+    if size == 0:
+        raise ValueError("X has no columns")
+    if prior_sd is not None and prior_cov is None:
+        root = Root.of_factor(np.diag(check.sds("prior_sd", prior_sd, size, labels)))
+    elif prior_cov is not None and prior_sd is None:
+        root = Root.of_cov(check.symmetric("prior_cov", prior_cov, size, labels), "prior_cov")
+    else:
+        raise ValueError("give exactly one of prior_sd and prior_cov")
+    return Gaussian.of_root(check.vector("prior_mean", prior_mean, size, labels), root, labels)
