@@ -74,8 +74,8 @@ class ProcessPosterior(Posterior):
     def predict(self, X_new: ArrayLike, noise_sd: ArrayLike | None = None) -> Prediction[Gaussian]:
         """Means and sds take memory linear in X_new; the covariance waits until it is read."""
         new = check.matrix("X_new", X_new, self._data.X.shape[1], self._columns).copy()
-        centre, prior_var, anchor = self._prior(new)
-        mean, var = centre.copy(), prior_var.copy()
+        mean, prior_var, anchor = self._prior(new)
+        var = prior_var.copy()
         for rows in blocks(len(new), len(self._z), values=2**22):
             Vt = self._whitened_cross(new[rows], anchor[rows])
             mean[rows] += Vt @ self._z
@@ -86,9 +86,8 @@ class ProcessPosterior(Posterior):
             same_noise = (anchor == anchor[:, None]) & ~free
             return self._kernel(new) * np.outer(free, free) + same_noise * prior_var - Vt @ Vt.T
 
-        latent = Deferred(
-            mean, var.clip(0), cov=cov, labels=check.row_labels(X_new), rounding=1e-13 * prior_var
-        )
+        labels, rounding = check.row_labels(X_new), 1e-13 * self._kernel.diag(new)
+        latent = Deferred(mean, var.clip(0), cov=cov, labels=labels, rounding=rounding)
         return with_noise(latent, noise_sd, self._noise_sd)
 
     def _prior(self, new: Array) -> tuple[Array, Array, np.ndarray]:

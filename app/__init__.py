@@ -1,0 +1,41 @@
+"""Bayesian models written twice, in PyMC and in closed form, and a verdict on whether they agree.
+
+The names below load on first use, so importing the closed forms never imports PyMC.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from .checks.any_draws import check_draws as check_draws
+    from .checks.density.check import check_density as check_density
+    from .checks.result import Result as Result
+    from .checks.verify import assert_agrees as assert_agrees
+    from .checks.verify import verify as verify
+    from .reports.figures import plot as plot
+    from .reports.pages import report as report
+
+_HOMES = {
+    "Result": "checks.result",
+    "assert_agrees": "checks.verify",
+    "check_density": "checks.density.check",
+    "check_draws": "checks.any_draws",
+    "plot": "reports.figures",
+    "report": "reports.pages",
+    "verify": "checks.verify",
+}
+__all__ = sorted(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name in _HOMES:
+        return getattr(import_module(f".{_HOMES[name]}", __name__), name)
+    if name in ("analytic", "models", "topics"):
+        return import_module(f".{name}", __name__)
+    if name == "__version__":
+        return import_module("importlib.metadata").version(__name__)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "analytic", "models", "topics"]

@@ -1,0 +1,1 @@
+"""ArviZ figures, HTML pages and JSON records of results. They work without a topic."""

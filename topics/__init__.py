@@ -1,0 +1,20 @@
+"""The catalogue, in teaching order. Listing it imports nothing heavy."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from .topic import Topic
+
+#: The name of each topic's module in `topics/`, `analytic/` and `models/`, and its title.
+CATALOGUE = {
+    "conditioning": "Conditioning a Gaussian",
+    "linear_regression": "Bayesian linear regression",
+    "gaussian_process": "Gaussian process regression",
+}
+
+
+def load(name: str) -> "Topic":
+    if name not in CATALOGUE:
+        raise ValueError(f"there is no topic {name!r}; choose from {', '.join(CATALOGUE)}")
+    return import_module(f".{name}", __name__).TOPIC

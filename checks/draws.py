@@ -1,0 +1,120 @@
+"""The verdict on one run of draws."""
+
+from dataclasses import dataclass, field
+from numbers import Real
+from typing import Literal
+
+import numpy as np
+import xarray as xr
+
+from . import traces
+from .batches import Mixing
+from .claims import Claim
+from .statistics import Discrepancy, Evidence
+
+type Verdict = Literal["agree", "disagree", "inconclusive"]
+
+MIN_ESS = 400
+MAX_R_HAT = 1.01
+MAX_DIVERGENCE_RATE = 1e-4
+
+
+@dataclass(frozen=True)
+class DrawsCheck:
+    verdict: Verdict
+    tolerance: float
+    n_draws: int = 0
+    #: Why the draws cannot be trusted, if they cannot.
+    problems: list[str] = field(default_factory=list)
+    #: What no right draws can show, such as a draw outside the support: (variable, text).
+    violations: list[tuple[str, str]] = field(default_factory=list)
+    #: The largest statistics, worst first.
+    discrepancies: list[Discrepancy] = field(default_factory=list)
+    n_tests: int = 0
+    threshold: float = np.nan
+    #: The smallest tolerance that these draws can support.
+    resolution: float = np.inf
+    ess: float = np.nan
+    r_hat: float = np.nan
+    divergences: int = 0
+
+    @property
+    def diverged(self) -> bool:
+        return self.divergences > MAX_DIVERGENCE_RATE * self.n_draws
+
+    @property
+    def mixed(self) -> bool:
+        return self.ess >= MIN_ESS and self.r_hat <= MAX_R_HAT
+
+    @property
+    def draws_needed(self) -> int | None:
+        """For a verdict at this tolerance, if the chains go on mixing as they did."""
+        if not (np.isfinite(self.resolution) and self.ess > 0):
+            return None
+        # Errors in an sd are relative, so they shrink as 1/√draws on a log scale.
+        growth = (np.log1p(0.6 * self.resolution) / np.log1p(0.6 * self.tolerance)) ** 2
+        growth = max(growth, min(self.resolution, 1.0) ** 2 / self.tolerance**2)
+        return int(np.ceil(self.n_draws * max(growth, MIN_ESS / self.ess)))
+
+
+def require_tolerance(tolerance: float) -> None:
+    if not isinstance(tolerance, Real) or not 0 < tolerance <= 1:
+        raise ValueError(f"tolerance must be above 0 and at most 1, but is {tolerance!r}")
+
+
+def judge(
+    trace: xr.DataTree, claim: Claim, tolerance: float, alpha: float, others: Mixing | None = None
+) -> tuple[DrawsCheck, Evidence | None]:
+    """`alpha` bounds the chance of "disagree" on right draws. `others` is the unclaimed mixing."""
+    traces.require_match(trace, claim)
+    chains, length = traces.values(trace, claim.variables[0]).shape[:2]
+    n_draws, divergences = chains * length, traces.count_divergences(trace)
+    unusable = [
+        f"the draws of {name} have a NaN or infinite value"
+        for name in claim.variables
+        if not np.isfinite(traces.values(trace, name)).all()
+    ]
+    if length < 8 or chains == 0:
+        unusable.append(f"chains of {length} draws are too short to judge")
+    if unusable:
+        return DrawsCheck("inconclusive", tolerance, n_draws, unusable), None
+
+    evidence = Evidence(trace, claim)
+    mixing = evidence.mixing & (others or Mixing())
+    problems = _problems(mixing, divergences, n_draws)
+    threshold, resolution = evidence.threshold(alpha), evidence.resolution(alpha)
+    size = np.abs(evidence.t)
+    worst = np.argpartition(-size, 5)[:5] if len(size) > 5 else np.arange(len(size))
+    verdict: Verdict = "inconclusive"
+    if not problems and (evidence.violations or (size > threshold).any()):
+        verdict = "disagree"
+    elif not problems and resolution <= tolerance and np.isfinite(size).all():
+        verdict = "agree"
+    check = DrawsCheck(
+        verdict,
+        tolerance,
+        n_draws,
+        problems,
+        list(dict.fromkeys(evidence.violations)),
+        [evidence.discrepancy(i) for i in sorted(worst, key=lambda i: -size[i])],
+        len(size),
+        threshold,
+        resolution,
+        float(mixing.ess),
+        float(mixing.r_hat),
+        divergences,
+    )
+    return check, evidence
+
+
+def _problems(mixing: Mixing, divergences: int, n_draws: int) -> list[str]:
+    problems = []
+    if np.isnan(mixing.r_hat) or np.isnan(mixing.ess):
+        problems.append("some draws never move")
+    if mixing.r_hat > MAX_R_HAT:
+        problems.append(f"R-hat is {mixing.r_hat:.3f}, above {MAX_R_HAT}: the chains differ")
+    if mixing.ess < MIN_ESS:
+        problems.append(f"there are {mixing.ess:.0f} effective draws, fewer than {MIN_ESS}")
+    if divergences > MAX_DIVERGENCE_RATE * n_draws:
+        problems.append(f"{divergences:,} of {n_draws:,} transitions diverged")
+    return problems

@@ -1,0 +1,146 @@
+"""Sample until the draws can decide: tune on pilots, size the run, confirm what it flags."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import xarray as xr
+
+from . import traces
+from .batches import Batches, Mixing
+from .claims import Claim
+from .draws import DrawsCheck, judge
+from .sampler import Sampler, Settings
+from .statistics import Evidence
+
+#: A false alarm needs a flag and then a confirmation on fresh chains, each this unlikely.
+ALPHA = 1e-3
+TARGET_ACCEPTS = (0.8, 0.95, 0.99)
+#: Limits on one run. They count work, not seconds, so that a seed always gives the same result.
+MAX_GRADIENTS = 1e8
+MAX_STORED_VALUES = 3e8
+MAX_RUNS = 10
+
+
+@dataclass(frozen=True)
+class Run:
+    settings: Settings
+    trace: xr.DataTree
+    check: DrawsCheck
+    evidence: Evidence | None
+    gradients: float
+
+    @property
+    def cost(self) -> float:
+        """Gradients for each effective draw."""
+        return self.gradients / self.check.ess if self.check.ess > 0 else np.inf
+
+
+class Experiment:
+    """`fixed` holds the settings that the user chose, which are never changed."""
+
+    def __init__(
+        self,
+        sampler: Sampler,
+        claim: Claim,
+        tolerance: float,
+        seed: int,
+        fixed: dict[str, Any],
+        progress: Callable[[str], None],
+    ) -> None:
+        self.sampler, self.claim, self.tolerance = sampler, claim, tolerance
+        self.fixed, self.progress = fixed, progress
+        self.seeds = np.random.default_rng(seed)
+        self.last: Run | None = None
+        self.history: list[Settings] = []
+
+    def decide(self) -> tuple[Run, DrawsCheck]:
+        run, retries = self._pilot(), 0
+        while len(self.history) < MAX_RUNS:
+            check, now = run.check, run.settings
+            if check.verdict == "agree":
+                return run, check
+            if check.verdict == "disagree":
+                flagged, run = run, self._run("confirming on fresh chains")
+                if confirmed := _confirm(flagged, run):
+                    return run, confirmed
+                continue
+            higher = [t for t in TARGET_ACCEPTS if t > now.target_accept]
+            if check.diverged and higher and "target_accept" not in self.fixed:
+                run = self._run("taking smaller steps", target_accept=higher[0])
+                continue
+            if check.diverged or run.evidence is None or "draws" in self.fixed:
+                break
+            if check.mixed:
+                # This run's estimate is noisy, and already high when it is the worst of many.
+                margin = 1.4 if check.n_tests < 50 else 1.1
+                changes = {"draws": int(margin * (check.draws_needed or 0) / now.chains) + 1}
+            elif (retries := retries + 1) > (1 if check.r_hat > 1.1 else 2):
+                break
+            else:
+                changes = {"draws": 4 * now.draws, "tune": 2 * now.tune}
+            room = self._room(run)
+            if changes["draws"] > 1.3 * room or room <= now.draws:
+                limit = f"one run is limited to about {room * now.chains:,} draws of this model"
+                return run, replace(check, problems=[*check.problems, limit])
+            run = self._run("sampling", **changes | {"draws": min(changes["draws"], room)})
+        if run.check.verdict == "disagree":
+            unsure = ["discrepancies came and went from run to run"]
+            return run, replace(run.check, verdict="inconclusive", problems=unsure)
+        return run, run.check
+
+    def _pilot(self) -> Run:
+        """Shallow trees make a bad mass matrix fail cheaply. Low rank is not always better."""
+        if "draws" in self.fixed and "adaptation" in self.fixed:
+            return self._run("sampling")
+        pilot = self._run("pilot run", max_depth=7)
+        if pilot.cost > 60 and "adaptation" not in self.fixed and self._free(pilot).shape[-1] > 1:
+            other = self._run("pilot run with a low-rank mass matrix", adaptation="low_rank")
+            better = other.cost < pilot.cost / 1.5 or (other.check.mixed > pilot.check.mixed)
+            pilot = other if better else pilot
+        self.last = pilot = replace(pilot, settings=replace(pilot.settings, max_depth=10))
+        return pilot if pilot.check.mixed else self._run("pilot run with deeper trees")
+
+    def _run(self, purpose: str, **changes: Any) -> Run:
+        settings = replace(self.last.settings if self.last else Settings(), **changes | self.fixed)
+        self.progress(f"{purpose}: {settings.chains} chains of {settings.draws:,} draws")
+        trace = self.sampler.run(settings, int(self.seeds.integers(2**31)))
+        self.history.append(settings)
+        free = self._free(trace)
+        moving = free.shape[-1] and settings.draws >= 8
+        others = Batches(free).mixing() if moving else Mixing(np.nan, np.nan)
+        check, evidence = judge(trace, self.claim, self.tolerance, ALPHA, others)
+        gradients = float(trace["sample_stats"]["n_steps"].sum())
+        self.last = Run(settings, trace, check, evidence, gradients)
+        return self.last
+
+    def _free(self, source: Run | xr.DataTree) -> np.ndarray:
+        """The sampled variables, claimed or not, less entries that are constant by construction."""
+        trace = source.trace if isinstance(source, Run) else source
+        arrays = [traces.values(trace, rv.name) for rv in self.sampler.model.free_RVs]
+        x = np.concatenate([a.reshape(*a.shape[:2], -1) for a in arrays], axis=-1)
+        moves = np.ptp(x, axis=(0, 1)) > 1e-15 * np.abs(x[0, 0])
+        return x if moves.all() else x[..., moves]
+
+    def _room(self, run: Run) -> int:
+        """The longest chains that the limits allow."""
+        stored = run.trace["posterior"].dataset.nbytes / 8 + 20 * run.check.n_draws
+        growth = min(MAX_GRADIENTS / run.gradients, MAX_STORED_VALUES / stored)
+        return int(growth * run.settings.draws)
+
+
+def _confirm(flagged: Run, fresh: Run) -> DrawsCheck | None:
+    """The fresh run's check as a disagreement, if it repeats something that was flagged."""
+    before, after = flagged.evidence, fresh.evidence
+    if before is None or after is None or fresh.check.problems:
+        return None
+    if before.violations and after.violations:
+        return fresh.check
+    suspects = np.flatnonzero(np.abs(before.t) > flagged.check.threshold)
+    again = np.sign(before.t[suspects]) * after.t[suspects]
+    threshold = after.threshold(2 * ALPHA, len(suspects))  # one-sided, as the sign is known
+    if not (again > threshold).any():
+        return None
+    worst = [after.discrepancy(i) for i in suspects[np.argsort(-again)[:5]]]
+    return replace(fresh.check, verdict="disagree", discrepancies=worst, threshold=threshold)

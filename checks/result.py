@@ -1,0 +1,127 @@
+"""What every check returns, and how it reads in words."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+import pandas as pd
+import xarray as xr
+
+from . import moments
+from .claims import Claim
+from .density.findings import DensityCheck
+from .draws import DrawsCheck, Verdict
+from .statistics import SD_SHARE
+
+type Blame = Literal["claim", "sampler"] | None
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Result:
+    """`draws` and `density` are the two checks' own findings, or None where one was not run."""
+
+    claim: Claim
+    draws: DrawsCheck | None = None
+    density: DensityCheck | None = None
+    trace: xr.DataTree | None = None
+    seed: int | None = None
+    #: The sampler's name and the settings of each run, the last of which gave `trace`.
+    sampling: dict[str, Any] = field(default_factory=dict)
+    seconds: dict[str, float] = field(default_factory=dict)
+
+    @property
+    def verdict(self) -> Verdict:
+        if self.density and (self.density.verdict == "disagree" or not self.draws):
+            return self.density.verdict
+        return self.draws.verdict if self.draws else "inconclusive"
+
+    @property
+    def blame(self) -> Blame:
+        """Who is at fault, where the density check can tell."""
+        if not self.density or self.verdict == "agree":
+            return None
+        if self.density.verdict == "disagree":
+            return "claim"
+        if self.density.verdict != "agree" or not self.draws:
+            return None
+        if self.draws.verdict == "inconclusive":
+            return "sampler"
+        flagged = [name for name, _ in self.draws.violations] + [
+            d.variable for d in self.draws.discrepancies if abs(d.t) > self.draws.threshold
+        ]
+        return "sampler" if set(flagged) & set(self.density.proven) else None
+
+    @property
+    def repair(self) -> dict[str, Any]:
+        """The right law of each variable that was claimed wrongly, where it could be found."""
+        return self.density.repair if self.density else {}
+
+    def summary(self) -> pd.DataFrame:
+        """Exact and sampled means and sds, with Monte Carlo standard errors."""
+        return moments.means_and_sds(self.require_trace(), self.claim)
+
+    def covariances(self) -> pd.DataFrame:
+        """Exact and sampled covariances, with Monte Carlo standard errors."""
+        return moments.covariances(self.require_trace(), self.claim)
+
+    def require_trace(self) -> xr.DataTree:
+        if self.trace is None:
+            raise ValueError("this result has no draws: nothing was sampled")
+        return self.trace
+
+    @property
+    def headline(self) -> str:
+        if self.blame == "claim":
+            return "the claim is not this model's posterior"
+        if self.blame == "sampler":
+            fault = "disagree with it" if self.verdict == "disagree" else "cannot confirm it"
+            return f"the claim is this model's posterior, but the sampler's draws {fault}"
+        if self.verdict == "agree":
+            return f"the claim matches the {'draws' if not self.density else 'model’s posterior'}"
+        if self.verdict == "disagree":
+            return "the draws do not follow the claim"
+        return "the draws cannot decide" if self.draws else "the density alone cannot decide"
+
+    def explanation(self) -> list[str]:
+        """The evidence, a sentence or two at a time."""
+        density = self.density.explanation() if self.density else []
+        return [*density, *(_explain_draws(self.draws) if self.draws else [])]
+
+    def __repr__(self) -> str:
+        lines = (f"  {line}" for line in self.explanation())
+        return "\n".join([f"{self.verdict.upper()}: {self.headline}.", *lines])
+
+    def __bool__(self) -> bool:
+        """So that `assert tb.verify(...)` cannot pass by accident."""
+        return self.verdict == "agree"
+
+
+def _explain_draws(check: DrawsCheck) -> Iterator[str]:
+    for problem in check.problems:
+        yield f"Draws: {problem}."
+    for _, text in check.violations[:3]:
+        yield f"Draws: {text}."
+    if not check.discrepancies:
+        return
+    chance = (
+        "within chance" if abs(check.discrepancies[0].t) <= check.threshold else "beyond chance"
+    )
+    yield (
+        f"Worst of {check.n_tests:,} statistics: {check.discrepancies[0]}. "
+        f"That is {chance} (threshold {check.threshold:.1f})."
+    )
+    if check.verdict != "agree":
+        significant = [d for d in check.discrepancies[1:3] if abs(d.t) > check.threshold]
+        yield from (f"Also, {each}." for each in significant)
+    if check.verdict != "disagree" and check.resolution < 10:
+        yield (
+            f"Smallest visible error: a mean off by {check.resolution:.2g} sd, an sd off by "
+            f"{100 * SD_SHARE * check.resolution:.2g}% or a correlation off by "
+            f"{min(check.resolution, 2):.2g}."
+        )
+    if check.verdict == "inconclusive" and (check.draws_needed or 0) > check.n_draws:
+        yield f"Tolerance {check.tolerance:g} needs about {check.draws_needed:,} draws."
+    yield (
+        f"{check.n_draws:,} draws ({check.ess:,.0f} effective), R-hat {check.r_hat:.3f}, "
+        f"{check.divergences:,} divergences."
+    )

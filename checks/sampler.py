@@ -1,0 +1,140 @@
+"""One run of NUTS, by nutpie or by PyMC. The claim never reaches this file."""
+
+import logging
+import time
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Literal
+
+import nutpie
+import pymc as pm
+import xarray as xr
+from pymc.backends.arviz import patch_nutpie_idata
+
+
+@dataclass(frozen=True)
+class Settings:
+    draws: int = 1_000
+    tune: int = 600
+    chains: int = 4
+    target_accept: float = 0.8
+    adaptation: Literal["diag", "low_rank"] = "diag"
+    max_depth: int = 10
+
+
+class Sampler:
+    """Compiles a model once, and samples it as often as asked.
+
+    A run is whole or it raises: KeyboardInterrupt on Ctrl-C, TimeoutError at the deadline.
+    """
+
+    def __init__(
+        self, model: pm.Model, keep: list[str], name: str, cores: int | None, deadline: float | None
+    ) -> None:
+        self.model, self.name, self.cores, self.deadline = model, name, cores, deadline
+        self.keep = list(dict.fromkeys([*(rv.name for rv in model.free_RVs), *keep]))
+        self.seconds = {"compile": 0.0, "sample": 0.0}
+
+    def run(self, settings: Settings, seed: int) -> xr.DataTree:
+        self._time_left()
+        run = self._nutpie if self.name == "nutpie" else self._pymc
+        start, compiling = time.perf_counter(), self.seconds["compile"]
+        try:
+            return run(settings, seed)
+        finally:
+            compiling = self.seconds["compile"] - compiling
+            self.seconds["sample"] += time.perf_counter() - start - compiling
+
+    def _time_left(self, **_: Any) -> float | None:
+        if self.deadline is None:
+            return None
+        if (left := self.deadline - time.monotonic()) <= 0:
+            raise TimeoutError
+        return left
+
+    @cached_property
+    def compiled(self) -> Any:
+        start = time.perf_counter()
+        compiled = nutpie.compile_pymc_model(self.model, var_names=self.keep)
+        self.seconds["compile"] += time.perf_counter() - start
+        return compiled
+
+    def _nutpie(self, settings: Settings, seed: int) -> xr.DataTree:
+        compiled, start = self.compiled, time.perf_counter()
+        self._time_left()
+        # A blocking call would swallow Ctrl-C and return a trace padded with NaN.
+        running = nutpie.sample(
+            compiled,
+            draws=settings.draws,
+            tune=settings.tune,
+            chains=settings.chains,
+            cores=self.cores,
+            seed=seed,
+            target_accept=settings.target_accept,
+            adaptation=settings.adaptation,
+            maxdepth=settings.max_depth,
+            save_warmup=False,
+            progress_bar=False,
+            blocking=False,
+        )
+        try:
+            trace = running.wait(timeout=self._time_left())
+        except (KeyboardInterrupt, TimeoutError):
+            running.cancel()
+            raise
+        # Its strings and Nones cannot be written to netCDF.
+        del trace["sample_stats"]["divergence_message"]
+        patch_nutpie_idata(trace, self.model, sampling_time=time.perf_counter() - start)
+        return trace
+
+    def _pymc(self, settings: Settings, seed: int) -> xr.DataTree:
+        taken = 0
+
+        def count(**_: Any) -> None:
+            nonlocal taken
+            taken += 1
+            self._time_left()
+
+        expected = settings.chains * (settings.tune + settings.draws)
+        try:
+            with _quiet():
+                trace = pm.sample(
+                    settings.draws,
+                    tune=settings.tune,
+                    chains=settings.chains,
+                    cores=self.cores or 1,
+                    random_seed=seed,
+                    model=self.model,
+                    var_names=self.keep,
+                    nuts_sampler="pymc",
+                    init=f"jitter+adapt_{'diag' if settings.adaptation == 'diag' else 'full'}",
+                    nuts={
+                        "target_accept": settings.target_accept,
+                        "max_treedepth": settings.max_depth,
+                    },
+                    callback=count,
+                    progressbar=False,
+                    compute_convergence_checks=False,
+                )
+        except ValueError as error:
+            if "Not enough samples" not in str(error):
+                raise
+        if taken < expected:  # PyMC swallows Ctrl-C and returns what it has
+            raise KeyboardInterrupt
+        return trace
+
+
+@contextmanager
+def _quiet() -> Iterator[None]:
+    logger = logging.getLogger("pymc")
+    level = logger.level
+    logger.setLevel(logging.ERROR)
+    try:
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "QuadPotentialFullAdapt is an experimental")
+            yield
+    finally:
+        logger.setLevel(level)

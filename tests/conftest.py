@@ -1,0 +1,13 @@
+import os
+
+# Test workers already fill the cores, and spinning BLAS threads would slow them all.
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+os.environ.setdefault("MPLBACKEND", "Agg")
+
+import numpy as np
+import pytest
+
+
+@pytest.fixture
+def rng():
+    return np.random.default_rng(2027)

@@ -1,0 +1,72 @@
+"""What every example of every topic in the catalogue must do."""
+
+import inspect
+
+import numpy as np
+import pytest
+from planting import plant
+
+import twinbayes as tb
+from twinbayes import topics
+from twinbayes.topics.topic import for_side
+
+EXAMPLES = [(name, key) for name in topics.CATALOGUE for key in topics.load(name).examples]
+each_example = pytest.mark.parametrize(("name", "key"), EXAMPLES)
+
+
+def twins(name, key):
+    topic = topics.load(name)
+    inputs = topic.examples[key].inputs()
+    exact = topic.posterior(**for_side(inputs, "analytic"))
+    return topic.build_model(**for_side(inputs, "model")), exact
+
+
+@each_example
+def test_nuts_agrees_and_planted_errors_are_caught(name, key):
+    model, exact = twins(name, key)
+    result = tb.assert_agrees(model, exact, seed=1)
+    assert result.draws.resolution <= 0.05
+    assert_moments_agree(result)
+
+    for variable, law in exact.items():
+        draws = result.trace.posterior[variable].to_numpy()
+        for kind in ["mean", "sd", "correlation"][: 2 + (law.n_scores > 1)]:
+            wrong, spoilt = plant(law, draws, kind, 0.1)
+            verdict = tb.check_draws({variable: spoilt}, {variable: wrong}).verdict
+            assert verdict == "disagree", f"a wrong {kind} in {variable} went unseen"
+
+
+def assert_moments_agree(result):
+    """The verdict works on normal scores; this holds the raw formulas to the raw draws."""
+    means, covariances = result.summary().dropna(), result.covariances().dropna()
+    means = means[np.isfinite(means.exact_sd)]
+    covariances = covariances[np.isfinite(covariances.exact)]
+    rounding = 1e-9 * means.exact_mean.abs()
+    assert ((means.sampled_mean - means.exact_mean).abs() <= 7 * means.mcse_mean + rounding).all()
+    gap = (covariances.sampled - covariances.exact).abs()
+    assert (gap <= 7 * covariances.mcse + 1e-12 * covariances.exact.abs().max()).all()
+
+
+@pytest.mark.parametrize("name", topics.CATALOGUE)
+def test_twins_take_the_same_keywords(name):
+    topic = topics.load(name)
+    exact, sampled = (inspect.signature(f).parameters for f in (topic.posterior, topic.build_model))
+    shared = {key: p.default for key, p in sampled.items() if key in exact}
+    assert {key: p.default for key, p in exact.items()} == shared
+    # A model may add a choice of parameterisation, never a required input.
+    assert all(p.default is not p.empty for key, p in sampled.items() if key not in exact)
+
+
+@each_example
+@pytest.mark.parametrize("side", ["analytic", "model"])
+def test_an_infinite_input_is_refused_by_name(name, key, side):
+    topic = topics.load(name)
+    twin = topic.posterior if side == "analytic" else topic.build_model
+    inputs = for_side(topic.examples[key].inputs(), side)
+    numeric = [k for k, value in inputs.items() if np.asarray(value).dtype.kind == "f"]
+    assert numeric
+    for keyword in numeric:
+        spoilt = np.array(inputs[keyword])
+        spoilt.flat[-1] = np.inf
+        with pytest.raises(ValueError, match=rf"\b{keyword}\b"):
+            twin(**inputs | {keyword: spoilt})

@@ -1,0 +1,25 @@
+"""Marks that many topics' pictures share."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from .topic import Canvas
+
+
+def twin_bands(canvas: Canvas, x: ArrayLike, law: Any, draws: np.ndarray) -> None:
+    """The mean and 95% interval of a curve: exact, and from its (draw, point) draws."""
+    canvas.band(x, *law.interval(0.95), "exact", "exact, 95%")
+    canvas.line(x, law.mean, "exact")
+    some = draws[:: max(len(draws) // 20_000, 1)]
+    low, high = np.quantile(some, [0.025, 0.975], axis=0)
+    canvas.band(x, low, high, "nuts", "NUTS, 95%")
+    canvas.line(x, draws.mean(axis=0), "nuts")
+
+
+def twin_densities(canvas: Canvas, law: Any, draws: np.ndarray) -> None:
+    """A scalar law's density over the histogram of its draws."""
+    canvas.histogram(draws.ravel(), "nuts", "NUTS")
+    x = np.linspace(*np.ravel(law.interval(0.999)), 300)
+    canvas.line(x, np.exp(law.logpdf(x)), "exact", "exact")

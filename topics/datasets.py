@@ -1,0 +1,19 @@
+"""The real data that ships with the package. `data/README.md` has the sources in full."""
+
+from importlib.resources import files
+
+import pandas as pd
+
+CREDITS = {
+    "longley": "Longley (1967), via statsmodels. Public domain.",
+    "co2": "Keeling and Whorf (2004), Scripps Institution of Oceanography, via statsmodels; "
+    "weekly values averaged by month. Public domain.",
+    "nile": "Cobb (1978), via statsmodels. Public domain.",
+}
+
+
+def load(name: str) -> pd.DataFrame:
+    if name not in CREDITS:
+        raise ValueError(f"there is no data set {name!r}; choose from {', '.join(CREDITS)}")
+    with (files(__package__) / "data" / f"{name}.csv").open("rb") as file:
+        return pd.read_csv(file)

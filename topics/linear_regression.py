@@ -1,0 +1,82 @@
+"""Linear regression: a line, and Longley's collinear economy."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from twinbayes.analytic.linear_regression import posterior
+from twinbayes.models.linear_regression import build_model
+
+from . import datasets
+from ._pictures import twin_bands
+from .topic import Canvas, Draws, Example, Inputs, Topic
+
+
+def line() -> Inputs:
+    rng = np.random.default_rng(10)
+    x = rng.uniform(0, 5, 10)
+    return {
+        "X": pd.DataFrame({"intercept": 1.0, "slope": x}),
+        "y": 1 + 0.5 * x + rng.normal(0, 0.5, 10),
+        "noise_sd": 0.5,
+        "prior_mean": [0.3, -0.2],
+        "prior_sd": 2.0,
+        "X_new": pd.DataFrame({"intercept": 1.0, "slope": np.linspace(-2, 9, 12)}),
+    }
+
+
+def draw_line(canvas: Canvas, inputs: Inputs, exact: Any, draws: Draws) -> None:
+    x = inputs["X_new"].slope
+    canvas.panel("x", "y")
+    noisy = exact.predict(inputs["X_new"]).noisy
+    canvas.band(x, *noisy.interval(0.95), "context", "a new observation, 95%")
+    twin_bands(canvas, x, exact["f_new"], draws["f_new"])
+    canvas.points(inputs["X"].slope, inputs["y"], "data", "data")
+
+
+def longley() -> Inputs:
+    table = datasets.load("longley").set_index("YEAR", drop=False)
+    X = table.drop(columns="TOTEMP")
+    X.insert(0, "intercept", 1.0)
+    return {
+        "X": X,
+        "y": table.TOTEMP,
+        "noise_sd": 305.0,
+        "prior_mean": [60_000.0, 0, 0, 0, 0, 0, 0],
+        "prior_sd": [1e7, 1e3, 10, 10, 10, 10, 1e4],
+        "X_new": X,
+    }
+
+
+def draw_employment(canvas: Canvas, inputs: Inputs, exact: Any, draws: Draws) -> None:
+    canvas.panel("year", "employed (thousands)")
+    twin_bands(canvas, inputs["y"].index, exact["f_new"], draws["f_new"])
+    canvas.points(inputs["y"].index, inputs["y"], "data", "data")
+
+
+TOPIC = Topic(
+    question="Which weights explain noisy targets as a sum of columns, and how sure can we be?",
+    posterior=posterior,
+    build_model=build_model,
+    examples={
+        "line": Example(
+            "A line through ten points",
+            "Ten points from y = 1 + x/2, with noise of standard deviation 0.5.",
+            line,
+            draw_line,
+            "The line is best known amid the data, and less so beyond it. A new observation "
+            "adds noise to that.",
+        ),
+        "longley": Example(
+            "Longley's employment data",
+            "US employment from six economic series that rise almost in step, in their raw units. "
+            "The columns are so collinear that textbook formulas lose half their digits, and NUTS "
+            "fails with a diagonal mass matrix.",
+            longley,
+            draw_employment,
+            "Fitted employment is well determined, although the single weights are not.",
+            datasets.CREDITS["longley"],
+        ),
+    },
+)

@@ -1,0 +1,67 @@
+"""What a topic is made of."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any, Literal, Protocol
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+type Inputs = dict[str, Any]
+#: Each variable's draws, shaped (draw, ...), with the chains joined.
+type Draws = Mapping[str, np.ndarray]
+#: Who a mark speaks for. The report gives each role one colour throughout.
+type Role = Literal["exact", "nuts", "data", "context"]
+
+
+class Canvas(Protocol):
+    """What a topic may draw on. The report supplies it, so topics need no plotting library."""
+
+    def panel(self, x_label: str, y_label: str, title: str = "") -> None:
+        """Start a set of axes; later marks go on it."""
+
+    def line(self, x: ArrayLike, y: ArrayLike, role: Role, label: str = "") -> None: ...
+
+    def band(
+        self, x: ArrayLike, low: ArrayLike, high: ArrayLike, role: Role, label: str = ""
+    ) -> None: ...
+
+    def points(
+        self, x: ArrayLike, y: ArrayLike, role: Role, label: str = "", group: int = 0
+    ) -> None:
+        """`group` chooses the marker, to tell classes apart."""
+
+    def histogram(self, values: ArrayLike, role: Role, label: str = "") -> None: ...
+
+
+@dataclass(frozen=True)
+class Sides:
+    """An input that each twin takes in its own form, such as a kernel."""
+
+    analytic: Any
+    model: Any
+
+
+@dataclass(frozen=True)
+class Example:
+    title: str
+    story: str
+    #: Builds the keywords that both twins take.
+    inputs: Callable[[], Inputs]
+    #: Draws the example's own picture from its inputs, exact posterior and NUTS draws.
+    picture: Callable[[Canvas, Inputs, Any, Draws], None]
+    #: What the picture shows; also its alt text.
+    caption: str
+    credit: str = ""
+
+
+@dataclass(frozen=True)
+class Topic:
+    question: str
+    posterior: Callable[..., Any]
+    build_model: Callable[..., Any]
+    examples: dict[str, Example]
+
+
+def for_side(inputs: Inputs, side: Literal["analytic", "model"]) -> Inputs:
+    return {k: getattr(v, side) if isinstance(v, Sides) else v for k, v in inputs.items()}
