@@ -1,1 +1,1 @@
-"""Run NUTS, compare it with a claimed posterior and give the verdict. Nothing here knows a topic."""
+"""Run NUTS, compare it with a claimed posterior and give the verdict. No topic is known here."""

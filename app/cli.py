@@ -1,0 +1,85 @@
+"""The command line. Heavy imports wait until a command needs them, so `--help` answers at once."""
+
+import argparse
+import sys
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+from .topics import CATALOGUE
+
+BAD_INPUT, INTERRUPTED = 2, 130
+
+
+def exit_code(verdicts: Iterable[str]) -> int:
+    found = set(verdicts)
+    return 1 if "disagree" in found else 0 if found == {"agree"} else 3
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    options = _parser().parse_args(arguments)
+    try:
+        return options.command(options)
+    except (ValueError, OSError) as error:
+        print(f"twinbayes: {error}", file=sys.stderr)
+        return BAD_INPUT
+    except KeyboardInterrupt:
+        print("twinbayes: interrupted; no verdict, and nothing written", file=sys.stderr)
+        return INTERRUPTED
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="twinbayes",
+        description="Bayesian models written twice, in PyMC and in closed form, and compared.",
+        epilog="Exit codes: 0 agree, 1 disagree, 2 bad input, 3 inconclusive, 130 interrupted.",
+    )
+    commands = parser.add_subparsers(required=True, metavar="COMMAND")
+    commands.add_parser("list", help="list the topics").set_defaults(command=_list)
+
+    run = commands.add_parser("run", help="verify topics and write the report")
+    run.set_defaults(command=_run)
+    run.add_argument("topics", nargs="*", metavar="TOPIC", help="default: all")
+    run.add_argument(
+        "--out",
+        type=Path,
+        default=Path("twinbayes-report"),
+        metavar="DIR",
+        help="default: %(default)s",
+    )
+    run.add_argument("--traces", action="store_true", help="also save the draws as netCDF")
+    run.add_argument("--jobs", type=_count, default=0, metavar="N", help="default: one a core")
+    _add_sampling_options(run)
+    return parser
+
+
+def _add_sampling_options(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--seed", type=_count, default=0, metavar="N", help="default: 0")
+    parser.add_argument(
+        "--sampler", choices=["nutpie", "pymc"], default="nutpie", help="default: nutpie"
+    )
+    parser.add_argument(
+        "--timeout", type=_count, metavar="SECONDS", help="for each model; default: none"
+    )
+
+
+def _count(text: str) -> int:
+    if not text.isdecimal():
+        raise argparse.ArgumentTypeError(f"{text!r} is not a whole number from 0 up")
+    return int(text)
+
+
+def _list(_: argparse.Namespace) -> int:
+    width = max(map(len, CATALOGUE))
+    print("\n".join(f"{name:{width}}  {title}" for name, title in CATALOGUE.items()))
+    return 0
+
+
+def _run(options: argparse.Namespace) -> int:
+    names = [name.lower().replace("-", "_") for name in options.topics]
+    if unknown := [name for name in names if name not in CATALOGUE]:
+        raise ValueError(f"there is no topic {unknown[0]!r}; choose from {', '.join(CATALOGUE)}")
+    from .run import run_topics
+
+    chosen = [name for name in CATALOGUE if name in names or not names]
+    sampling = {key: getattr(options, key) for key in ("seed", "sampler", "timeout")}
+    return exit_code(run_topics(chosen, options.out, options.traces, options.jobs, sampling))

@@ -1,0 +1,70 @@
+"""HTML pages. Each is one file that needs no network, and every value in it is escaped."""
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import jinja2
+from matplotlib.figure import Figure
+
+from twinbayes.checks.result import Result
+
+from . import figures
+from .files import staging
+from .records import versions
+from .style import data_url
+from .tables import tables
+
+_TEMPLATES = jinja2.Environment(
+    loader=jinja2.PackageLoader(__package__),
+    autoescape=True,
+    undefined=jinja2.StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+)
+
+CAPTIONS = {
+    "marginals": "Single entries: the histogram of the draws, under the exact density.",
+    "pairs": "Pairs of entries. Ellipses are drawn where the claim gives an elliptical joint law.",
+    "moments": "Sampled against exact moments. By chance, about one bar in twenty misses the line.",
+    "rank": "Ranks. Each line is one chain; chains that sample the same law stay near zero.",
+    "energy": "Energy. Similar curves, and BFMI above 0.3, show that the tails are reached.",
+}
+
+
+@dataclass(frozen=True)
+class Image:
+    url: str
+    caption: str
+
+    @classmethod
+    def of(cls, figure: Figure, caption: str) -> "Image":
+        return cls(data_url(figure), caption)
+
+
+def render(template: str, **values: Any) -> str:
+    return _TEMPLATES.get_template(template).render(versions=versions(), **values)
+
+
+def result_section(result: Result, picture: Image | None = None) -> str:
+    """The verdict, figures and tables of one result, as an HTML fragment."""
+    images = {
+        kind: Image.of(figures.plot(result, kind), CAPTIONS[kind])
+        for kind in figures.available(result)
+    }
+    shown = tables(result) if images else []
+    return render("result.html", result=result, picture=picture, images=images, tables=shown)
+
+
+def report(result: Result, path: str | os.PathLike[str], title: str = "Posterior check") -> Path:
+    """Write one result as a self-contained HTML page, and return its path."""
+    file = Path(path)
+    if not isinstance(result, Result):
+        raise ValueError(f"result must come from a twinbayes check, not be {type(result).__name__}")
+    if file.is_dir():
+        raise ValueError(f"path {file} is a folder; name a file, such as {file / 'report.html'}")
+    page = render("single.html", title=title, section=result_section(result))
+    with staging(file.parent) as scratch:
+        (scratch / file.name).write_text(page, encoding="utf-8")
+    return file

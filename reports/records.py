@@ -1,0 +1,62 @@
+"""`results.json`. docs/reports.md describes the format."""
+
+import json
+import math
+import platform
+from dataclasses import asdict
+from importlib.metadata import version
+from typing import Any
+
+import numpy as np
+
+from twinbayes.checks.result import Result
+
+FORMAT_VERSION = 1
+LIBRARIES = ["twinbayes", "pymc", "pytensor", "nutpie", "arviz", "numpy", "scipy", "numba"]
+
+
+def versions() -> dict[str, str]:
+    return {"python": platform.python_version()} | {name: version(name) for name in LIBRARIES}
+
+
+def record(result: Result) -> dict[str, Any]:
+    density = result.density
+    return {
+        "verdict": result.verdict,
+        "blame": result.blame,
+        "explanation": str(result),
+        "seed": result.seed,
+        "log_evidence": result.claim.log_evidence,
+        "density": density
+        and {key: getattr(density, key) for key in ("verdict", "resolution", "log_evidence")},
+        "draws": result.draws and asdict(result.draws),
+        "sampling": result.sampling,
+        "seconds": result.seconds,
+        "moments": [] if result.trace is None else _rows(result),
+    }
+
+
+def _rows(result: Result) -> list[dict[str, Any]]:
+    return result.summary().rename_axis("entry").reset_index().to_dict("records")
+
+
+def document(results: list[dict[str, Any]], seed: int) -> str:
+    content = {
+        "format": "twinbayes results",
+        "format_version": FORMAT_VERSION,
+        "seed": seed,
+        "versions": versions(),
+        "results": results,
+    }
+    return json.dumps(_plain(content), indent=1, allow_nan=False)
+
+
+def _plain(value: Any) -> Any:
+    """JSON has no NaN or infinity; both become null."""
+    if isinstance(value, dict):
+        return {key: _plain(each) for key, each in value.items()}
+    if isinstance(value, list | tuple):
+        return [_plain(each) for each in value]
+    if isinstance(value, np.generic | np.ndarray):
+        return _plain(value.tolist())
+    return None if isinstance(value, float) and not math.isfinite(value) else value
