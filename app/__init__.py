@@ -8,7 +8,9 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from .checks.any_draws import check_draws as check_draws
+    from .checks.density.check import check_conditionals as check_conditionals
     from .checks.density.check import check_density as check_density
+    from .checks.density.linear_gaussian import exact_posterior as exact_posterior
     from .checks.result import Result as Result
     from .checks.verify import assert_agrees as assert_agrees
     from .checks.verify import verify as verify
@@ -18,6 +20,8 @@ if TYPE_CHECKING:
 _HOMES = {
     "Result": "checks.result",
     "assert_agrees": "checks.verify",
+    "check_conditionals": "checks.density.check",
+    "exact_posterior": "checks.density.linear_gaussian",
     "check_density": "checks.density.check",
     "check_draws": "checks.any_draws",
     "plot": "reports.figures",

@@ -2,8 +2,10 @@
 
 import argparse
 import sys
+import traceback
 from collections.abc import Iterable, Sequence
 from pathlib import Path
+from typing import Any
 
 from .topics import CATALOGUE
 
@@ -25,6 +27,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except KeyboardInterrupt:
         print("twinbayes: interrupted; no verdict, and nothing written", file=sys.stderr)
         return INTERRUPTED
+    except Exception:  # Python's own exit code for this is 1, which here means "disagree"
+        traceback.print_exc()
+        return exit_code(["inconclusive"])
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -49,6 +54,25 @@ def _parser() -> argparse.ArgumentParser:
     run.add_argument("--traces", action="store_true", help="also save the draws as netCDF")
     run.add_argument("--jobs", type=_count, default=0, metavar="N", help="default: one a core")
     _add_sampling_options(run)
+
+    check = commands.add_parser(
+        "check",
+        help="check a derivation of your own",
+        description="Runs FILE, which defines `model` and `claim` (or `conditionals`). It may also "
+        "define `log_evidence`, and `draws` from a sampler of your own.",
+    )
+    check.set_defaults(command=_check)
+    check.add_argument("file", type=Path, metavar="FILE.py")
+    check.add_argument("--no-sample", action="store_true", help="compare densities only")
+    check.add_argument(
+        "--report",
+        nargs="?",
+        type=Path,
+        const=True,
+        metavar="PAGE.html",
+        help="write a page, by default FILE.html",
+    )
+    _add_sampling_options(check)
     return parser
 
 
@@ -81,5 +105,18 @@ def _run(options: argparse.Namespace) -> int:
     from .run import run_topics
 
     chosen = [name for name in CATALOGUE if name in names or not names]
-    sampling = {key: getattr(options, key) for key in ("seed", "sampler", "timeout")}
+    sampling = _sampling(options)
     return exit_code(run_topics(chosen, options.out, options.traces, options.jobs, sampling))
+
+
+def _check(options: argparse.Namespace) -> int:
+    if not options.file.is_file():
+        raise ValueError(f"there is no file {options.file}")
+    from .check_file import check_file
+
+    page = options.file.with_suffix(".html") if options.report is True else options.report
+    return exit_code(check_file(options.file, not options.no_sample, page, _sampling(options)))
+
+
+def _sampling(options: argparse.Namespace) -> dict[str, Any]:
+    return {key: getattr(options, key) for key in ("seed", "sampler", "timeout")}

@@ -11,7 +11,7 @@ from typing import Any
 from rich.console import Console
 from rich.table import Table
 
-from .reports.files import staging
+from .reports.files import require_replaceable, staging
 from .topic_run import Outcome, run_topic
 from .topics import CATALOGUE
 from .workers import side_by_side
@@ -23,7 +23,10 @@ def run_topics(
     names: list[str], out: Path, traces: bool, jobs: int, sampling: dict[str, Any]
 ) -> list[str]:
     """The verdicts, with "failed" added for each example that raised."""
-    _require_ours(out, ["index.html", "results.json", *(f"{name}.html" for name in names)])
+    if out.exists() and not out.is_dir():
+        raise ValueError(f"--out {out} is a file, not a folder")
+    for name in ["index.html", "results.json", *(f"{name}.html" for name in names)]:
+        require_replaceable(out / name)
     with staging(out) as scratch:
         work = partial(run_topic, traces=scratch if traces else None, sampling=sampling)
         results = side_by_side(work, names, jobs or min(os.cpu_count() or 1, 8))
@@ -38,16 +41,6 @@ def run_topics(
         _write(scratch, by_topic, outcomes, sampling["seed"])
     print(f"{_tally(outcomes)} Report: {out / 'index.html'}")
     return [o.verdict for o in outcomes] + ["failed" for o in outcomes if o.error]
-
-
-def _require_ours(out: Path, names: list[str]) -> None:
-    if out.exists() and not out.is_dir():
-        raise ValueError(f"--out {out} is a file, not a folder")
-    for file in (out / name for name in names if (out / name).exists()):
-        with file.open("rb") as stream:
-            start = stream.read(300)
-        if b'"generator" content="twinbayes"' not in start and b'"twinbayes results"' not in start:
-            raise ValueError(f"{file} is not part of a twinbayes report; choose another --out")
 
 
 def _write(

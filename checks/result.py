@@ -1,6 +1,6 @@
 """What every check returns, and how it reads in words."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
@@ -9,7 +9,7 @@ import xarray as xr
 
 from . import moments
 from .claims import Claim
-from .density.findings import DensityCheck
+from .density.findings import DensityCheck, worst
 from .draws import DrawsCheck, Verdict
 from .statistics import SD_SHARE
 
@@ -71,13 +71,19 @@ class Result:
 
     @property
     def headline(self) -> str:
+        if self.density and self.density.wrong_evidence:
+            return "the claimed log evidence is not this model's"
         if self.blame == "claim":
             return "the claim is not this model's posterior"
         if self.blame == "sampler":
             fault = "disagree with it" if self.verdict == "disagree" else "cannot confirm it"
             return f"the claim is this model's posterior, but the sampler's draws {fault}"
         if self.verdict == "agree":
-            return f"the claim matches the {'draws' if not self.density else 'model’s posterior'}"
+            if self.density and self.density.verdict == "agree":
+                return "the claim is this model's posterior" + ", and the draws follow it" * bool(
+                    self.draws
+                )
+            return "the draws follow the claim"
         if self.verdict == "disagree":
             return "the draws do not follow the claim"
         return "the draws cannot decide" if self.draws else "the density alone cannot decide"
@@ -88,12 +94,66 @@ class Result:
         return [*density, *(_explain_draws(self.draws) if self.draws else [])]
 
     def __repr__(self) -> str:
-        lines = (f"  {line}" for line in self.explanation())
-        return "\n".join([f"{self.verdict.upper()}: {self.headline}.", *lines])
+        return _in_words(self)
 
     def __bool__(self) -> bool:
         """So that `assert tb.verify(...)` cannot pass by accident."""
         return self.verdict == "agree"
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Conditionals(Mapping[str, Result]):
+    """A result for each block of a Gibbs sampler, and one verdict on them all."""
+
+    blocks: dict[str, Result]
+    #: The free variables that no block updates.
+    missing: list[str]
+
+    def __getitem__(self, name: str) -> Result:
+        return self.blocks[name]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.blocks)
+
+    def __len__(self) -> int:
+        return len(self.blocks)
+
+    def __bool__(self) -> bool:
+        return self.verdict == "agree"
+
+    @property
+    def verdict(self) -> Verdict:
+        return worst(result.verdict for result in self.values())
+
+    @property
+    def blame(self) -> str | None:
+        return "claim" if self.verdict == "disagree" else None
+
+    @property
+    def repair(self) -> dict[str, Any]:
+        return {name: law for result in self.values() for name, law in result.repair.items()}
+
+    @property
+    def headline(self) -> str:
+        right = sum(result.verdict == "agree" for result in self.values())
+        return f"{right} of {len(self)} full conditionals match the model"
+
+    def explanation(self) -> list[str]:
+        lines = [
+            f"[{result.verdict}] "
+            + (f"{name}: " if result.verdict == "agree" else "")
+            + " ".join(result.explanation()).removeprefix("Density: ")
+            for name, result in self.items()
+        ]
+        return lines + [f"No conditional was given for {name}." for name in self.missing]
+
+    def __repr__(self) -> str:
+        return _in_words(self)
+
+
+def _in_words(result: Result | Conditionals) -> str:
+    lines = (f"  {line}" for line in result.explanation())
+    return "\n".join([f"{result.verdict.upper()}: {result.headline}.", *lines])
 
 
 def _explain_draws(check: DrawsCheck) -> Iterator[str]:

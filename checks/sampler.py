@@ -14,6 +14,8 @@ import pymc as pm
 import xarray as xr
 from pymc.backends.arviz import patch_nutpie_idata
 
+from .density.joint import interpreted
+
 
 @dataclass(frozen=True)
 class Settings:
@@ -58,7 +60,8 @@ class Sampler:
     @cached_property
     def compiled(self) -> Any:
         start = time.perf_counter()
-        compiled = nutpie.compile_pymc_model(self.model, var_names=self.keep)
+        with interpreted():
+            compiled = nutpie.compile_pymc_model(self.model, var_names=self.keep)
         self.seconds["compile"] += time.perf_counter() - start
         return compiled
 

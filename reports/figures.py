@@ -10,7 +10,7 @@ import xarray as xr
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from twinbayes.analytic.distributions import Gaussian, MultivariateT, Normal
+from twinbayes.analytic.distributions import Gaussian, MultivariateT
 from twinbayes.checks.result import Result
 
 from .selection import Shown, as_tree, select
@@ -131,7 +131,7 @@ def _contours(x: Shown, y: Shown) -> list[np.ndarray]:
         radii = np.sqrt(law.df * (np.array([0.5, 0.05]) ** (-2 / law.df) - 1))
         unit = (core.ellipse(0.5) - core.mean) / core.alarm_threshold(0.5)
         return [core.mean + radius * unit for radius in radii]
-    if isinstance(law, Gaussian | Normal) or getattr(law, "is_gaussian", False):
+    if law.is_gaussian:
         both = Gaussian(np.ravel(law.mean)[pair], law.cov[np.ix_(pair, pair)])
         return [both.ellipse(0.5), both.ellipse(0.95)]
     return []

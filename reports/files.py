@@ -5,8 +5,10 @@ import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-import xarray as xr
+if TYPE_CHECKING:
+    import xarray as xr
 
 
 @contextmanager
@@ -19,5 +21,14 @@ def staging(folder: Path) -> Iterator[Path]:
             os.replace(file, folder / file.name)
 
 
-def write_trace(trace: xr.DataTree, path: Path) -> None:
+def require_replaceable(file: Path) -> None:
+    """A command replaces its own earlier reports, and nothing else."""
+    if file.exists():
+        with file.open("rb") as stream:
+            start = stream.read(300)
+        if b'"generator" content="twinbayes"' not in start and b'"twinbayes results"' not in start:
+            raise ValueError(f"{file} exists and is not a twinbayes report; choose another place")
+
+
+def write_trace(trace: "xr.DataTree", path: Path) -> None:
     trace.to_netcdf(path, engine="h5netcdf")

@@ -8,7 +8,7 @@ from typing import Any
 import jinja2
 from matplotlib.figure import Figure
 
-from twinbayes.checks.result import Result
+from twinbayes.checks.result import Conditionals, Result
 
 from . import figures
 from .files import staging
@@ -47,8 +47,10 @@ def render(template: str, **values: Any) -> str:
     return _TEMPLATES.get_template(template).render(versions=versions(), **values)
 
 
-def result_section(result: Result, picture: Image | None = None) -> str:
+def result_section(result: Result | Conditionals, picture: Image | None = None) -> str:
     """The verdict, figures and tables of one result, as an HTML fragment."""
+    if isinstance(result, Conditionals):
+        return render("result.html", result=result, picture=None, images={}, tables=[])
     images = {
         kind: Image.of(figures.plot(result, kind), CAPTIONS[kind])
         for kind in figures.available(result)
@@ -57,10 +59,12 @@ def result_section(result: Result, picture: Image | None = None) -> str:
     return render("result.html", result=result, picture=picture, images=images, tables=shown)
 
 
-def report(result: Result, path: str | os.PathLike[str], title: str = "Posterior check") -> Path:
+def report(
+    result: Result | Conditionals, path: str | os.PathLike[str], title: str = "Posterior check"
+) -> Path:
     """Write one result as a self-contained HTML page, and return its path."""
     file = Path(path)
-    if not isinstance(result, Result):
+    if not isinstance(result, Result | Conditionals):
         raise ValueError(f"result must come from a twinbayes check, not be {type(result).__name__}")
     if file.is_dir():
         raise ValueError(f"path {file} is a folder; name a file, such as {file / 'report.html'}")

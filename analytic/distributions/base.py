@@ -24,6 +24,8 @@ class Distribution(ABC):
 
     event_shape: tuple[int, ...]
     labels: Labels = None
+    #: Whether `mean` and `cov` are the whole law.
+    is_gaussian = False
 
     @property
     @abstractmethod

@@ -106,6 +106,8 @@ class Elementwise(Distribution):
 class Normal(Elementwise):
     """Independent normals. `Gaussian` is the correlated one."""
 
+    is_gaussian = True
+
     def __init__(self, mean: ArrayLike, sd: ArrayLike) -> None:
         self._mean, self._sd = numbers("mean", mean)[()], positive("sd", sd, or_zero=True)[()]
         super().__init__("norm", self._mean, self._sd)

@@ -29,6 +29,7 @@ class Gaussian(Distribution):
     A singular covariance is fine: densities and distances are then those on its support.
     """
 
+    is_gaussian = True
     #: For each entry, the variance that the arithmetic behind `cov` cannot tell from zero.
     rounding: Array | float = 0.0
 

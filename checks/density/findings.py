@@ -1,11 +1,16 @@
 """What the density check found."""
 
-from dataclasses import dataclass, field
-from typing import Any
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
+from typing import Any, Self
 
 import numpy as np
 
 from ..draws import Verdict
+
+
+def worst(verdicts: Iterable[Verdict]) -> Verdict:
+    return max(verdicts, key=["agree", "inconclusive", "disagree"].index)
 
 
 @dataclass(frozen=True)
@@ -20,6 +25,22 @@ class DensityCheck:
     resolution: float = np.nan
     #: The model's own log evidence, where the check could measure it.
     log_evidence: float | None = None
+    wrong_evidence: bool = False
+
+    def against_evidence(self, claimed: float) -> Self:
+        if self.log_evidence is None:
+            unchecked = "The log evidence was not checked: the claim leaves some variables out."
+            return replace(self, verdict="inconclusive", findings=[*self.findings, unchecked])
+        gap = claimed - self.log_evidence
+        if abs(gap) <= 5e-7 + 1e-11 * abs(claimed) + 10 * self.resolution:
+            return replace(
+                self, findings=[*self.findings, f"So is the log evidence, {claimed:.6f}."]
+            )
+        text = (
+            f"The posterior is right, but not the log evidence: you claim {claimed:.10g}, and the "
+            f"model's is {self.log_evidence:.10g}, a difference of {gap:.6g}."
+        )
+        return replace(self, verdict="disagree", findings=[text], wrong_evidence=True)
 
     def explanation(self) -> list[str]:
         if self.verdict != "agree":

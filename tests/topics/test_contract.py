@@ -27,6 +27,7 @@ def test_nuts_agrees_and_planted_errors_are_caught(name, key):
     result = tb.assert_agrees(model, exact, seed=1)
     assert result.draws.resolution <= 0.05
     assert_moments_agree(result)
+    assert_densities_agree(result, exact)
 
     for variable, law in exact.items():
         draws = result.trace.posterior[variable].to_numpy()
@@ -34,6 +35,12 @@ def test_nuts_agrees_and_planted_errors_are_caught(name, key):
             wrong, spoilt = plant(law, draws, kind, 0.1)
             verdict = tb.check_draws({variable: spoilt}, {variable: wrong}).verdict
             assert verdict == "disagree", f"a wrong {kind} in {variable} went unseen"
+
+
+def assert_densities_agree(result, exact):
+    assert result.density.verdict == "agree", result
+    if exact.log_evidence is not None:
+        assert result.density.log_evidence == pytest.approx(exact.log_evidence, abs=1e-6, rel=1e-7)
 
 
 def assert_moments_agree(result):

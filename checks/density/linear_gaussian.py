@@ -1,0 +1,192 @@
+"""The exact posterior of a model whose log density is quadratic, from its gradient alone."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pymc as pm
+
+from twinbayes.analytic.distributions import Array, Distribution, Gaussian, Posterior
+
+from ..claims import Point
+from ..pymc_model import variable_names
+from . import rounding
+from .joint import Chart, Joint
+from .rounding import FLOOR, SLACK, Match
+
+MAX_DIMENSION = 5_000
+#: Differences of a linear function are exact at any step, and a long one drowns their rounding.
+STEP = 1024.0
+
+
+class NotLinearGaussian(ValueError):
+    pass
+
+
+@dataclass(frozen=True)
+class Quadratic:
+    """The posterior of a chart's u is N(mean, factor · factorᵀ), to a relative error of `noise`."""
+
+    chart: Chart
+    held: Point
+    mean: Array
+    factor: Array
+    noise: float
+    log_evidence: float
+
+    def law(self, name: str) -> Gaussian:
+        """Of a variable that is affine in u."""
+        output, sd = self.chart.output(name), np.linalg.norm(self.factor, axis=1)
+
+        def at(z: Array) -> Array:
+            return np.ravel(output(self.held, self.mean + self.factor @ z)[0])
+
+        centre = at(np.zeros(len(sd)))
+        slopes = np.array([at(STEP * z) - centre for z in np.eye(len(sd))]).T / STEP
+        size = np.linalg.norm(slopes, axis=1) * (1 + np.linalg.norm(self.mean / sd) * 1e-4)
+        for z in _probes(len(sd)):
+            allowed = (1e-9 + self.noise) * size * (1 + np.linalg.norm(z)) + 1e-12 * np.abs(centre)
+            if not (np.abs(at(z) - centre - slopes @ z) <= allowed).all():
+                raise NotLinearGaussian(f"{name} is not a linear function of Gaussian variables")
+        law = Gaussian(centre, factor=slopes)
+        if name not in self.chart.own:
+            # The size of the variable before the data, if u is a non-centred standard normal.
+            prior = np.linalg.solve(self.factor.T, slopes.T) if self._gain else 0 * slopes.T
+            law.rounding = SLACK * np.sum(prior**2, axis=0)
+        return law
+
+    @cached_property
+    def _gain(self) -> float:
+        """How much the data shrink the variance of a non-centred u; zero for any other u."""
+        sds = np.linalg.svd(self.factor, compute_uv=False)
+        return float(sds[-1] ** -2) if sds[0] < 1.001 else 0.0
+
+    def compare(self, claim: Distribution, truth: Gaussian) -> Match:
+        """Mean and covariance, each whitened by what rounding could do to it."""
+        relative = SLACK * rounding.condition(self.factor) + 16 * self.noise
+        reach = np.linalg.norm(np.linalg.solve(self.factor, self.mean))
+        shift, relative = FLOOR + relative * (1 + reach), FLOOR + relative
+        # A formula that subtracts from the prior, as a GP's does, has errors of the prior's size,
+        # and an explicit inverse multiplies them by the gain.
+        tiny = (1e-10 * max(np.abs(truth.mean).max(), truth.sd.max(), 1e-140)) ** 2
+        certain = truth.rounding + getattr(claim, "rounding", 0.0) + SLACK * truth.var
+        certain = np.where(certain > 0, certain, tiny)
+        likely = certain + truth.rounding * self._gain / 4
+        level = np.abs(truth.mean) + np.sqrt(truth.rounding / SLACK)
+        drift = SLACK * level * (1 + self._gain * (truth.rounding > 0 * level)) + np.sqrt(certain)
+
+        gap, spread = np.ravel(claim.mean) - truth.mean, claim.cov - truth.cov
+        root_d = np.sqrt(truth.size)
+
+        def sizes(scale: float, floor: Array) -> tuple[float, float]:
+            factor = np.hstack([scale * truth.factor, np.diag(floor)])
+            whiten = Gaussian(0 * gap, factor=factor).root.whiten
+            worst = np.abs(np.linalg.eigvalsh(whiten(whiten(spread).T))).max()
+            return float(np.linalg.norm(whiten(gap[None]))), float(worst)
+
+        mean_ok = sizes(shift, root_d * drift)[0] <= 1
+        cov_ok = sizes(np.sqrt(relative), np.sqrt(root_d * likely))[1] <= 1
+        off_mean, off_cov = sizes(1.0, np.sqrt(1e3 * root_d * certain) + 1e2 * SLACK * level)
+        seen = truth.var > 1e3 * certain
+        blur = np.max(likely[seen] / truth.var[seen], initial=0)
+        resolution = min(max(shift, blur, np.sqrt(SLACK) * root_d), rounding.HARMLESS)
+        return Match(mean_ok and cov_ok, max(off_mean, off_cov / 2), resolution, self.log_evidence)
+
+
+def solve(chart: Chart, held: Point) -> Quadratic:
+    """Newton's method, with the Hessian measured again in the coordinates that whiten it.
+
+    One Hessian has the condition number squared. The second is near the identity, and restores
+    the digits that the first lost.
+    """
+    d = chart.size
+    if d > MAX_DIMENSION:
+        raise NotLinearGaussian(f"it has {d:,} parameters, and the limit is {MAX_DIMENSION:,}")
+    try:
+        evaluate = chart.value_and_gradient
+    except (NotImplementedError, TypeError) as error:
+        raise NotLinearGaussian(f"its log density has no gradient ({error})") from None
+
+    def gradient(u: Array) -> Array:
+        value, slope = evaluate(held, u)
+        if not (np.isfinite(value) and np.isfinite(slope).all()):
+            raise NotLinearGaussian("its log density is not finite everywhere")
+        return slope
+
+    mean, factor = chart.start, np.eye(d)
+    step = np.random.default_rng(0).normal(size=d)
+    near, middle, far = (gradient(mean + k * step) for k in (-1, 0.5, 2))
+    if np.abs(near - 2 * middle + far).max() > 1e-4 * np.abs([near, middle, far]).max():
+        raise NotLinearGaussian("its log density is not quadratic")
+
+    error = np.inf
+    for _ in range(8):
+        slope = gradient(mean)
+        columns = np.array([slope - gradient(mean + STEP * axis) for axis in factor.T])
+        hessian = columns @ factor / STEP
+        previous, error = error, np.abs(hessian - np.eye(d)).max()
+        if (hessian.diagonal() <= 0).any():
+            raise NotLinearGaussian("its posterior is improper or not Gaussian")
+        scale = hessian.diagonal() ** -0.5
+        values, axes = np.linalg.eigh(scale[:, None] * (hessian + hessian.T) / 2 * scale)
+        factor = factor @ (scale[:, None] * axes / np.sqrt(np.abs(values).clip(1e-16)))
+        mean = mean + factor @ (factor.T @ slope)
+        if error < 1e-3 and previous < np.inf:
+            break
+    else:
+        raise NotLinearGaussian("its posterior is improper or not Gaussian")
+    mean = mean + factor @ (factor.T @ gradient(mean))
+    # The Hessian's asymmetry is a sample of the rounding in it.
+    noise = float(np.abs(hessian - hessian.T).max())
+    peak = float(evaluate(held, mean)[0])
+    _require_quadratic(chart, held, mean, factor, peak, noise)
+    log_evidence = peak + d / 2 * np.log(2 * np.pi) + np.linalg.slogdet(factor)[1]
+    return Quadratic(chart, held, mean, factor, noise, float(log_evidence))
+
+
+def _require_quadratic(
+    chart: Chart, held: Point, mean: Array, factor: Array, peak: float, noise: float
+) -> None:
+    def misfit(z: Array) -> float:
+        return float(chart.value_and_gradient(held, mean + factor @ z)[0]) - peak + z @ z / 2
+
+    direction = np.random.default_rng(1).normal(size=len(mean))
+    line = [misfit(direction * (1 + 1e-3 * k) / np.linalg.norm(direction)) for k in range(10)]
+    jitter = np.sqrt(np.mean(np.diff(line, 4) ** 2) / 70) + rounding.EPS * abs(peak)
+    for z in _probes(len(mean)):
+        if not abs(misfit(z)) <= (FLOOR + 32 * (noise + jitter)) * (1 + z @ z):
+            raise NotLinearGaussian("its log density is not quadratic")
+
+
+def _probes(size: int) -> Array:
+    """Random directions at ±2ᵏ sds, out to where a truncation or a kink could still hide."""
+    directions = np.random.default_rng(2).normal(size=(18, size))
+    steps = (
+        directions * 2.0 ** np.array([-1, 0, 0, 0, 1, 1, *range(2, 8), *range(8, 20, 2)])[:, None]
+    )
+    return np.vstack([steps, -steps])
+
+
+def exact_posterior(model: pm.Model) -> Posterior:
+    """The posterior of any linear-Gaussian PyMC model. Other models raise a ValueError.
+
+    It has a `Gaussian` for each variable that is linear in the parameters, flattened. The log
+    evidence is the log of the integral of the model's density.
+    """
+    names = variable_names(model)
+    joint = Joint(model)
+    try:
+        solution = solve(joint.chart(joint.ordered(joint.symbols)), joint.origin)
+        laws = {name: solution.law(name) for name in joint.symbols}
+    except NotLinearGaussian as reason:
+        raise ValueError(f"model is not linear-Gaussian: {reason}") from None
+    for name in names[len(laws) :]:
+        try:
+            laws[name] = solution.law(name)
+        except NotLinearGaussian:
+            continue
+    for name, law in laws.items():
+        dims = model.named_vars_to_dims.get(name, ())
+        if len(dims) == 1 and model.coords.get(dims[0]) is not None:
+            law.labels = tuple(model.coords[dims[0]])
+    return Posterior(laws, solution.log_evidence)
