@@ -84,7 +84,6 @@ def judge(
     problems = _problems(mixing, divergences, n_draws)
     threshold, resolution = evidence.threshold(alpha), evidence.resolution(alpha)
     size = np.abs(evidence.t)
-    worst = np.argpartition(-size, 5)[:5] if len(size) > 5 else np.arange(len(size))
     verdict: Verdict = "inconclusive"
     if not problems and (evidence.violations or (size > threshold).any()):
         verdict = "disagree"
@@ -96,7 +95,7 @@ def judge(
         n_draws,
         problems,
         list(dict.fromkeys(evidence.violations)),
-        [evidence.discrepancy(i) for i in sorted(worst, key=lambda i: -size[i])],
+        evidence.worst(size, threshold),
         len(size),
         threshold,
         resolution,

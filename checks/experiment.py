@@ -137,10 +137,10 @@ def _confirm(flagged: Run, fresh: Run) -> DrawsCheck | None:
         return None
     if before.violations and after.violations:
         return fresh.check
-    suspects = np.flatnonzero(np.abs(before.t) > flagged.check.threshold)
-    again = np.sign(before.t[suspects]) * after.t[suspects]
-    threshold = after.threshold(2 * ALPHA, len(suspects))  # one-sided, as the sign is known
+    suspects = np.abs(before.t) > flagged.check.threshold
+    again = np.where(suspects, np.sign(before.t) * after.t, -np.inf)
+    threshold = after.threshold(2 * ALPHA, suspects.sum())  # one-sided, as the sign is known
     if not (again > threshold).any():
         return None
-    worst = [after.discrepancy(i) for i in suspects[np.argsort(-again)[:5]]]
+    worst = after.worst(again, threshold)[: np.count_nonzero(again > threshold)]
     return replace(fresh.check, verdict="disagree", discrepancies=worst, threshold=threshold)

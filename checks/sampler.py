@@ -50,7 +50,7 @@ class Sampler:
             compiling = self.seconds["compile"] - compiling
             self.seconds["sample"] += time.perf_counter() - start - compiling
 
-    def _time_left(self, **_: Any) -> float | None:
+    def _time_left(self) -> float | None:
         if self.deadline is None:
             return None
         if (left := self.deadline - time.monotonic()) <= 0:
@@ -94,21 +94,23 @@ class Sampler:
         return trace
 
     def _pymc(self, settings: Settings, seed: int) -> xr.DataTree:
-        taken = 0
+        taken, length, cores = 0, settings.tune + settings.draws, self.cores or 1
 
-        def count(**_: Any) -> None:
+        def count(trace: Any, draw: Any) -> None:
             nonlocal taken
+            # PyMC swallows Ctrl-C: it goes on with the next chain, or returns what it has.
+            if cores == 1 and draw.draw_idx != taken % length:
+                raise InterruptedError
             taken += 1
             self._time_left()
 
-        expected = settings.chains * (settings.tune + settings.draws)
         try:
             with _quiet():
                 trace = pm.sample(
                     settings.draws,
                     tune=settings.tune,
                     chains=settings.chains,
-                    cores=self.cores or 1,
+                    cores=cores,
                     random_seed=seed,
                     model=self.model,
                     var_names=self.keep,
@@ -122,10 +124,12 @@ class Sampler:
                     progressbar=False,
                     compute_convergence_checks=False,
                 )
+        except InterruptedError:
+            pass
         except ValueError as error:
             if "Not enough samples" not in str(error):
                 raise
-        if taken < expected:  # PyMC swallows Ctrl-C and returns what it has
+        if taken < settings.chains * length:
             raise KeyboardInterrupt
         return trace
 

@@ -105,7 +105,16 @@ class Evidence:
                 sizes.append(np.expm1(min(size, 50)) / SD_SHARE if group.kind == "sd" else size)
         return float(np.max(sizes))
 
-    def discrepancy(self, index: int) -> Discrepancy:
+    def worst(self, size: Array, threshold: float) -> list[Discrepancy]:
+        """The five largest. A wrong mean or sd shifts the shares too, so it is put before them."""
+        shape = np.concatenate(
+            [[], *(np.full(len(g.error), g.kind == "shape") for g in self.groups)]
+        )
+        key = np.where((size > threshold) & (shape == 0), 1e30 * size, size)
+        top = np.argpartition(-key, 5)[:5] if len(key) > 5 else np.arange(len(key))
+        return [self._discrepancy(i) for i in sorted(top, key=lambda i: -key[i])]
+
+    def _discrepancy(self, index: int) -> Discrepancy:
         for group in self.groups:
             if index < len(group.error):
                 error, se = float(group.error[index]), float(group.standard_error[index])
@@ -130,7 +139,9 @@ def _moments(variable: str, series: Series, batches: Batches) -> Iterator[Tests]
         (lambda z: np.abs(z) < QUARTILE, "the share of draws of {} between the claimed quartiles"),
     ]:
         shares = np.array([inside(part).mean(axis=0) for part in batches.parts])
-        yield tests("shape", shares.mean(axis=0) - 0.5, standard_error(shares), words)
+        # When no draw or every draw is inside, the batches agree but the share is not certain.
+        least = 0.1 / np.sqrt(len(shares) * batches.length)
+        yield tests("shape", shares.mean(axis=0) - 0.5, standard_error(shares).clip(least), words)
     if series.corr is not None and len(names) > 1:
         i, j = np.triu_indices(len(names), 1)
         error, se = batches.products(series.corr)

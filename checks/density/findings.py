@@ -34,7 +34,7 @@ class DensityCheck:
         gap = claimed - self.log_evidence
         if abs(gap) <= 5e-7 + 1e-11 * abs(claimed) + 10 * self.resolution:
             return replace(
-                self, findings=[*self.findings, f"So is the log evidence, {claimed:.6f}."]
+                self, findings=[*self.findings, f"The log evidence, {claimed:.6f}, is right too."]
             )
         text = (
             f"The posterior is right, but not the log evidence: you claim {claimed:.10g}, and the "
@@ -45,5 +45,5 @@ class DensityCheck:
     def explanation(self) -> list[str]:
         if self.verdict != "agree":
             return self.findings
-        right = f"Density: the claim is exact to rounding ({self.resolution:.0e} posterior sd)."
+        right = f"Density: exact to rounding. An error of {self.resolution:.0e} sd would show."
         return [right, *self.findings]

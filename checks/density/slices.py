@@ -102,6 +102,8 @@ class MappedSlice(Slice):
             # Far out, x overflows or rounds onto an edge, and no longer stands for this u.
             sound = np.isfinite(value) and np.isfinite(x).all() and abs(correction) < 300
             sound = sound and _condition(local) < 1e4 * _condition(jacobian)
+            if isinstance(law, Wishart | InverseWishart):
+                sound = sound and _condition(x) < 1e4 * _condition(law.scale)
             probed.append(x.reshape(law.event_shape) if sound else xs[0])
             values.append(value if sound else np.nan)
             signs |= {np.linalg.slogdet(local)[0]} if sound else set()
@@ -110,9 +112,9 @@ class MappedSlice(Slice):
         return np.array(probed), np.array(values)
 
 
-def _condition(jacobian: Array) -> float:
+def _condition(matrix: Array) -> float:
     """With rows and columns scaled, so that units play no part."""
-    rows = jacobian / np.abs(jacobian).max(axis=1, keepdims=True)
+    rows = matrix / np.abs(matrix).max(axis=1, keepdims=True)
     scaled = rows / np.abs(rows).max(axis=0)
     return float(np.linalg.cond(scaled)) if np.isfinite(scaled).all() else np.inf
 

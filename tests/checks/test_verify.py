@@ -1,0 +1,123 @@
+"""Whole verdicts, with real NUTS runs."""
+
+import _thread
+import threading
+
+import numpy as np
+import pymc as pm
+import pytest
+from derivations import CASES
+from scipy import stats
+
+import twinbayes as tb
+from twinbayes.checks.sampler import Sampler
+
+RIGHT = {"mu": stats.norm(1, 2**0.5)}
+
+
+@pytest.fixture(scope="module")
+def model():
+    with pm.Model() as model:
+        pm.Normal("y", pm.Normal("mu", 0, 2), 2, observed=2.0)
+    return model
+
+
+def test_a_seed_gives_one_result(model):
+    first, again, other = (tb.verify(model, RIGHT, seed=seed) for seed in (5, 5, 6))
+    assert (first.verdict, first.blame) == ("agree", None)
+    assert str(first) == str(again) != str(other)
+    assert first.trace.posterior.equals(again.trace.posterior)
+    assert first.trace.observed_data["y"] == 2
+    row = first.summary().loc["mu"]
+    assert (row.exact_mean, row.exact_sd) == pytest.approx((1, 2**0.5))
+
+
+def test_a_wrong_claim_is_blamed(model):
+    with pytest.raises(AssertionError, match=r"(?s)not this model's posterior.*sampled sd of mu"):
+        tb.assert_agrees(model, {"mu": stats.norm(1, 2)})
+
+
+def test_a_wrong_sampler_is_blamed(model, monkeypatch):
+    run = Sampler.run
+
+    def shrunk(self, settings, seed):
+        trace = run(self, settings, seed)
+        trace["posterior"]["mu"] = 1 + 0.97 * (trace["posterior"]["mu"] - 1)
+        return trace
+
+    monkeypatch.setattr(Sampler, "run", shrunk)
+    result = tb.verify(model, RIGHT, seed=1)
+    assert (result.verdict, result.blame) == ("disagree", "sampler")
+
+
+def test_a_flag_that_fresh_chains_do_not_confirm_is_dropped(model, monkeypatch):
+    run, calls = Sampler.run, []
+
+    def unlucky_once(self, settings, seed):
+        trace = run(self, settings, seed)
+        calls.append(seed)
+        trace["posterior"]["mu"] = trace["posterior"]["mu"] + 0.1 * (len(calls) == 2)
+        return trace
+
+    monkeypatch.setattr(Sampler, "run", unlucky_once)
+    assert tb.verify(model, RIGHT, seed=1).verdict == "agree"
+    assert len(set(calls)) == len(calls) > 2
+
+
+def test_too_few_draws(model):
+    result = tb.verify(model, RIGHT, seed=1, draws=1_000)
+    assert (result.verdict, result.blame) == ("inconclusive", "sampler")
+    assert result.draws.draws_needed > 20_000
+
+
+def test_draws_decide_where_the_density_cannot():
+    model = CASES["normal-inverse-gamma"]()[0]
+    claim = {"var": stats.invgamma(2.5, scale=11.375), "mu": stats.t(5, 2.25, (11.375 / 10) ** 0.5)}
+    right = tb.verify(model, claim, seed=1)
+    assert (right.verdict, right.density.verdict) == ("agree", "inconclusive"), right
+    wrong = tb.verify(model, claim | {"mu": stats.t(5, 2.25, 1.15)}, seed=1)
+    assert (wrong.verdict, wrong.blame) == ("disagree", None)
+
+
+def test_pymc_nuts(model):
+    options = {"seed": 1, "sampler": "pymc", "tolerance": 0.2}
+    result = tb.assert_agrees(model, RIGHT, **options)
+    assert result.trace.posterior.attrs["inference_library"] == "pymc"
+    assert tb.verify(model, {"mu": stats.norm(1, 2)}, **options).draws.verdict == "disagree"
+
+
+@pytest.mark.parametrize("sampler", ["nutpie", "pymc"])
+def test_a_timeout_is_inconclusive(model, sampler):
+    for timeout in (0, 4):
+        result = tb.verify(model, RIGHT, timeout=timeout, sampler=sampler, tune=10**7)
+        assert result.verdict == "inconclusive"
+        assert "timeout" in str(result)
+
+
+@pytest.mark.parametrize("sampler", ["nutpie", "pymc"])
+def test_ctrl_c_is_never_a_verdict(model, sampler):
+    def interrupt(stage):
+        if stage.startswith("sampling"):  # the long run, after the compile and the pilot
+            threading.Timer(1, _thread.interrupt_main).start()
+
+    with pytest.raises(KeyboardInterrupt):
+        tb.verify(model, RIGHT, seed=1, tolerance=0.006, sampler=sampler, progress=interrupt)
+
+
+@pytest.mark.parametrize(
+    "option",
+    [
+        {"tolerance": 0},
+        {"tolerance": np.nan},
+        {"timeout": -1},
+        {"sampler": "stan"},
+        {"seed": -1},
+        {"draws": 2.5},
+        {"target_accept": 2},
+        {"adaptation": "dense"},
+        {"log_evidence": np.nan},
+    ],
+)
+def test_bad_options_are_named(model, option):
+    with pytest.raises(ValueError, match=next(iter(option))):
+        tb.verify(model, RIGHT, **option)
