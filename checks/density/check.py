@@ -76,6 +76,7 @@ def check_conditionals(model: pm.Model, conditionals: Mapping[str, Any]) -> Cond
             f"conditionals has {derived[0]!r}, which is a deterministic. A Gibbs block must be one "
             f"of the model's free variables: {', '.join(joint.symbols)}."
         )
+    entries = {name: _given_all(entry, joint) for name, entry in entries.items()}
     checker, results = Checker(joint), {}
     with np.errstate(all="ignore"):
         points = _gibbs_points(checker, entries)
@@ -86,6 +87,17 @@ def check_conditionals(model: pm.Model, conditionals: Mapping[str, Any]) -> Cond
             claim = Claim({name: entry}, {}, None)
             results[name] = Result(claim, density=_gather({name: block}, claim, None))
     return Conditionals(results, [name for name in joint.symbols if name not in entries])
+
+
+def _given_all(entry: Entry, joint: Joint) -> Entry:
+    """The right conditional may need a variable that the claimed one ignores."""
+    covered = joint.sources(entry.parents)
+    ignored = tuple(name for name in joint.neighbours(entry.name) if name not in covered)
+
+    def make(**values: Any) -> Any:
+        return entry.make(**{name: values[name] for name in entry.parents})
+
+    return Entry(entry.name, entry.parents + ignored, make)
 
 
 def _gibbs_points(checker: Checker, entries: dict[str, Entry]) -> list[Point]:

@@ -3,6 +3,10 @@
 from collections.abc import Callable, Iterator
 
 import numpy as np
+import pymc as pm
+import pytensor.tensor as pt
+from pymc.gp.util import JITTER_DEFAULT
+from pymc.model.fgraph import fgraph_from_model, model_from_fgraph
 
 from twinbayes.analytic.distributions import (
     Beta,
@@ -15,7 +19,7 @@ from twinbayes.analytic.distributions import (
 
 from ..claims import Point
 from . import linear_gaussian
-from .joint import GP_JITTER, Joint, jitter_constants
+from .joint import Joint
 from .linear_gaussian import NotLinearGaussian
 from .slices import Target
 
@@ -59,7 +63,7 @@ def jitter(
     truth: Gaussian,
 ) -> Iterator[str]:
     """Solve the model again with a thousandth of the jitter, and see if the gap goes with it."""
-    if not jitter_constants([joint.log_density_graph, joint.graph(name)]):
+    if (model := _with_less_jitter(joint.model)) is None:
         return
 
     def gap(law: Gaussian) -> float:
@@ -67,7 +71,7 @@ def jitter(
         return max(np.abs(means).max() * truth.sd.max(), np.abs(covs).max())
 
     try:
-        chart = Joint(joint.model, jitter=GP_JITTER / 1_000).chart(own)
+        chart = Joint(model).chart(own)
         if gap(linear_gaussian.solve(chart, point).law(name)) < gap(truth) / 50:
             yield (
                 "The gap is pm.gp's jitter, which adds 1e-6 to the covariance's diagonal. "
@@ -75,3 +79,17 @@ def jitter(
             )
     except NotLinearGaussian:
         return
+
+
+def _with_less_jitter(model: pm.Model) -> pm.Model | None:
+    """None unless the model has both an identity matrix and the constant 1e-6."""
+    try:
+        graph, _ = fgraph_from_model(model)
+    except NotImplementedError:  # PyMC cannot copy a model that sets initial values
+        return None
+    constants = [v for v in graph.variables if isinstance(v, pt.TensorConstant)]
+    jitters = [c for c in constants if c.data.size == 1 and c.data == JITTER_DEFAULT]
+    if not jitters or not any(isinstance(node.op, pt.basic.Eye) for node in graph.apply_nodes):
+        return None
+    graph.replace_all([(c, pt.constant(c.data / 1_000)) for c in jitters])
+    return model_from_fgraph(graph)

@@ -12,7 +12,6 @@ import pytensor
 import pytensor.tensor as pt
 from pymc.logprob.basic import transformed_conditional_logp
 from pymc.logprob.utils import replace_rvs_by_values
-from pytensor.graph.basic import Constant
 from pytensor.graph.replace import graph_replace
 from pytensor.graph.traversal import ancestors
 
@@ -22,7 +21,6 @@ from ..claims import Point
 
 # A few hundred evaluations never repay a compiler's seconds.
 _MODE = pytensor.Mode("py", "fast_compile").including("stabilize")
-GP_JITTER = 1e-6
 
 
 @contextmanager
@@ -33,13 +31,10 @@ def interpreted() -> Iterator[None]:
 
 
 class Joint:
-    """log p(θ, y), without the Jacobians of PyMC's transforms. A `Point` holds every free θ.
+    """log p(θ, y), without the Jacobians of PyMC's transforms. A `Point` holds every free θ."""
 
-    With `jitter`, that replaces the 1e-6 which `pm.gp` adds to its covariances.
-    """
-
-    def __init__(self, model: pm.Model, jitter: float | None = None) -> None:
-        self.model, self._jitter = model, jitter
+    def __init__(self, model: pm.Model) -> None:
+        self.model = model
         self.symbols = {rv.name: rv.type(name=rv.name) for rv in model.free_RVs}
         self._values = {rv: model.rvs_to_values[rv] for rv in model.observed_RVs}
         self._values |= {rv: self.symbols[rv.name] for rv in model.free_RVs}
@@ -73,9 +68,6 @@ class Joint:
 
     def compile(self, outputs: list[Any], extra: Sequence[Any] = ()) -> Callable[..., list[Array]]:
         """A function of a point, and then of the `extra` inputs. It gives NaN where it fails."""
-        if self._jitter is not None:
-            swaps = {c: pt.full_like(c, self._jitter) for c in jitter_constants(outputs)}
-            outputs = graph_replace(outputs, swaps) if swaps else outputs
         with interpreted():
             function = pm.compile(
                 [*self.symbols.values(), *extra], outputs, mode=_MODE, on_unused_input="ignore"
@@ -117,6 +109,12 @@ class Joint:
         """The free variables that these variables are computed from."""
         used = set(ancestors([self.graph(name) for name in names]))
         return {name for name, symbol in self.symbols.items() if symbol in used}
+
+    def neighbours(self, name: str) -> tuple[str, ...]:
+        """The other free variables that share a term of the density with this one."""
+        terms = (set(ancestors([term])) for term in self._terms.values())
+        shared = set().union(*(used for used in terms if self.symbols[name] in used))
+        return tuple(n for n, symbol in self.symbols.items() if symbol in shared and n != name)
 
     def ordered(self, names: Iterable[str]) -> tuple[str, ...]:
         chosen = set(names)
@@ -193,15 +191,6 @@ class Chart:
         weights = pt.dvector("weights")
         total = self._in_u([self.joint.graph(name)])[0].ravel() @ weights
         return self._compile([pt.grad(total, self.u, disconnected_inputs="ignore")], weights)
-
-
-def jitter_constants(graphs: list[Any]) -> list[Any]:
-    """The constants that may be `pm.gp`'s jitter: 1e-6, in a graph with an identity matrix."""
-    found = list(ancestors(graphs))
-    if not any(v.owner and type(v.owner.op).__name__ == "Eye" for v in found):
-        return []
-    constants = (v for v in found if isinstance(v, Constant) and np.size(v.data) == 1)
-    return [c for c in constants if isinstance(c, pt.TensorVariable) and c.data == GP_JITTER]
 
 
 def _plain(variable: Any) -> Any:

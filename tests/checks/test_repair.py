@@ -110,7 +110,7 @@ def test_exact_posterior_keeps_linear_deterministics_only():
         pm.Deterministic("curve", x**2)
     exact = tb.exact_posterior(model)
     assert list(exact) == ["x", "line"]
-    assert (exact["line"].mean, exact["line"].sd) == pytest.approx(([2], [6]))
+    assert [*exact["line"].mean, *exact["line"].sd] == pytest.approx([2, 6])
 
 
 @pytest.mark.parametrize(
