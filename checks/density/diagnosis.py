@@ -1,5 +1,6 @@
 """Slips that show only against a changed model: the prior left out, or `pm.gp`'s jitter."""
 
+import warnings
 from collections.abc import Callable, Iterator
 
 import numpy as np
@@ -84,7 +85,8 @@ def jitter(
 def _with_less_jitter(model: pm.Model) -> pm.Model | None:
     """None unless the model has both an identity matrix and the constant 1e-6."""
     try:
-        graph, _ = fgraph_from_model(model)
+        with warnings.catch_warnings(action="ignore", category=UserWarning):  # about reusing GPs
+            graph, _ = fgraph_from_model(model)
     except NotImplementedError:  # PyMC cannot copy a model that sets initial values
         return None
     constants = [v for v in graph.variables if isinstance(v, pt.TensorConstant)]

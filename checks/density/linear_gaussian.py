@@ -44,6 +44,7 @@ class Quadratic:
         centre = at(np.zeros(len(sd)))
         slopes = np.array([at(STEP * z) - centre for z in np.eye(len(sd))]).T / STEP
         size = np.linalg.norm(slopes, axis=1) * (1 + np.linalg.norm(self.mean / sd) * 1e-4)
+        size += 1e-5 * size.max()  # an entry that is fixed by cancellation keeps its rounding
         for z in _probes(len(sd)):
             allowed = (1e-9 + self.noise) * size * (1 + np.linalg.norm(z)) + 1e-12 * np.abs(centre)
             if not (np.abs(at(z) - centre - slopes @ z) <= allowed).all():
