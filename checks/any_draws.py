@@ -6,6 +6,7 @@ from typing import Any
 from .claims import read_claim
 from .draws import judge, require_tolerance
 from .result import Result
+from .threads import one_blas_thread
 from .traces import as_trace
 
 #: Nothing can be drawn again to confirm a flag, so this is a tenth of the promised rate: batch
@@ -24,5 +25,6 @@ def check_draws(draws: Any, claim: Any, tolerance: float = 0.25) -> Result:
     require_tolerance(tolerance)
     trace = as_trace(draws, claim)
     parsed = read_claim(claim, [str(name) for name in trace["posterior"].data_vars], "the draws")
-    check, _ = judge(trace, parsed, tolerance, ALPHA)
+    with one_blas_thread():
+        check, _ = judge(trace, parsed, tolerance, ALPHA)
     return Result(parsed, check, trace=trace, seconds={"compare": time.perf_counter() - start})

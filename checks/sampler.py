@@ -14,7 +14,7 @@ import pymc as pm
 import xarray as xr
 from pymc.backends.arviz import patch_nutpie_idata
 
-from .density.joint import interpreted
+from .compiling import compile_for_nutpie
 
 
 @dataclass(frozen=True)
@@ -60,8 +60,7 @@ class Sampler:
     @cached_property
     def compiled(self) -> Any:
         start = time.perf_counter()
-        with interpreted():
-            compiled = nutpie.compile_pymc_model(self.model, var_names=self.keep)
+        compiled = compile_for_nutpie(self.model, self.keep)
         self.seconds["compile"] += time.perf_counter() - start
         return compiled
 

@@ -14,6 +14,7 @@ from .draws import DrawsCheck, require_tolerance
 from .experiment import Experiment
 from .result import Result
 from .sampler import Sampler
+from .threads import one_blas_thread
 from .traces import require_size
 
 
@@ -57,7 +58,8 @@ def verify(
     fixed = {key: value for key, value in options.items() if value is not None}
     experiment = Experiment(nuts, result.claim, tolerance, seed, fixed, say)
     try:
-        run, check = experiment.decide()
+        with one_blas_thread():
+            run, check = experiment.decide()
         trace = run.trace
     except TimeoutError:
         last = experiment.last

@@ -12,6 +12,7 @@ import pymc as pm
 from ..claims import Claim, Entry, Point, read_entries
 from ..pymc_model import claim_about, require_shapes, variable_names
 from ..result import Conditionals, Result
+from ..threads import one_blas_thread
 from .blocks import Block, Checker
 from .chain import Chain
 from .findings import DensityCheck, worst
@@ -34,7 +35,7 @@ def check_density(model: pm.Model, claim: Any, log_evidence: float | None = None
     parsed = claim_about(model, claim)
     joint = Joint(model)
     require_shapes(model, parsed, {n: joint.value(n, joint.origin).shape for n in parsed.chain})
-    with np.errstate(all="ignore"):
+    with np.errstate(all="ignore"), one_blas_thread():
         chain = Chain(joint, parsed)
         blocks = chain.blocks()
     check = _gather(blocks, parsed, chain.log_evidence)
@@ -78,7 +79,7 @@ def check_conditionals(model: pm.Model, conditionals: Mapping[str, Any]) -> Cond
         )
     entries = {name: _given_all(entry, joint) for name, entry in entries.items()}
     checker, results = Checker(joint), {}
-    with np.errstate(all="ignore"):
+    with np.errstate(all="ignore"), one_blas_thread():
         points = _gibbs_points(checker, entries)
         allowance = sum(cancellation(checker.law(entry, points[0])) for entry in entries.values())
         for name, entry in entries.items():
