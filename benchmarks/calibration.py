@@ -75,7 +75,7 @@ def synthetic(law, count, seed):
     rng, tally = np.random.default_rng(seed), Counter()
     for turn in range(count):
         chains = rng.choice([1, 4, 4, 4])
-        x = chains_of(law, rng, 6_000 // chains, rng.uniform(-0.3, 0.8), chains)
+        x = chains_of(law, rng, 6_000 // chains, rng.uniform(-0.3, 0.9), chains)
         result = tb.check_draws({"x": x}, {"x": law})
         record(tally, "right", result.verdict, x, law)
         if result.verdict == "agree" and (turn % 5 == 0 or count < 1_000):
