@@ -68,16 +68,19 @@ def _independent_columns(A: Array) -> list[int]:
     return chosen
 
 
-def observe_linear(name: str, A: Array, x: Any, y: Array, noise_sd: Array) -> None:
+def observe_linear(
+    name: str, A: Array, x: Any, y: Array, noise_sd: Array, unit: Any = None
+) -> None:
     """y ~ N(A x, noise_sd²), at a cost for each draw that does not grow with the rows.
 
     Rotating the rows leaves the likelihood as it is. After a QR rotation only the first few
-    depend on x; the others add a constant.
+    depend on x; the others add a constant. A random `unit` multiplies every sd.
     """
     n, width = A.shape
     if n <= max(PLAIN_ROWS, 2 * width):
         if n:
-            pm.Normal(name, mu=pt.dot(pm.Data(f"{name}_design", A), x), sigma=noise_sd, observed=y)
+            sd = noise_sd if unit is None else noise_sd * unit
+            pm.Normal(name, mu=pt.dot(pm.Data(f"{name}_design", A), x), sigma=sd, observed=y)
         return
     R = np.empty((0, width + 1))
     for start in range(0, n, step := 4096 + width):
@@ -85,8 +88,11 @@ def observe_linear(name: str, A: Array, x: Any, y: Array, noise_sd: Array) -> No
         block = np.column_stack([A[rows], y[rows]]) / noise_sd[rows, None]
         R = np.linalg.qr(np.vstack([R, block]), mode="r")
     design = pm.Data(f"{name}_design", R[:-1, :-1])
-    pm.Normal(f"{name}_rotated", mu=pt.dot(design, x), sigma=1, observed=R[:-1, -1])
-    constant_rows(name, n - width, R[-1, -1] ** 2, np.log(noise_sd).sum())
+    sd, squares = 1 if unit is None else unit, R[-1, -1] ** 2
+    pm.Normal(f"{name}_rotated", mu=pt.dot(design, x), sigma=sd, observed=R[:-1, -1])
+    constant_rows(name, n - width, squares if unit is None else 0.0, np.log(noise_sd).sum())
+    if unit is not None:
+        pm.Potential(f"{name}_residuals", -squares / (2 * unit**2) - (n - width) * pt.log(unit))
 
 
 def constant_rows(name: str, count: int, squares: float, log_scales: float) -> None:

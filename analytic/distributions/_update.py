@@ -25,10 +25,19 @@ def observe(
 def _noisy(
     mean: Array, root: Root, H: Array, y: Array, noise_sd: Array
 ) -> tuple[Array, Root, float]:
-    """The prior is more rows of a least-squares problem, whose solution is the posterior mean."""
-    data = reduce_rows(H, y - H @ mean, 1 / noise_sd)
+    shift, after, misfit, shrinkage = fit(root, reduce_rows(H, y - H @ mean, 1 / noise_sd))
+    log_evidence = -0.5 * (misfit + shrinkage + len(y) * LOG_2PI) - np.log(noise_sd).sum()
+    return mean + shift, after, float(log_evidence)
+
+
+def fit(root: Root, data: Array) -> tuple[Array, Root, float, float]:
+    """The prior is more rows of a least-squares problem, whose solution is the posterior mean.
+
+    For a prior of mean zero and `data` = [A b] with unit noise: that mean, the posterior's root,
+    the sum of squares at the mean, and the log of the prior's determinant over the posterior's.
+    """
     A, b = data[:, :-1], np.concatenate([data[:, -1], np.zeros(root.rank)])
-    if root.rank == len(mean):
+    if root.rank == A.shape[1]:
         # Columns stay in their own units here, which keeps the digits of badly scaled data.
         shift, after, misfit = least_squares(np.vstack([A, root.whiten(np.eye(root.rank)).T]), b)
         shrinkage = root.log_det - after.log_det
@@ -37,9 +46,8 @@ def _noisy(
         shift, after = root.factor @ z, Root.of_factor(root.factor @ inner.factor)
         shrinkage = -inner.log_det
     else:
-        shift, after, misfit, shrinkage = 0 * mean, root, float(b @ b), 0.0
-    log_evidence = -0.5 * (misfit + shrinkage + len(y) * LOG_2PI) - np.log(noise_sd).sum()
-    return mean + shift, after, float(log_evidence)
+        shift, after, misfit, shrinkage = np.zeros(A.shape[1]), root, float(b @ b), 0.0
+    return shift, after, misfit, shrinkage
 
 
 def _exact(mean: Array, root: Root, H: Array, y: Array, name: str) -> tuple[Array, Root, float]:

@@ -1,7 +1,7 @@
 """Laws of positive-definite matrices, through Bartlett's triangular factor. Any real df."""
 
 from abc import abstractmethod
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -33,6 +33,13 @@ class _Bartlett(Distribution):
         self.event_shape, self.labels = (d, d), check.column_labels(scale)
         self._lower = np.linalg.cholesky(self.scale)
         self._squares = Gamma((self.df - np.arange(d)[:: self.sign]) / 2, rate=0.5)
+
+    @classmethod
+    def of_cholesky(cls, df: float, lower: Array, labels: check.Labels = None) -> Self:
+        """From the scale's factor, which holds directions too thin for the matrix itself."""
+        law = cls(df, scale=np.eye(len(lower)))
+        law.scale, law._lower, law.labels = lower @ lower.T, lower, labels
+        return law
 
     @abstractmethod
     def _to_triangle(self, lower: Array) -> Array:
