@@ -11,6 +11,23 @@ CATALOGUE = {
     "conditioning": "Conditioning a Gaussian",
     "linear_regression": "Bayesian linear regression",
     "gaussian_process": "Gaussian process regression",
+    "normal_mean": "A normal mean",
+    "normal_variance": "A normal variance",
+    "mean_and_variance": "A normal mean and variance",
+    "multivariate_mean": "A multivariate mean",
+    "mean_and_covariance": "A mean and a covariance matrix",
+    "classification": "Classification with Gaussians",
+    "regression_unknown_noise": "Regression with unknown noise",
+    "autoregression": "Autoregression",
+    "beta_binomial": "Beta-binomial",
+    "beta_negative_binomial": "Beta-negative-binomial",
+    "dirichlet_multinomial": "Dirichlet-multinomial",
+    "gamma_poisson": "Gamma-Poisson",
+    "gamma_exponential": "Gamma-exponential",
+    "gamma_weibull": "Gamma-Weibull",
+    "gamma_pareto": "Gamma-Pareto",
+    "pareto_uniform": "Pareto-uniform",
+    "von_mises": "Von Mises directions",
 }
 
 

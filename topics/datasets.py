@@ -9,6 +9,8 @@ CREDITS = {
     "co2": "Keeling and Whorf (2004), Scripps Institution of Oceanography, via statsmodels; "
     "weekly values averaged by month. Public domain.",
     "nile": "Cobb (1978), via statsmodels. Public domain.",
+    "iris": "Measured by Edgar Anderson and published by Fisher (1936), via scikit-learn "
+    "(BSD 3-clause).",
 }
 
 

@@ -1,0 +1,57 @@
+"""Bayes' rule over classes, and the checks on labelled rows."""
+
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.special import log_softmax
+
+from . import _inputs as check
+from ._inputs import Array, Labels
+from ._records import categories, same_rows
+from .distributions import Distribution
+
+COVARIANCES = ("separate", "shared", "diagonal")
+
+
+@dataclass(frozen=True, eq=False)
+class Classifier:
+    """P(class k | x) ∝ shares[k] · laws[k](x). Results have a column for each of `classes`."""
+
+    classes: tuple[Hashable, ...]
+    shares: Array
+    laws: Sequence[Distribution]
+    columns: Labels
+
+    def log_probabilities(self, X_new: ArrayLike) -> Array:
+        rows = check.matrix("X_new", X_new, self.laws[0].size, self.columns)
+        densities = np.array([law.logpdf(rows) for law in self.laws])
+        if not np.isfinite(densities.max(axis=0)).all():
+            raise ValueError("X_new has a row so far from every class that its distance overflows")
+        return log_softmax(densities + np.log(self.shares)[:, None], axis=0).T
+
+    def probabilities(self, X_new: ArrayLike) -> Array:
+        return np.exp(self.log_probabilities(X_new))
+
+    def classify(self, X_new: ArrayLike) -> Any:
+        """The most probable label for each row."""
+        return np.array(self.classes)[self.log_probabilities(X_new).argmax(axis=1)]
+
+
+def by_class(
+    X: ArrayLike, y: ArrayLike, classes: Any, size: int | None = None, columns: Labels = None
+) -> tuple[tuple[Hashable, ...], list[Array]]:
+    """The classes, and the rows of each."""
+    same_rows(X=X, y=y)
+    rows = check.matrix("X", X, size, columns)
+    labels, index = categories("y", y, len(rows), classes, "classes")
+    if len(labels) < 2:
+        raise ValueError(f"y has only the class {labels[0]!r}; name the others in classes")
+    return labels, [rows.compress(index == k, axis=0) for k in range(len(labels))]
+
+
+def require_covariance(covariance: str) -> None:
+    if not isinstance(covariance, str) or covariance not in COVARIANCES:
+        raise ValueError(f"covariance must be one of {COVARIANCES}, but is {covariance!r}")

@@ -1,0 +1,166 @@
+"""Classification with a Gaussian for each class.
+
+    shares ~ Dirichlet(α)        yᵢ ~ Categorical(shares)        xᵢ ~ N(mu[yᵢ], Sigma[yᵢ])
+
+Each (mu, Sigma) has the prior of `mean_and_covariance`. Labels are observed, so the posterior
+splits into a Dirichlet and normal-inverse-Wisharts, and a new point has
+
+    P(class k | x) ∝ (αₖ + nₖ) · Student t(x; class k's predictive)
+
+`covariance` is "separate" for each class (QDA), "shared" (LDA), or "diagonal" (naive Bayes). In the
+last, each variance has the law that the inverse Wishart gives its diagonal. The prior's scale
+keeps every covariance invertible, however few or flat a class's rows are.
+"""
+
+from collections.abc import Hashable
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from . import _inputs as check
+from ._classifier import Classifier, by_class, require_covariance
+from ._given import given_sigma, given_variance
+from ._inputs import Array, Labels
+from ._linalg import Root, row_norms
+from ._normal import NormalInverseGamma, NormalInverseWishart, centred, scatter_rows
+from ._records import PerGroup, counts, per_label
+from ._special import log_rising
+from .distributions import Dirichlet, Gaussian, InverseGamma, Posterior
+from .distributions.stacked import MatrixT, Stacked
+
+
+def posterior(
+    *,
+    X: ArrayLike,
+    y: ArrayLike,
+    prior_mean: ArrayLike,
+    prior_count: float,
+    prior_df: float,
+    prior_scale: ArrayLike,
+    prior_alpha: PerGroup = 1.0,
+    covariance: str = "separate",
+    classes: ArrayLike | None = None,
+) -> "ClassPosterior":
+    """The laws of `shares`, `mu` and `Sigma` (`variance` if diagonal), with a row for each class.
+
+    Classes are the sorted labels of y, unless `classes` lists them; it may list some without rows.
+    """
+    require_covariance(covariance)
+    labels, groups = by_class(X, y, classes)
+    one = NormalInverseWishart.read(X, prior_mean, prior_count, prior_df, prior_scale)
+    K, d = len(labels), len(one.lower)
+    if covariance == "shared":
+        parts: list[Any] = [replace(one, locs=one.locs.repeat(K, 0), counts=one.counts.repeat(K))]
+    elif covariance == "separate":
+        parts = [one] * K
+    else:
+        variance = InverseGamma((one.df - d + 1) / 2, scale=row_norms(one.lower) ** 2 / 2)
+        parts = [NormalInverseGamma(one.locs[0], one.counts[0], variance)] * K
+    alpha = per_label("prior_alpha", prior_alpha, labels)
+    return ClassPosterior(
+        _Belief(labels, one.labels, covariance, alpha, parts, 0.0).observe(groups)
+    )
+
+
+@dataclass(frozen=True, eq=False)
+class _Belief:
+    """`parts` are independent: one for each class, or a single one if the covariance is shared."""
+
+    classes: tuple[Hashable, ...]
+    columns: Labels
+    covariance: str
+    alpha: Array
+    parts: list[Any]
+    log_evidence: float
+
+    def observe(self, groups: list[Array]) -> "_Belief":
+        sizes = np.array([len(rows) for rows in groups])
+        data: Any = {"shared": [groups], "separate": [[g] for g in groups], "diagonal": groups}
+        steps = [p.observe(rows) for p, rows in zip(self.parts, data[self.covariance], strict=True)]
+        of_labels = log_rising(self.alpha, sizes).sum() - log_rising(self.alpha.sum(), sizes.sum())
+        return replace(
+            self,
+            alpha=self.alpha + sizes,
+            parts=[after for after, _ in steps],
+            log_evidence=self.log_evidence + float(of_labels + sum(more for _, more in steps)),
+        )
+
+    def students(self, noise: float) -> list[Any]:
+        """The law of each class's mean; with `noise` 1, of a new row of that class."""
+        if self.covariance == "shared":
+            return [self.parts[0].student(k, noise) for k in range(len(self.classes))]
+        return [part.student(noise=noise) for part in self.parts]
+
+    def laws(self) -> tuple[dict[str, Any], Any]:
+        """The marginals of the Gaussians' parameters, and the means' law given the rest."""
+        parts = self.parts
+        if self.covariance == "diagonal":
+            shape = np.array([[part.variance.shape] for part in parts])
+            joint = NormalInverseGamma(
+                np.array([part.loc for part in parts]),
+                np.array([[part.count] for part in parts]),
+                InverseGamma(shape, scale=np.array([part.variance.scale for part in parts])),
+            )
+            laws = {"mu": joint.student(), "variance": joint.variance}
+            return laws, given_variance(joint.loc, joint.count)
+        given = given_sigma(
+            np.vstack([p.locs for p in parts]), np.hstack([p.counts for p in parts])
+        )
+        if self.covariance == "shared":
+            return {"mu": MatrixT(self.students(0)), "Sigma": parts[0].covariance}, given
+        Sigma = Stacked([part.covariance for part in parts])
+        return {"mu": Stacked(self.students(0)), "Sigma": Sigma}, given
+
+
+class ClassPosterior(Posterior):
+    def __init__(self, belief: _Belief) -> None:
+        self._belief, self.classes = belief, belief.classes
+        shares = Dirichlet(belief.alpha)
+        shares.labels = belief.classes
+        laws, mu = belief.laws()
+        super().__init__({"shares": shares} | laws, belief.log_evidence, {"mu": mu})
+        self.classifier = Classifier(self.classes, shares.mean, belief.students(1), belief.columns)
+
+    def update(self, *, X: ArrayLike, y: ArrayLike) -> "ClassPosterior":
+        """Take in another batch: this posterior is its prior, and the log evidences add."""
+        size = self.classifier.laws[0].size
+        _, groups = by_class(X, y, self.classes, size, self._belief.columns)
+        return ClassPosterior(self._belief.observe(groups))
+
+    def predict(self, X_new: ArrayLike) -> Array:
+        """The probability of each class (columns) for each row of X_new, taken alone."""
+        return self.classifier.probabilities(X_new)
+
+
+def plug_in(
+    *, X: ArrayLike, y: ArrayLike, covariance: str = "separate", ddof: int = 0
+) -> Classifier:
+    """Classical QDA, LDA or naive Bayes: estimates are taken for the truth.
+
+    Scatter is divided by the rows less `ddof` for each mean; 0 gives maximum likelihood.
+    """
+    require_covariance(covariance)
+    lost = check.scalar("ddof", counts("ddof", ddof))
+    labels, groups = by_class(X, y, None)
+    sizes = np.array([len(rows) for rows in groups])
+    means, _, deviations = zip(*(centred(rows, 0.0) for rows in groups), strict=True)
+    scatters, spare = [scatter_rows(each) for each in deviations], sizes - lost
+    if covariance == "shared":
+        scatters, spare = [np.vstack(scatters)] * len(labels), np.full(len(labels), spare.sum())
+    elif covariance == "diagonal":
+        scatters = [np.diag(row_norms(scatter.T)) for scatter in scatters]
+
+    laws = []
+    for label, mean, scatter, n in zip(labels, means, scatters, spare, strict=True):
+        factor = scatter.T / np.sqrt(max(n, 1))
+        # The rows themselves are rounded in proportion to their mean, not their spread.
+        root = Root.of_factor(factor, row_norms(factor) + np.abs(mean) / max(factor.shape))
+        if n < 1 or root.rank < len(mean):
+            raise ValueError(
+                f"X gives class {label!r} a singular covariance, so it has no plug-in density. "
+                "`posterior` handles that case."
+            )
+        laws.append(Gaussian.of_root(mean, root))
+    return Classifier(labels, sizes / sizes.sum(), laws, check.column_labels(X))

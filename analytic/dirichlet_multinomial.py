@@ -1,0 +1,46 @@
+"""The shares of several categories, from counts.
+
+    shares ~ Dirichlet(α)        countsᵢ ~ Multinomial(nᵢ, shares)
+
+The likelihood is ∝ Π shareₖ^cₖ for the total counts c, so the posterior is Dirichlet(α + c), and
+the evidence is the multinomial coefficients times B(α + c) / B(α).
+"""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from . import _inputs as check
+from . import _records as records
+from ._conjugate import Conjugate, dirichlet_update
+from .distributions import Dirichlet
+from .distributions.counts import DirichletMultinomial
+
+
+def posterior(*, counts: ArrayLike, prior_alpha: records.PerGroup) -> "MultinomialPosterior":
+    """The law of `shares`. `counts` has an entry for each category, or a row of them a sample."""
+    table = np.atleast_2d(records.counts("counts", counts))
+    if table.ndim != 2 or table.shape[1] < 2:
+        raise ValueError(f"counts needs two or more categories, but has shape {np.shape(counts)}")
+    labels = check.column_labels(counts) if np.ndim(counts) == 2 else check.row_labels(counts)
+    if hasattr(prior_alpha, "keys"):
+        named = tuple(prior_alpha.keys())
+        order = check.positions("prior_alpha", named, table.shape[1], labels) if labels else None
+        if len(named) != table.shape[1]:
+            raise ValueError(f"counts has {table.shape[1]} categories and prior_alpha {len(named)}")
+        table, labels = table[:, order or slice(None)], named
+    alpha = records.per_label("prior_alpha", prior_alpha, labels or tuple(range(table.shape[1])))
+
+    (after,), log_evidence = dirichlet_update(alpha[None], table, np.zeros(len(table), int))
+    law = Dirichlet(after)
+    law.labels = labels
+    as_prior = {"prior_alpha": dict(zip(labels, after.tolist(), strict=True)) if labels else after}
+    return MultinomialPosterior(posterior, {"shares": law}, log_evidence, as_prior)
+
+
+class MultinomialPosterior(Conjugate):
+    def predict(self, trials: int = 1) -> Any:
+        """The counts in new trials: Dirichlet-multinomial, as a frozen SciPy law."""
+        total = check.scalar("trials", records.counts("trials", trials))
+        return DirichletMultinomial(self["shares"].alpha, int(total))

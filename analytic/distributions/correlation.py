@@ -1,0 +1,98 @@
+"""Fisher's law of a correlation coefficient."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.special import hyp2f1
+
+from .._inputs import Array, scalar
+from .._linalg import LOG_2PI
+from .._special import log_rising
+from .elementwise import Elementwise
+
+
+class Correlation(Elementwise):
+    """The correlation in a 2 × 2 Wishart or inverse Wishart matrix whose scale has `rho`.
+
+    The density is in closed form. The rest is its integral over z = atanh r − atanh rho, in
+    which it is nearly normal.
+    """
+
+    def __init__(self, df: float, *, rho: float) -> None:
+        self.df, self.rho = scalar("df", df), scalar("rho", rho)
+        if self.df <= 1 or abs(self.rho) >= 1:
+            raise ValueError(f"df must exceed 1 and rho lie inside ±1, but they are {df} and {rho}")
+        self._centre = np.arctanh(self.rho)
+        super().__init__(None, df=self.df, rho=self.rho)
+
+    def _log_density(self, z: Array | float) -> Array:
+        df, centre = self.df, self._centre
+        x = (1 + self.rho * np.tanh(centre + z)) / 2
+        if df < 40:
+            series = hyp2f1(0.5, 0.5, df + 0.5, x)
+        else:  # SciPy overflows near x = 1, and the series is short
+            k = np.arange(40)
+            ratios = np.multiply.outer(x, (k + 0.5) ** 2 / (k + df + 0.5) / (k + 1))
+            series = 1 + np.cumprod(ratios, axis=-1).sum(axis=-1)
+        constant = np.log(df - 1) - log_rising(df, 0.5) - LOG_2PI / 2
+        skew = (_log_cosh(centre + z) - _log_cosh(centre)) / 2
+        return constant + skew - (df - 0.5) * _log_cosh(z) + np.log(series)
+
+    def _integral(self, f: Callable[[float], float], low: float, high: float) -> float:
+        from scipy.integrate import quad
+
+        sd = self.df**-0.5
+
+        def term(u: float) -> float:
+            return sd * f(sd * u) * np.exp(self._log_density(sd * u))
+
+        return quad(term, low / sd, high / sd, epsabs=0, epsrel=1e-10, limit=200)[0]
+
+    def _expect(self, f: Callable[[float], float]) -> float:
+        return self._integral(f, -np.inf, 0) + self._integral(f, 0, np.inf)
+
+    def _beyond(self, z: float, side: int) -> float:
+        """The mass above z for side 1, and below it for side −1."""
+        if side * z < 0:
+            return 1 - self._beyond(z, -side)
+        return 0.0 if np.isinf(z) else self._integral(lambda _: 1.0, *sorted([z, side * np.inf]))
+
+    def _point(self, mass: float, side: int) -> float:
+        from scipy.optimize import brentq
+
+        if not 0 < mass < 1:
+            return {0: side, 1: -side}.get(mass, np.nan)  # type: ignore[call-overload]
+        reach = 40 + abs(self._centre)  # beyond it, r rounds to ±1
+        if not self._beyond(side * reach, side) < mass < self._beyond(-side * reach, side):
+            return side if mass <= self._beyond(side * reach, side) else -side
+        z = brentq(lambda z: self._beyond(z, side) - mass, -reach, reach, xtol=1e-14)
+        return np.tanh(self._centre + z)
+
+    def _shift(self, z: float) -> float:
+        """r − rho, without cancellation."""
+        return np.tanh(z) * (1 - self.rho) * (1 + self.rho) / (1 + self.rho * np.tanh(z))
+
+    def _call(self, method: str, *x: ArrayLike) -> Any:
+        if method == "support":
+            return -1.0, 1.0
+        if method == "mean":
+            return np.float64(self.rho + self._expect(self._shift))
+        if method == "var":
+            bias = self._expect(self._shift)
+            return np.float64(self._expect(lambda z: (self._shift(z) - bias) ** 2))
+        at, side = np.asarray(x[0], float), 1 if method in ("sf", "isf") else -1
+        with np.errstate(all="ignore"):
+            if method in ("ppf", "isf"):
+                return np.vectorize(self._point, [float])(at, side)[()]
+            z = np.arctanh(at.clip(-1, 1)) - self._centre
+            if method == "logpdf":
+                value = self._log_density(z) - np.log((1 - at) * (1 + at))
+                return np.where(np.abs(at) < 1, value, -np.inf)[()]
+            return np.vectorize(self._beyond, [float])(z, side)[()]
+
+
+def _log_cosh(x: Array | float) -> Array:
+    near = np.minimum(np.abs(x), 20)
+    return np.log1p(2 * np.sinh(near / 2) ** 2) + (np.abs(x) - near)

@@ -1,0 +1,51 @@
+"""The rate of exponential waiting times, or of gamma ones with a known shape k.
+
+    rate ~ Gamma(a, b)        yᵢ ~ Gamma(k, rate)
+
+Each time multiplies the density by rateᵏ exp(−rate · yᵢ), so the posterior is
+Gamma(a + k · events, b + Σ y). An exponential (k = 1) that outlasts yᵢ multiplies it by
+exp(−rate · yᵢ): it adds time but no event. For other k that factor is an incomplete gamma
+function, and the posterior leaves the family.
+"""
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from . import _inputs as check
+from ._conjugate import Conjugate, gamma_keywords, gamma_prior, gamma_update
+from ._records import lifetimes
+from ._special import log_gamma_mass
+from .distributions import Elementwise
+
+
+def posterior(
+    *,
+    y: ArrayLike,
+    prior_shape: float,
+    prior_rate: float,
+    shape: float = 1.0,
+    censored: ArrayLike = False,
+) -> "WaitingTimePosterior":
+    """The law of `rate`. `censored` marks the times that are only known to exceed y."""
+    k = check.positive_scalar("shape", shape)
+    times, ended = lifetimes(y, censored)
+    check.positive("y", times, or_zero=k == 1)
+    if k != 1 and not ended.all():
+        raise ValueError("censored times have no conjugate prior unless shape is 1")
+
+    prior = gamma_prior(prior_shape, prior_rate)
+    law, at, log_ratio = gamma_update(prior, k * ended.sum(), times.sum())
+    if k == 1:
+        log_likelihood = ended.sum() * np.log(at) - at * times.sum()
+    else:
+        log_likelihood = np.sum(log_gamma_mass(k, at, times) - np.log(times))
+    return WaitingTimePosterior(
+        posterior, {"rate": law}, log_likelihood + log_ratio, gamma_keywords(law), {"shape": k}
+    )
+
+
+class WaitingTimePosterior(Conjugate):
+    def predict(self) -> Elementwise:
+        """A new time is a ratio of gammas: beta prime, which for k = 1 is Lomax."""
+        law = self["rate"]
+        return Elementwise("betaprime", a=self.known["shape"], b=law.shape, scale=law.rate)

@@ -1,0 +1,46 @@
+"""The tail index of a Pareto law with a known minimum m.
+
+    tail_index ~ Gamma(a, b)        P(value > y) = (m / y)^tail_index
+
+log(y / m) is exponential, so the posterior is Gamma(a + events, b + Σ log(y / m)), censored
+values included in the sum. Each uncensored one brings the Jacobian 1 / y to the evidence.
+"""
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from . import _inputs as check
+from ._conjugate import Conjugate, gamma_keywords, gamma_prior, gamma_update
+from ._records import lifetimes
+from .distributions import Elementwise
+from .distributions.heavy_tails import Exponentiated
+
+
+def posterior(
+    *,
+    y: ArrayLike,
+    minimum: float,
+    prior_shape: float,
+    prior_rate: float,
+    censored: ArrayLike = False,
+) -> "TailPosterior":
+    """The law of `tail_index`. `censored` marks the values that are only known to exceed y."""
+    m = check.positive_scalar("minimum", minimum)
+    values, seen = lifetimes(y, censored)
+    if (values < m).any():
+        raise ValueError(f"y has {values.min():g}, which is below minimum ({m:g})")
+
+    excess = np.log1p((values - m) / m).sum()
+    law, at, log_ratio = gamma_update(gamma_prior(prior_shape, prior_rate), seen.sum(), excess)
+    log_evidence = np.sum(np.log(at) - np.log(values[seen])) - at * excess + log_ratio
+    return TailPosterior(
+        posterior, {"tail_index": law}, log_evidence, gamma_keywords(law), {"minimum": m}
+    )
+
+
+class TailPosterior(Conjugate):
+    def predict(self) -> Exponentiated:
+        """A new value's log(y / m) is Lomax. Its mean is infinite, as the index may be below 1."""
+        law = self["tail_index"]
+        lomax = Elementwise("lomax", c=law.shape, scale=law.rate)
+        return Exponentiated(lomax, self.known["minimum"])

@@ -1,0 +1,49 @@
+"""The rate of events, from counts over known exposures.
+
+    rate ~ Gamma(a, b)        countsᵢ ~ Poisson(rate · exposureᵢ)
+
+The likelihood is ∝ rate^Σcounts exp(−rate Σexposure), so the posterior is
+Gamma(a + Σ counts, b + Σ exposure).
+"""
+
+from typing import Any
+
+from numpy.typing import ArrayLike
+
+from . import _inputs as check
+from . import _records as records
+from ._conjugate import Conjugate, gamma_update
+from ._special import log_poisson
+from .distributions import Gamma
+from .distributions.counts import gamma_poisson
+
+
+def posterior(
+    *,
+    counts: ArrayLike,
+    exposure: ArrayLike = 1.0,
+    prior_shape: records.PerGroup,
+    prior_rate: records.PerGroup,
+    groups: ArrayLike | None = None,
+) -> "PoissonPosterior":
+    """The law of `rate`: one for all rows, or one for each label in `groups`."""
+    records.same_rows(counts=counts, groups=groups)
+    events, time = records.aligned(counts=counts, exposure=exposure)
+    events, time = records.counts("counts", events), check.positive("exposure", time, or_zero=True)
+    if events[time == 0].any():
+        raise ValueError("counts has events where exposure is zero")
+    by, (a, b) = records.grouped(groups, len(time), prior_shape=prior_shape, prior_rate=prior_rate)
+
+    after, at, log_ratio = gamma_update(Gamma(a, rate=b), by.total(events), by.total(time))
+    log_evidence = log_poisson(events, time, at[by.index]).sum() + log_ratio
+    law = Gamma(by.shaped(after.shape), rate=by.shaped(after.rate))
+    law.labels = by.labels
+    as_prior = by.keywords(prior_shape=after.shape, prior_rate=after.rate)
+    return PoissonPosterior(posterior, {"rate": law}, log_evidence, as_prior)
+
+
+class PoissonPosterior(Conjugate):
+    def predict(self, exposure: ArrayLike = 1.0) -> Any:
+        """The count over a new exposure: negative binomial, as a frozen SciPy law."""
+        law = self["rate"]
+        return gamma_poisson(law.shape, check.positive("exposure", exposure) / law.rate)

@@ -1,0 +1,45 @@
+"""The rate of Weibull lifetimes with a known shape k.
+
+    rate ~ Gamma(a, b)        P(lifetime > y) = exp(−rate · yᵏ)
+
+yᵏ is exponential, so the posterior is Gamma(a + events, b + Σ yᵏ), censored times included in
+the sum. Each event brings the Jacobian k yᵏ⁻¹ to the evidence.
+"""
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from . import _inputs as check
+from ._conjugate import Conjugate, gamma_keywords, gamma_prior, gamma_update
+from ._records import lifetimes
+from .distributions import Elementwise
+
+
+def posterior(
+    *,
+    y: ArrayLike,
+    shape: float,
+    prior_shape: float,
+    prior_rate: float,
+    censored: ArrayLike = False,
+) -> "WeibullPosterior":
+    """The law of `rate`, which is the usual Weibull scale to the power −shape."""
+    k = check.positive_scalar("shape", shape)
+    times, ended = lifetimes(y, censored)
+    with np.errstate(over="ignore"):
+        wear = np.sum(check.positive("y", times) ** k)
+    if np.isinf(wear):
+        raise ValueError("y to the power shape overflows; measure y in a larger unit")
+
+    law, at, log_ratio = gamma_update(gamma_prior(prior_shape, prior_rate), ended.sum(), wear)
+    log_likelihood = np.sum(np.log(at * k) + (k - 1) * np.log(times[ended])) - at * wear
+    return WeibullPosterior(
+        posterior, {"rate": law}, log_likelihood + log_ratio, gamma_keywords(law), {"shape": k}
+    )
+
+
+class WeibullPosterior(Conjugate):
+    def predict(self) -> Elementwise:
+        """A new lifetime exceeds y with probability (1 + yᵏ / b)⁻ᵃ: Burr's law XII."""
+        law, k = self["rate"], self.known["shape"]
+        return Elementwise("burr12", c=k, d=law.shape, scale=law.rate ** (1 / k))

@@ -1,0 +1,68 @@
+"""The mean and covariance of Gaussian vectors.
+
+    Sigma ~ InverseWishart(ν₀, Ψ₀)        mu ~ N(m₀, Sigma / κ₀)        xᵢ ~ N(mu, Sigma)
+
+The posterior has the same form:
+
+    κ = κ₀ + n        m = (κ₀ m₀ + n x̄) / κ
+    ν = ν₀ + n        Ψ = Ψ₀ + Σ (xᵢ − x̄)(xᵢ − x̄)ᵀ + (κ₀ n / κ) (x̄ − m₀)(x̄ − m₀)ᵀ
+
+Averaged over Sigma, mu is Student t with ν − d + 1 degrees of freedom. As κ₀ and Ψ₀ vanish, m and
+Ψ / n become the maximum-likelihood estimates, which `Gaussian.fit` gives. Ψ is held as a factor.
+"""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from . import _inputs as check
+from ._given import given_sigma
+from ._normal import NormalInverseWishart, cholesky_of_rows
+from .distributions import MultivariateT, Posterior
+from .distributions.correlation import Correlation
+
+
+def posterior(
+    *,
+    X: ArrayLike,
+    prior_mean: ArrayLike,
+    prior_count: float,
+    prior_df: float,
+    prior_scale: ArrayLike,
+) -> "CovariancePosterior":
+    """The laws of `mu` and `Sigma`, from one observation in each row of X."""
+    check.matrix("X", X)
+    prior = NormalInverseWishart.read(X, prior_mean, prior_count, prior_df, prior_scale)
+    return CovariancePosterior(prior, 0.0).update(X=X)
+
+
+class CovariancePosterior(Posterior):
+    def __init__(self, joint: NormalInverseWishart, log_evidence: float) -> None:
+        self._joint, self._evidence = joint, log_evidence
+        super().__init__(
+            {"mu": joint.student(), "Sigma": joint.covariance},
+            log_evidence,
+            {"mu": given_sigma(joint.locs, joint.counts, joint.labels)},
+        )
+
+    def update(self, *, X: ArrayLike) -> "CovariancePosterior":
+        """Take in another batch: this posterior is its prior, and the log evidences add."""
+        rows = check.matrix("X", X, self["mu"].size, self._joint.labels)
+        joint, log_evidence = self._joint.observe([rows])
+        return CovariancePosterior(joint, self._evidence + log_evidence)
+
+    def predict(self) -> MultivariateT:
+        """A new row: Student t with scale Ψ (1 + 1/κ) / (ν − d + 1)."""
+        return self._joint.student(noise=1)
+
+    def correlation(self, first: Any, second: Any) -> Correlation:
+        """The law of the correlation between two columns, chosen by position or label.
+
+        Their block of Sigma is InverseWishart(ν − d + 2), whose correlation has the law of a
+        sample correlation with that many degrees of freedom, round the correlation in Ψ.
+        """
+        joint, d = self._joint, self["mu"].size
+        pair = check.positions("the pair of columns", [first, second], d, joint.labels)
+        along, across = cholesky_of_rows(joint.lower[pair].T)[1]
+        return Correlation(joint.df - d + 2, rho=along / np.hypot(along, across))

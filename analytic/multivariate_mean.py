@@ -1,0 +1,57 @@
+"""The mean of Gaussian vectors with a known covariance Σ.
+
+    mu ~ N(m₀, S₀)        xᵢ ~ N(mu, Σ)
+
+The rows matter only through their mean x̄ ~ N(mu, Σ / n), so the posterior is N(m, S):
+
+    S⁻¹ = S₀⁻¹ + n Σ⁻¹        m = m₀ + S n Σ⁻¹ (x̄ − m₀)
+
+Whitened by Σ, that is a regression with one row for each dimension.
+"""
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from . import _inputs as check
+from ._inputs import Array
+from ._linalg import LOG_2PI, solve_lower
+from ._normal import centred, cholesky_of_rows, definite, scatter_rows, triangular_root
+from .distributions import Gaussian, Posterior
+from .distributions._update import fit
+from .linear_regression import weight_prior
+
+
+def posterior(
+    *, X: ArrayLike, noise_cov: ArrayLike, prior_mean: ArrayLike, prior_cov: ArrayLike
+) -> "VectorMeanPosterior":
+    """The law of `mu`, from one observation in each row of X. `prior_cov` may be singular."""
+    d, labels = check.matrix("X", X).shape[1], check.column_labels(X)
+    prior = weight_prior(d, labels, prior_mean, None, prior_cov)
+    return VectorMeanPosterior(prior, 0.0, definite("noise_cov", noise_cov, d, labels)).update(X=X)
+
+
+class VectorMeanPosterior(Posterior):
+    def __init__(self, mu: Gaussian, log_evidence: float, noise_lower: Array) -> None:
+        super().__init__({"mu": mu}, log_evidence)
+        self._evidence, self._noise_lower = log_evidence, noise_lower
+
+    def update(self, *, X: ArrayLike) -> "VectorMeanPosterior":
+        """Take in another batch: this posterior is its prior, and the log evidences add."""
+        prior, L = self["mu"], self._noise_lower
+        rows = check.matrix("X", X, prior.size, prior.labels)
+        n, d = rows.shape
+        if n == 0:
+            return self
+        _, gap, deviations = centred(rows, prior.mean)
+        whitened = np.sqrt(n) * solve_lower(L, np.column_stack([np.eye(d), gap]))
+        shift, root, misfit, shrinkage = fit(prior.root, whitened)
+        misfit += np.sum(solve_lower(L, scatter_rows(deviations).T) ** 2)
+        log_evidence = -0.5 * (misfit + shrinkage + n * d * LOG_2PI) - n * np.log(np.diag(L)).sum()
+        mu = Gaussian.of_root(prior.mean + shift, root, prior.labels)
+        return VectorMeanPosterior(mu, self._evidence + float(log_evidence), L)
+
+    def predict(self) -> Gaussian:
+        """A new row: N(m, S + Σ)."""
+        mu = self["mu"]
+        lower = cholesky_of_rows(np.vstack([mu.factor.T, self._noise_lower.T]))
+        return Gaussian.of_root(mu.mean, triangular_root(lower), mu.labels)

@@ -1,0 +1,48 @@
+"""The mean of normal readings with known noise.
+
+    mu ~ N(m₀, s₀²)        yᵢ ~ N(mu, noise_sdᵢ²)
+
+Precisions add, and the means are weighted by them. With W = Σ 1 / noise_sdᵢ² and the weighted
+mean ȳ, the posterior is N(m, s²):
+
+    1 / s² = 1 / s₀² + W        m = s² (m₀ / s₀² + W ȳ)
+"""
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from . import _inputs as check
+from ._conjugate import Conjugate
+from ._linalg import LOG_2PI
+from ._normal import centred
+from ._prediction import common_noise, new_noise
+from ._records import aligned
+from .distributions import Normal
+
+
+def posterior(
+    *, y: ArrayLike, noise_sd: ArrayLike, prior_mean: float, prior_sd: float
+) -> "MeanPosterior":
+    """The law of `mu`. `noise_sd` is one number, or one for each reading."""
+    values, noise = aligned(y=y, noise_sd=noise_sd)
+    check.positive("noise_sd", noise_sd)
+    m0, s0 = check.scalar("prior_mean", prior_mean), check.positive_scalar("prior_sd", prior_sd)
+
+    weights = (s0 / noise) ** 2
+    gain = weights.sum()  # the data's precision over the prior's
+    mean, gap, deviations = centred(values, m0, weights)
+    law = Normal(m0 / (1 + gain) + gain / (1 + gain) * mean, s0 / np.sqrt(1 + gain))
+    misfit = np.sum((deviations / noise) ** 2) + gain / (1 + gain) * (gap / s0) ** 2
+    log_evidence = -0.5 * (misfit + np.log1p(gain) + len(values) * LOG_2PI) - np.log(noise).sum()
+
+    common = common_noise(noise_sd)
+    as_prior = {"prior_mean": float(law.mean), "prior_sd": float(law.sd)}
+    known = {} if common is None else {"noise_sd": common}
+    return MeanPosterior(posterior, {"mu": law}, log_evidence, as_prior, known)
+
+
+class MeanPosterior(Conjugate):
+    def predict(self, noise_sd: float | None = None) -> Normal:
+        """A new reading: N(m, s² + noise_sd²)."""
+        noise = check.positive("noise_sd", new_noise(noise_sd, self.known.get("noise_sd")))
+        return Normal(self["mu"].mean, np.hypot(self["mu"].sd, noise))

@@ -1,0 +1,32 @@
+"""The upper end of a uniform law.
+
+    upper ~ Pareto(a, m)        yᵢ ~ Uniform(0, upper)
+
+The likelihood is upper⁻ⁿ where upper ≥ max y, and zero below. So the posterior is
+Pareto(a + n, M) with M = max(m, max y), and the evidence is a mᵃ / ((a + n) Mᵃ⁺ⁿ).
+"""
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from . import _inputs as check
+from ._conjugate import Conjugate
+from .distributions.heavy_tails import Pareto, UniformPareto
+
+
+def posterior(*, y: ArrayLike, prior_shape: float, prior_minimum: float) -> "UpperEndPosterior":
+    """The law of `upper`."""
+    values = check.positive("y", check.vector("y", y), or_zero=True)
+    a = check.positive_scalar("prior_shape", prior_shape)
+    m = check.positive_scalar("prior_minimum", prior_minimum)
+
+    n, M = len(values), values.max(initial=m)
+    log_evidence = -np.log1p(n / a) - a * np.log1p((M - m) / m) - n * np.log(M)
+    as_prior = {"prior_shape": a + n, "prior_minimum": M}
+    return UpperEndPosterior(posterior, {"upper": Pareto(a + n, minimum=M)}, log_evidence, as_prior)
+
+
+class UpperEndPosterior(Conjugate):
+    def predict(self) -> UniformPareto:
+        """A new value: flat up to M, which it passes with probability 1 / (a + n + 1)."""
+        return UniformPareto(self["upper"].shape, knee=self["upper"].minimum)

@@ -1,0 +1,41 @@
+"""Beta-binomial: three versions of a page."""
+
+from typing import Any
+
+from twinbayes.analytic.beta_binomial import posterior
+from twinbayes.models.beta_binomial import build_model
+
+from ._estimates import twin_entries
+from .topic import Canvas, Draws, Example, Inputs, Topic
+
+
+def pages() -> Inputs:
+    return {
+        "successes": [4, 7, 19, 23, 0],
+        "trials": [60, 85, 120, 140, 9],
+        "groups": ["A", "A", "B", "B", "C"],
+        "prior_alpha": 2.5,
+        "prior_beta": 18.0,
+    }
+
+
+def draw_rates(canvas: Canvas, inputs: Inputs, exact: Any, draws: Draws) -> None:
+    twin_entries(canvas, "chance of signing up", exact["probability"], draws["probability"])
+
+
+TOPIC = Topic(
+    question="What is the chance of success, given the successes in some trials?",
+    posterior=posterior,
+    build_model=build_model,
+    examples={
+        "pages": Example(
+            "Three versions of a page",
+            "Invented counts of visitors who sign up. Versions A and B ran for two days each, and "
+            "C has had nine visitors.",
+            pages,
+            draw_rates,
+            "B is probably better than A. C has no sign-ups yet, so its posterior stays close to "
+            "the prior.",
+        ),
+    },
+)

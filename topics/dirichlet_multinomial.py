@@ -1,0 +1,36 @@
+"""Dirichlet-multinomial: two small polls."""
+
+from typing import Any
+
+import pandas as pd
+
+from twinbayes.analytic.dirichlet_multinomial import posterior
+from twinbayes.models.dirichlet_multinomial import build_model
+
+from ._estimates import twin_entries
+from .topic import Canvas, Draws, Example, Inputs, Topic
+
+
+def polls() -> Inputs:
+    counts = pd.DataFrame([[21, 14, 5, 0], [30, 27, 6, 2]], columns=["bus", "car", "cycle", "walk"])
+    return {"counts": counts, "prior_alpha": [3.0, 4.0, 2.0, 1.5]}
+
+
+def draw_shares(canvas: Canvas, inputs: Inputs, exact: Any, draws: Draws) -> None:
+    twin_entries(canvas, "share of commuters", exact["shares"], draws["shares"])
+
+
+TOPIC = Topic(
+    question="What are the shares of several categories, given counts of each?",
+    posterior=posterior,
+    build_model=build_model,
+    examples={
+        "polls": Example(
+            "How people get to work",
+            "Two invented polls, of 40 and 65 commuters.",
+            polls,
+            draw_shares,
+            "Each share alone follows a beta law, which is skewed for the rare categories.",
+        ),
+    },
+)

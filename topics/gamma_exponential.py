@@ -1,0 +1,42 @@
+"""Gamma-exponential: a life test that was stopped early."""
+
+from typing import Any
+
+import numpy as np
+
+from twinbayes.analytic import Gamma
+from twinbayes.analytic.gamma_exponential import posterior
+from twinbayes.models.gamma_exponential import build_model
+
+from ._estimates import belief, twin_survival
+from .topic import Canvas, Draws, Example, Inputs, Topic
+
+
+def bulbs() -> Inputs:
+    y = np.array([0.4, 1.3, 2.2, 2.9, 4.1, 5.6, 7.3, 8.0, 8.0, 8.0])
+    return {"y": y, "censored": y == 8, "prior_shape": 2.5, "prior_rate": 9.0}
+
+
+def draw_life(canvas: Canvas, inputs: Inputs, exact: Any, draws: Draws) -> None:
+    prior = Gamma(inputs["prior_shape"], rate=inputs["prior_rate"])
+    belief(canvas, "failures a month", prior, exact["rate"], draws["rate"])
+    new = np.random.default_rng(0).exponential(1 / draws["rate"])
+    twin_survival(canvas, "months", exact.predict(), new)
+
+
+TOPIC = Topic(
+    question="How fast do things happen, given waiting times of which some were cut short?",
+    posterior=posterior,
+    build_model=build_model,
+    examples={
+        "bulbs": Example(
+            "A life test, stopped early",
+            "Ten invented bulbs burn for eight months. Seven fail, and three are still alight at "
+            "the end.",
+            bulbs,
+            draw_life,
+            "The three survivors add time but no failures, and so lower the rate. A new bulb's "
+            "life is Lomax.",
+        ),
+    },
+)

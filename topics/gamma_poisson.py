@@ -1,0 +1,40 @@
+"""Gamma-Poisson: faults in three machines that ran for different times."""
+
+from typing import Any
+
+from twinbayes.analytic.gamma_poisson import posterior
+from twinbayes.models.gamma_poisson import build_model
+
+from ._estimates import twin_entries
+from .topic import Canvas, Draws, Example, Inputs, Topic
+
+
+def faults() -> Inputs:
+    return {
+        "counts": [3, 5, 14, 9, 0],
+        "exposure": [4.5, 6.0, 5.5, 3.5, 0.8],
+        "groups": ["lathe", "lathe", "press", "press", "saw"],
+        "prior_shape": 2.5,
+        "prior_rate": 1.6,
+    }
+
+
+def draw_rates(canvas: Canvas, inputs: Inputs, exact: Any, draws: Draws) -> None:
+    twin_entries(canvas, "faults in 1,000 hours", exact["rate"], draws["rate"])
+
+
+TOPIC = Topic(
+    question="How often do events happen, given counts over known exposures?",
+    posterior=posterior,
+    build_model=build_model,
+    examples={
+        "faults": Example(
+            "Faults in three machines",
+            "Invented counts of faults, with running times in thousands of hours. The saw is new.",
+            faults,
+            draw_rates,
+            "The press fails most often. The saw has no fault yet, but has run too briefly for "
+            "that to say much.",
+        ),
+    },
+)

@@ -1,0 +1,41 @@
+"""Gamma-Weibull: bearings that wear out."""
+
+from typing import Any
+
+import numpy as np
+
+from twinbayes.analytic import Gamma
+from twinbayes.analytic.gamma_weibull import posterior
+from twinbayes.models.gamma_weibull import build_model
+
+from ._estimates import belief, twin_survival
+from .topic import Canvas, Draws, Example, Inputs, Topic
+
+
+def bearings() -> Inputs:
+    y = np.array([1.1, 1.7, 2.0, 2.4, 2.6, 3.1, 3.4, 3.5, 3.5])
+    return {"y": y, "censored": y == 3.5, "shape": 2.5, "prior_shape": 3.0, "prior_rate": 25.0}
+
+
+def draw_life(canvas: Canvas, inputs: Inputs, exact: Any, draws: Draws) -> None:
+    prior, shape = Gamma(inputs["prior_shape"], rate=inputs["prior_rate"]), inputs["shape"]
+    belief(canvas, "rate", prior, exact["rate"], draws["rate"])
+    new = np.random.default_rng(0).weibull(shape, len(draws["rate"])) / draws["rate"] ** (1 / shape)
+    twin_survival(canvas, "years", exact.predict(), new)
+
+
+TOPIC = Topic(
+    question="How long do parts last, when the way their risk grows with age is known?",
+    posterior=posterior,
+    build_model=build_model,
+    examples={
+        "bearings": Example(
+            "Bearings that wear out",
+            "Nine invented bearings run for up to three and a half years, and two outlast the "
+            "test. Their Weibull shape is known to be 2.5.",
+            bearings,
+            draw_life,
+            "Few bearings fail young, and few last twice the median.",
+        ),
+    },
+)

@@ -1,0 +1,45 @@
+"""A normal mean: one mass, weighed on three balances."""
+
+from typing import Any
+
+import numpy as np
+
+from twinbayes.analytic import Normal
+from twinbayes.analytic.normal_mean import posterior
+from twinbayes.models.normal_mean import build_model
+
+from ._estimates import belief
+from .topic import Canvas, Draws, Example, Inputs, Topic
+
+
+def weighing() -> Inputs:
+    return {
+        "y": [10.31, 10.12, 10.44, 10.27, 10.22, 10.75],
+        "noise_sd": [0.2, 0.2, 0.2, 0.08, 0.08, 0.5],
+        "prior_mean": 10.0,
+        "prior_sd": 0.15,
+    }
+
+
+def draw_mass(canvas: Canvas, inputs: Inputs, exact: Any, draws: Draws) -> None:
+    prior = Normal(inputs["prior_mean"], inputs["prior_sd"])
+    belief(canvas, "mass (g)", prior, exact["mu"], draws["mu"])
+    canvas.points(inputs["y"], np.zeros(len(inputs["y"])), "data", "readings")
+
+
+TOPIC = Topic(
+    question="What is a quantity, given readings whose precision is known?",
+    posterior=posterior,
+    build_model=build_model,
+    examples={
+        "weighing": Example(
+            "One mass on three balances",
+            "An invented sample, labelled 10 g, is weighed six times on balances with errors of "
+            "0.08, 0.2 and 0.5 g.",
+            weighing,
+            draw_mass,
+            "The posterior lies between the label and the readings, nearest to those of the best "
+            "balance.",
+        ),
+    },
+)

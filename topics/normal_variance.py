@@ -1,0 +1,41 @@
+"""A normal variance: a gauge, tried on a known length."""
+
+from typing import Any
+
+import numpy as np
+
+from twinbayes.analytic import InverseGamma
+from twinbayes.analytic.normal_variance import posterior
+from twinbayes.models.normal_variance import build_model
+
+from ._estimates import belief, twin_predictive
+from .topic import Canvas, Draws, Example, Inputs, Topic
+
+
+def gauge() -> Inputs:
+    y = [25.3, 24.1, 25.9, 24.6, 26.2, 25.1, 23.8, 25.4, 24.9, 25.7, 24.4, 26.0]
+    return {"y": y, "mean": 25.0, "prior_shape": 3.5, "prior_scale": 0.8}
+
+
+def draw_spread(canvas: Canvas, inputs: Inputs, exact: Any, draws: Draws) -> None:
+    prior = InverseGamma(inputs["prior_shape"], scale=inputs["prior_scale"])
+    belief(canvas, "variance (mm²)", prior, exact["variance"], draws["variance"])
+    new = np.random.default_rng(0).normal(inputs["mean"], np.sqrt(draws["variance"]))
+    twin_predictive(canvas, "reading (mm)", exact.predict(), new, inputs["y"])
+
+
+TOPIC = Topic(
+    question="How noisy is an instrument, given its readings of a known value?",
+    posterior=posterior,
+    build_model=build_model,
+    examples={
+        "gauge": Example(
+            "Calibrating a gauge",
+            "Twelve invented readings of a block that is known to be 25 mm long.",
+            gauge,
+            draw_spread,
+            "The gauge is noisier than the prior expected. As its variance is still unsure, a new "
+            "reading follows a Student t.",
+        ),
+    },
+)

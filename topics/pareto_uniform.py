@@ -1,0 +1,42 @@
+"""Pareto-uniform: the time between buses."""
+
+from typing import Any
+
+import numpy as np
+
+from twinbayes.analytic.pareto_uniform import posterior
+from twinbayes.models.pareto_uniform import build_model
+
+from ._estimates import twin_predictive
+from ._pictures import twin_densities
+from .topic import Canvas, Draws, Example, Inputs, Topic
+
+
+def buses() -> Inputs:
+    y = [3.2, 11.4, 7.9, 0.8, 9.6, 5.1, 12.7, 6.3, 2.4, 10.2]
+    return {"y": y, "prior_shape": 2.5, "prior_minimum": 6.0}
+
+
+def draw_gap(canvas: Canvas, inputs: Inputs, exact: Any, draws: Draws) -> None:
+    canvas.panel("minutes between buses", "density", "The upper end")
+    twin_densities(canvas, exact["upper"], draws["upper"])
+    new = np.random.default_rng(0).uniform(0, draws["upper"])
+    twin_predictive(canvas, "wait (minutes)", exact.predict(), new, inputs["y"])
+
+
+TOPIC = Topic(
+    question="Where does a uniform law end, given some draws from it?",
+    posterior=posterior,
+    build_model=build_model,
+    examples={
+        "buses": Example(
+            "The time between buses",
+            "Buses run at a fixed but unknown interval. A traveller arrives at random on ten "
+            "invented days, and notes each wait.",
+            buses,
+            draw_gap,
+            "The interval is at least the longest wait, and probably little more. A new wait may "
+            "still set a record.",
+        ),
+    },
+)

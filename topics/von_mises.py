@@ -1,0 +1,45 @@
+"""Von Mises: the bearings of released birds."""
+
+from typing import Any
+
+import numpy as np
+
+from twinbayes.analytic.distributions.von_mises import VonMises
+from twinbayes.analytic.von_mises import posterior
+from twinbayes.models.von_mises import build_model
+
+from ._estimates import belief
+from .topic import Canvas, Draws, Example, Inputs, Topic
+
+
+def birds() -> Inputs:
+    return {
+        "angles": np.radians([35.0, 350.0, 62.0, 18.0, 95.0, 41.0, 330.0, 57.0]),
+        "concentration": 2.5,
+        "prior_direction": -0.4,
+        "prior_concentration": 1.8,
+    }
+
+
+def draw_bearing(canvas: Canvas, inputs: Inputs, exact: Any, draws: Draws) -> None:
+    prior = VonMises(inputs["prior_direction"], concentration=inputs["prior_concentration"])
+    belief(canvas, "bearing (radians from north)", prior, exact["direction"], draws["direction"])
+    angles = np.angle(np.exp(1j * inputs["angles"]))
+    canvas.points(angles, np.zeros(len(angles)), "data", "birds")
+
+
+TOPIC = Topic(
+    question="What is the mean direction of angles whose concentration is known?",
+    posterior=posterior,
+    build_model=build_model,
+    examples={
+        "birds": Example(
+            "Which way do the birds fly?",
+            "Eight invented bearings of released birds. Two lie just west of north, at 330° and "
+            "350°, which would ruin an ordinary average.",
+            birds,
+            draw_bearing,
+            "Bearings add as vectors, so those on either side of north pull the same way.",
+        ),
+    },
+)
