@@ -37,7 +37,7 @@ def posterior(
 
 class WaitingPosterior(Conjugate):
     def predict(self, successes: ArrayLike = 1) -> Any:
-        """Failures before that many new successes: beta-negative-binomial, as a frozen SciPy law."""
+        """Failures before more successes: beta-negative-binomial, as a frozen SciPy law."""
         law = self["probability"]
         return beta_negative_binomial(
             counts("successes", successes, 1).astype(int), law.alpha, law.beta

@@ -1,5 +1,7 @@
 """The laws that the conjugate topics add: each method against the law's own density, or SciPy."""
 
+from itertools import pairwise
+
 import mpmath as mp
 import numpy as np
 import pytest
@@ -34,7 +36,7 @@ def test_quantiles_and_moments_follow_from_the_density(law):
     def pieces(f):
         return [
             integrate.quad(lambda x: f(x) * np.exp(law.logpdf(x)), *ends, epsabs=1e-12)[0]
-            for ends in zip(points, points[1:], strict=False)
+            for ends in pairwise(points)
         ]
 
     assert_allclose(pieces(lambda _: 1), np.diff(levels), atol=2e-9)

@@ -1,0 +1,123 @@
+"""The conjugate topics' models: their densities, in every variant, without sampling."""
+
+import numpy as np
+import pytest
+from conjugate_cases import CASES, COV, MEAN, NIW, VARIANCE, closed_form, inputs, sampled
+from pymc.model.transform.conditioning import remove_value_transforms
+from scipy import stats
+
+import twinbayes as tb
+from twinbayes.analytic import Gamma
+
+
+@pytest.mark.parametrize("case", CASES)
+def test_the_closed_form_is_the_models_posterior(case):
+    given = inputs(case)
+    assert tb.check_density(sampled(case)(**given), closed_form(case)(**given)).verdict == "agree"
+
+
+@pytest.mark.parametrize(
+    "case", [c for c in CASES if "/" not in c and c != "autoregression"] + ["classification/shared"]
+)
+def test_a_model_without_data_is_its_prior(case):
+    given = inputs(case, slice(0))
+    assert tb.check_density(sampled(case)(**given), closed_form(case)(**given)).verdict == "agree"
+
+
+def log_density(model, names, point):
+    """Of the named terms, at values on the variables' own scales."""
+    plain = remove_value_transforms(model)
+    terms = plain.logp([plain[name] for name in names] if names else None)
+    return plain.compile_fn(
+        terms, inputs=plain.value_vars, mode="FAST_COMPILE", on_unused_input="ignore"
+    )(point)
+
+
+@pytest.mark.parametrize("rows", [20, 5_000])
+def test_reduced_regression_rows_keep_the_plain_density(rows, rng):
+    X, y, w = rng.normal(size=(rows, 3)), rng.normal(size=rows), rng.normal(size=3)
+    model = sampled("regression_unknown_noise")(
+        X=X, y=y, prior_mean=MEAN, prior_cov=COV, **VARIANCE
+    )
+    plain = (
+        stats.invgamma.logpdf(0.8, 2.5, scale=1.7)
+        + stats.multivariate_normal.logpdf(w, MEAN, 0.8 * COV)
+        + stats.norm.logpdf(y, X @ w, np.sqrt(0.8)).sum()
+    )
+    found = log_density(model, None, {"weights": w, "noise_var": 0.8})
+    assert found == pytest.approx(plain, rel=1e-12)
+
+
+@pytest.mark.parametrize("rows", [1, 2, 500])
+def test_a_mean_and_scatter_keep_the_plain_density(rows, rng):
+    X, mu = rng.normal(size=(rows, 3)), rng.normal(size=3)
+    model = sampled("mean_and_covariance")(X=X, **NIW)
+    triangle = {"Sigma_diagonal": rng.gamma(3, size=3), "Sigma_below": rng.normal(size=3)}
+    Sigma = model["Sigma"].eval({model[k]: v for k, v in triangle.items()}, mode="FAST_COMPILE")
+    plain = stats.multivariate_normal.logpdf(mu, MEAN, Sigma / 0.6)
+    plain += np.sum(stats.multivariate_normal.logpdf(X, mu, Sigma))
+    found = log_density(model, ["mu_prior", "X"], triangle | {"mu": mu})
+    assert found == pytest.approx(plain, rel=1e-11)
+
+
+def normal_inverse_gamma(scale):
+    return {
+        "variance": stats.invgamma(2.5, scale=scale),
+        "mu": lambda variance: stats.norm(2.25, np.sqrt(variance / 4)),
+    }
+
+
+def one_column(scale):
+    return {
+        "Sigma": stats.invwishart(4, scale),
+        "mu": lambda Sigma: stats.multivariate_normal([0], Sigma / 3),
+    }
+
+
+UNIT = {"prior_mean": 0, "prior_count": 1, "prior_shape": 1, "prior_scale": 1}
+#: Mistakes that libraries have shipped: the topic, its inputs, the right claim and the wrong one.
+MISTAKES = {
+    "scatter added to the Wishart's scale": (
+        "mean_and_covariance",
+        {"X": [-1, 1], "prior_mean": 0, "prior_count": 1, "prior_df": 2, "prior_scale": 1},
+        one_column(3),
+        one_column(1 / 3),
+    ),
+    "n - 1 variance in the update": (
+        "mean_and_variance",
+        UNIT | {"y": [1, 2, 6]},
+        normal_inverse_gamma(11.375),
+        normal_inverse_gamma(14.875),
+    ),
+    "rate passed as scale": (
+        "gamma_poisson",
+        {"counts": 0, "exposure": 2, "prior_shape": 1, "prior_rate": 1},
+        {"rate": Gamma(1, rate=3)},
+        {"rate": stats.gamma(1, scale=3)},
+    ),
+    "variance passed as sd": (
+        "normal_mean",
+        {"y": 2, "noise_sd": 2, "prior_mean": 0, "prior_sd": 2},
+        {"mu": stats.norm(1, np.sqrt(2))},
+        {"mu": stats.norm(1, 2)},
+    ),
+    "raw sums of squares cancel": (
+        "mean_and_variance",
+        UNIT | {"y": 1e9 + np.arange(-1, 2), "prior_mean": 1e9},
+        *(
+            {
+                "variance": stats.invgamma(2.5, scale=scale),
+                "mu": lambda variance: stats.norm(1e9, np.sqrt(variance / 4)),
+            }
+            for scale in (2, 1)
+        ),
+    ),
+}
+
+
+@pytest.mark.parametrize("mistake", MISTAKES)
+def test_shipped_mistakes_are_rejected(mistake):
+    topic, given, right, wrong = MISTAKES[mistake]
+    model = sampled(topic)(**given)
+    assert tb.check_density(model, right).verdict == "agree"
+    assert tb.check_density(model, wrong).verdict == "disagree"
