@@ -8,6 +8,7 @@ from .from_scipy import as_distribution
 from .gaussian import Gaussian
 from .multivariate_t import MultivariateT
 from .posterior import Conditional, Posterior, Prediction
+from .stacked import Stacked
 from .wishart import InverseWishart, Wishart
 
 __all__ = [
@@ -25,6 +26,7 @@ __all__ = [
     "Normal",
     "Posterior",
     "Prediction",
+    "Stacked",
     "StudentT",
     "Wishart",
     "as_distribution",

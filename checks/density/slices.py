@@ -4,7 +4,14 @@ from collections.abc import Callable
 
 import numpy as np
 
-from twinbayes.analytic.distributions import Array, Dirichlet, Distribution, InverseWishart, Wishart
+from twinbayes.analytic.distributions import (
+    Array,
+    Dirichlet,
+    Distribution,
+    InverseWishart,
+    Stacked,
+    Wishart,
+)
 
 from ..claims import Point
 from .joint import Joint
@@ -120,6 +127,8 @@ def _condition(jacobian: Array) -> float:
 def _coordinates(law: Distribution) -> np.ndarray:
     """The entries that the law's density is a density in."""
     index = np.arange(law.size).reshape(law.event_shape)
+    if isinstance(law, Stacked):
+        return index.reshape(len(law.laws), -1)[:, _coordinates(law[0])].ravel()
     if isinstance(law, Wishart | InverseWishart):
         return index[np.tril_indices(law.d)]
     return index[..., :-1].ravel() if isinstance(law, Dirichlet) else index.ravel()
