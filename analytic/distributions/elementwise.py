@@ -85,7 +85,9 @@ class Elementwise(Distribution):
         low, high = self.support
         inside = np.clip(x, np.nextafter(low, np.inf), np.nextafter(high, -np.inf))
         below = self.cdf(inside)
-        above = np.where(below > 0.999, self.sf(inside), 1 - below)
+        far = below > 0.999
+        # SciPy skips values on the edge of a function's domain, and some upper tails are slow.
+        above = np.where(far, self.sf(np.where(far, inside, high)), 1 - below)
         edge = (x == low) | (x == high)
         if edge.any():
             # A draw that rounded onto the edge stands for all the mass beyond the last float.
@@ -97,7 +99,8 @@ class Elementwise(Distribution):
 
     def from_scores(self, z: Array) -> Array:
         z = z.reshape(z.shape[:-1] + self.event_shape)
-        return np.where(z < 0, self.quantile(ndtr(z)), self._call("isf", ndtr(-z)))
+        left, tail = z < 0, ndtr(-np.abs(z))
+        return np.where(left, self.quantile(tail * left), self._call("isf", tail * ~left))
 
     def _flat(self, x: Array) -> Array:
         return x.reshape(*x.shape[: x.ndim - len(self.event_shape)], self.size)
