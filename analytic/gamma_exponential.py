@@ -36,7 +36,7 @@ def posterior(
     prior = gamma_prior(prior_shape, prior_rate)
     law, at, log_ratio = gamma_update(prior, k * ended.sum(), times.sum())
     if k == 1:
-        log_likelihood = ended.sum() * np.log(at) - at * times.sum()
+        log_likelihood = np.sum(ended * np.log(at) - at * times)
     else:
         log_likelihood = np.sum(log_gamma_mass(k, at, times) - np.log(times))
     return WaitingTimePosterior(

@@ -102,8 +102,10 @@ class StudentRegression(Posterior):
     def __init__(self, state: State, X_new: ArrayLike | None = None) -> None:
         self._state, self._X_new = state, X_new
         self.unit, noise_var, log_evidence = state
-        self._df, self._sd = 2 * noise_var.shape, np.sqrt(noise_var.scale / noise_var.shape)
-        self._weights = MultivariateT(float(self._df), core=rescaled(self.unit, self._sd))
+        self._sd = float(np.sqrt(noise_var.scale / noise_var.shape))
+        self._weights = MultivariateT(
+            2 * float(noise_var.shape), core=rescaled(self.unit, self._sd)
+        )
         laws = {"weights": self._weights, "noise_var": noise_var}
         conditionals = {"weights": given_noise_var(self.unit)}
         if X_new is not None:

@@ -31,7 +31,8 @@ def build_model(
         rate = pm.Gamma("rate", alpha=a, beta=b)
         if k == 1:
             pm.Exponential("y", lam=rate, observed=ended)
-            pm.Potential("survival", -(rate * outlasted).sum())
         else:
             pm.Gamma("y", alpha=k, beta=rate, observed=ended)
+        if len(outlasted):
+            pm.Potential("survival", -(rate * outlasted).sum())
     return model

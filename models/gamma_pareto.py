@@ -29,5 +29,6 @@ def build_model(
     with pm.Model() as model:
         tail_index = pm.Gamma("tail_index", alpha=a, beta=b)
         pm.Pareto("y", alpha=tail_index, m=m, observed=seen)
-        pm.Potential("survival", (tail_index * np.log(m / exceeded)).sum())
+        if len(exceeded):
+            pm.Potential("survival", (tail_index * np.log(m / exceeded)).sum())
     return model

@@ -31,5 +31,6 @@ def build_model(
         rate = pm.Gamma("rate", alpha=a, beta=b)
         scale = rate ** (-1 / k)
         pm.Weibull("y", alpha=k, beta=scale, observed=ended)
-        pm.Potential("survival", -((outlasted / scale) ** k).sum())
+        if len(outlasted):
+            pm.Potential("survival", -((outlasted / scale) ** k).sum())
     return model

@@ -17,7 +17,7 @@ from . import _records as check
 def build_model(*, y: ArrayLike, prior_shape: float, prior_minimum: float) -> pm.Model:
     a, m = check.parameters(prior_shape=prior_shape, prior_minimum=prior_minimum)
     values = check.positive("y", check.columns(y=y)[0], or_zero=True)
-    wall = values.max(initial=m)
+    wall = values.max(initial=float(m))
 
     with pm.Model() as model:
         upper = pm.Pareto(

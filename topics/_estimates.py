@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 from twinbayes.analytic import Gaussian
 
 from ._pictures import twin_densities
-from .topic import Canvas
+from .topic import Canvas, Role
 
 
 def belief(canvas: Canvas, label: str, prior: Any, law: Any, draws: np.ndarray) -> None:
@@ -58,5 +58,9 @@ def twin_survival(canvas: Canvas, label: str, law: Any, new: np.ndarray) -> None
 def twin_ellipses(canvas: Canvas, law: Any, draws: np.ndarray) -> None:
     """The first two entries' mean and covariance, as the ellipse that holds 95% of a Gaussian."""
     exact, sampled = Gaussian(law.mean[:2], law.cov[:2, :2]), Gaussian.fit(draws[:, :2])
-    canvas.line(*exact.ellipse(0.95).T, "exact", "exact, 2.45 sds")
-    canvas.line(*sampled.ellipse(0.95).T, "nuts", "NUTS, 2.45 sds")
+    outline(canvas, exact.ellipse(0.95), "exact", "exact, 2.45 sds")
+    outline(canvas, sampled.ellipse(0.95), "nuts", "NUTS, 2.45 sds")
+
+
+def outline(canvas: Canvas, points: np.ndarray, role: Role, label: str = "") -> None:
+    canvas.line(points[:, 0], points[:, 1], role, label)

@@ -10,6 +10,7 @@ from twinbayes.analytic.classification import plug_in, posterior
 from twinbayes.models.classification import build_model, class_probabilities
 
 from . import datasets
+from ._estimates import outline
 from .topic import Canvas, Draws, Example, Inputs, Topic
 
 
@@ -51,11 +52,13 @@ def draw_boundaries(canvas: Canvas, inputs: Inputs, exact: Any, draws: Draws) ->
     axes = np.linspace(4, 8.2, 36), np.linspace(0.8, 7.2, 48)
     canvas.panel("sepal length (cm)", "petal length (cm)", "Decision boundaries")
     classical = plug_in(X=X, y=y, covariance=inputs["covariance"])
-    canvas.line(*boundaries(classical.probabilities, *axes).T, "context", "plug-in")
-    canvas.line(*boundaries(exact.predict, *axes).T, "exact", "exact")
-    canvas.line(*boundaries(partial(class_probabilities, some), *axes).T, "nuts", "NUTS")
+    outline(canvas, boundaries(classical.probabilities, *axes), "context")
+    outline(canvas, boundaries(exact.predict, *axes), "exact")
+    outline(canvas, boundaries(partial(class_probabilities, some), *axes), "nuts")
     for k, species in enumerate(exact.classes):
-        canvas.points(*X[y == species].to_numpy().T, "data", species, group=k)
+        canvas.points(
+            X.sepal_length[y == species], X.petal_length[y == species], "data", species, group=k
+        )
 
     petal = np.linspace(3.5, 6.5, 40)
     path = np.column_stack([np.full_like(petal, 6.2), petal])
@@ -94,7 +97,7 @@ TOPIC = Topic(
             "Naive Bayes",
             "Within a species, the two lengths are taken as independent.",
             "Without the correlation, a long sepal counts as fresh evidence for virginica, and "
-            "tilts its boundary the other way.",
+            "tilts its boundary the other way. Far from the flowers, the NUTS estimate is rough.",
         ),
     },
 )

@@ -9,7 +9,7 @@ from twinbayes.analytic import Gaussian
 from twinbayes.analytic.multivariate_mean import posterior
 from twinbayes.models.multivariate_mean import build_model
 
-from ._estimates import twin_ellipses
+from ._estimates import outline, twin_ellipses
 from .topic import Canvas, Draws, Example, Inputs, Topic
 
 
@@ -27,9 +27,9 @@ def room() -> Inputs:
 def draw_centre(canvas: Canvas, inputs: Inputs, exact: Any, draws: Draws) -> None:
     canvas.panel("temperature (°C)", "humidity (%)")
     prior = Gaussian(inputs["prior_mean"], inputs["prior_cov"])
-    canvas.line(*prior.ellipse(0.95).T, "context", "prior, 95%")
+    outline(canvas, prior.ellipse(0.95), "context", "prior, 95%")
     twin_ellipses(canvas, exact["mu"], draws["mu"])
-    canvas.points(*inputs["X"].to_numpy().T, "data", "readings")
+    canvas.points(inputs["X"].temperature, inputs["X"].humidity, "data", "readings")
 
 
 TOPIC = Topic(

@@ -29,7 +29,8 @@ def petals() -> Inputs:
 def draw_line(canvas: Canvas, inputs: Inputs, exact: Any, draws: Draws) -> None:
     x = inputs["X_new"].slope + 4
     canvas.panel("petal length (cm)", "petal width (cm)", "The line")
-    canvas.band(x, *exact.predict(inputs["X_new"]).noisy.interval(), "context", "a new flower, 95%")
+    low, high = exact.predict(inputs["X_new"]).noisy.interval(0.95)
+    canvas.band(x, low, high, "context", "a new flower, 95%")
     twin_bands(canvas, x, exact["f_new"], draws["f_new"])
     canvas.points(inputs["X"].slope + 4, inputs["y"], "data", "flowers")
     canvas.panel("noise variance (cm²)", "density", "The noise")

@@ -3,33 +3,35 @@
 import numpy as np
 import pytest
 from conjugate_cases import CASES, COV, MEAN, NIW, VARIANCE, closed_form, inputs, sampled
-from pymc.model.transform.conditioning import remove_value_transforms
 from scipy import stats
 
 import twinbayes as tb
 from twinbayes.analytic import Gamma
 
 
+def assert_exact(case, given):
+    exact = closed_form(case)(**given)
+    result = tb.check_density(sampled(case)(**given), exact, log_evidence=exact.log_evidence)
+    assert result.verdict == "agree", result
+
+
 @pytest.mark.parametrize("case", CASES)
 def test_the_closed_form_is_the_models_posterior(case):
-    given = inputs(case)
-    assert tb.check_density(sampled(case)(**given), closed_form(case)(**given)).verdict == "agree"
+    assert_exact(case, inputs(case))
 
 
 @pytest.mark.parametrize(
     "case", [c for c in CASES if "/" not in c and c != "autoregression"] + ["classification/shared"]
 )
 def test_a_model_without_data_is_its_prior(case):
-    given = inputs(case, slice(0))
-    assert tb.check_density(sampled(case)(**given), closed_form(case)(**given)).verdict == "agree"
+    assert_exact(case, inputs(case, slice(0)))
 
 
-def log_density(model, names, point):
-    """Of the named terms, at values on the variables' own scales."""
-    plain = remove_value_transforms(model)
-    terms = plain.logp([plain[name] for name in names] if names else None)
-    return plain.compile_fn(
-        terms, inputs=plain.value_vars, mode="FAST_COMPILE", on_unused_input="ignore"
+def log_density(model, terms, point):
+    """Of the named terms, without Jacobians. `point` holds the value variables."""
+    total = model.logp([model[name] for name in terms] if terms else None, jacobian=False)
+    return model.compile_fn(
+        total, inputs=model.value_vars, mode="FAST_COMPILE", on_unused_input="ignore"
     )(point)
 
 
@@ -44,7 +46,7 @@ def test_reduced_regression_rows_keep_the_plain_density(rows, rng):
         + stats.multivariate_normal.logpdf(w, MEAN, 0.8 * COV)
         + stats.norm.logpdf(y, X @ w, np.sqrt(0.8)).sum()
     )
-    found = log_density(model, None, {"weights": w, "noise_var": 0.8})
+    found = log_density(model, None, {"weights": w, "noise_var_log__": np.log(0.8)})
     assert found == pytest.approx(plain, rel=1e-12)
 
 
@@ -56,7 +58,8 @@ def test_a_mean_and_scatter_keep_the_plain_density(rows, rng):
     Sigma = model["Sigma"].eval({model[k]: v for k, v in triangle.items()}, mode="FAST_COMPILE")
     plain = stats.multivariate_normal.logpdf(mu, MEAN, Sigma / 0.6)
     plain += np.sum(stats.multivariate_normal.logpdf(X, mu, Sigma))
-    found = log_density(model, ["mu_prior", "X"], triangle | {"mu": mu})
+    point = {"mu": mu, "Sigma_diagonal_log__": np.log(triangle.pop("Sigma_diagonal"))} | triangle
+    found = log_density(model, ["mu_prior", "X"], point)
     assert found == pytest.approx(plain, rel=1e-11)
 
 
