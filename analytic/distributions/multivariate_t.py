@@ -69,6 +69,11 @@ class MultivariateT(Distribution):
             return None
         return StudentT(self.df, loc=self.loc, scale=self.core.sd)
 
+    def interval(self, prob: float = 0.95) -> tuple[Array, Array]:
+        """Also where an entry is fixed, and so has no marginal density."""
+        reach = StudentT(self.df, loc=0, scale=1).interval(prob)[1] * self.core.sd
+        return self.loc - reach, self.loc + reach
+
     def logpdf(self, x: ArrayLike) -> Array:
         k, df = self.core.rank, self.df
         # Γ((df + k)/2) / Γ(df/2), in a form that does not cancel for large df
