@@ -58,6 +58,8 @@ def variance_prior(prior_shape: Any, prior_scale: Any) -> InverseGamma:
 
 def variance_update(prior: InverseGamma, n: int, squares: Any) -> tuple[InverseGamma, float]:
     """The posterior and log evidence for n draws of N(0, variance) with this sum of squares."""
+    if not np.isfinite(squares).all():
+        raise ValueError("the squares of the data (y or X) overflow; measure them in a larger unit")
     precision, at, log_ratio = gamma_update(
         Gamma(prior.shape, rate=prior.scale), n / 2, squares / 2
     )

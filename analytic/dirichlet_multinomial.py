@@ -25,11 +25,12 @@ def posterior(*, counts: ArrayLike, prior_alpha: records.PerGroup) -> "Multinomi
         raise ValueError(f"counts needs two or more categories, but has shape {np.shape(counts)}")
     labels = check.column_labels(counts) if np.ndim(counts) == 2 else check.row_labels(counts)
     if hasattr(prior_alpha, "keys"):
-        named = tuple(prior_alpha.keys())
-        order = check.positions("prior_alpha", named, table.shape[1], labels) if labels else None
-        if len(named) != table.shape[1]:
-            raise ValueError(f"counts has {table.shape[1]} categories and prior_alpha {len(named)}")
-        table, labels = table[:, order or slice(None)], named
+        named, found = tuple(prior_alpha.keys()), labels or range(table.shape[1])
+        if len(named) != len(found) or (labels and set(named) != set(labels)):
+            raise ValueError(f"counts has the categories {list(found)}, and prior_alpha {named}")
+        if set(named) == set(found):
+            table = table[:, [found.index(label) for label in named]]
+        labels = named
     alpha = records.per_label("prior_alpha", prior_alpha, labels or tuple(range(table.shape[1])))
 
     (after,), log_evidence = dirichlet_update(alpha[None], table, np.zeros(len(table), int))

@@ -31,10 +31,11 @@ def switch(name: str, value: Any) -> bool:
     return bool(value)
 
 
-def whole(name: str, value: Array, least: int = 0) -> Any:
+def whole(name: str, value: Array, least: int = 0) -> Array:
+    """Left as floats: PyMC wraps observed integers round at 32 bits, without a warning."""
     if ((value % 1 != 0) | (value < least) | (value > 2**53)).any():
         raise ValueError(f"{name} must hold whole numbers from {least} to 2^53")
-    return value.astype(np.int64)
+    return value
 
 
 def require_aligned(**values: Any) -> None:

@@ -21,10 +21,11 @@ def build_model(*, counts: ArrayLike, prior_alpha: Any) -> pm.Model:
     names = check.columns(counts) if np.ndim(counts) == 2 else check.rows(counts)
     if hasattr(prior_alpha, "keys"):  # its labels name the categories, and set their order
         keys = list(prior_alpha.keys())
-        unlabelled = names == list(range(len(keys)))
-        if not unlabelled and set(keys) != set(names):
+        if set(keys) == set(names):
+            table = table[:, [names.index(key) for key in keys]]
+        elif names != list(range(len(keys))):
             raise ValueError(f"counts has the categories {names}, but prior_alpha has {keys}")
-        table, names = table if unlabelled else table[:, [names.index(k) for k in keys]], keys
+        names = keys
 
     with pm.Model(coords={"category": names}) as model:
         alpha = by_label("prior_alpha", prior_alpha, names)

@@ -80,6 +80,12 @@ def test_nine_digits_survive_offsets_and_scales(units, noise, offset, rng):
     )
 
 
+def test_a_line_through_the_origin_has_a_band_there():
+    fit = sm.OLS([1, 2, 4], [1, 2, 3]).fit().get_prediction([[0], [1]])
+    new = posterior(X=[1, 2, 3], y=[1, 2, 4], reference_prior=True).predict([0, 1])
+    assert_allclose(np.transpose(new.latent.interval()), fit.conf_int())
+
+
 def test_new_rows_keep_their_labels():
     X_new = pd.DataFrame(np.eye(3)[:2], index=["p", "q"])
     exact = posterior(**inputs("regression_unknown_noise") | {"X_new": X_new})

@@ -1,9 +1,9 @@
 """Class probabilities from the model's draws, against the Student t's of the closed form."""
 
 import numpy as np
+import pymc as pm
 import pytest
 
-import twinbayes as tb
 from twinbayes.analytic.classification import posterior
 from twinbayes.models.classification import build_model, class_probabilities
 from twinbayes.topics.classification import iris
@@ -12,7 +12,7 @@ NEW = [[6.2, 4.7], [6.0, 5.0], [5.4, 4.6], [6.9, 5.1], [5.0, 2.4]]
 
 
 def assert_same_probabilities(draws, exact):
-    """`draws` are (chain, draw, ...). Errors come from 32 batches; t(31) passes 5 once in 46,000."""
+    """Errors come from 32 batches of the (chain, draw, ...) arrays, and 5 of them is rare."""
     batches = {k: np.reshape(v, (32, -1, *v.shape[2:])) for k, v in draws.items()}
     each = [class_probabilities({k: v[i] for k, v in batches.items()}, NEW) for i in range(32)]
     error = np.std(each, axis=0, ddof=1) / np.sqrt(32)
@@ -25,7 +25,8 @@ def assert_same_probabilities(draws, exact):
 def test_nuts_gives_the_same_class_probabilities():
     inputs = iris("separate")
     exact = posterior(**inputs)
-    trace = tb.verify(build_model(**inputs), exact, seed=2, draws=8_000, chains=4).trace
+    with build_model(**inputs):
+        trace = pm.sample(4_000, chains=4, random_seed=2, nuts_sampler="nutpie", progressbar=False)
     assert_same_probabilities({name: trace.posterior[name].to_numpy() for name in exact}, exact)
 
 
