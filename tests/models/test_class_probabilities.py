@@ -26,7 +26,7 @@ def test_nuts_gives_the_same_class_probabilities():
     inputs = iris("separate")
     exact = posterior(**inputs)
     with build_model(**inputs):
-        trace = pm.sample(4_000, chains=4, random_seed=2, nuts_sampler="nutpie", progressbar=False)
+        trace = pm.sample(8_000, chains=4, random_seed=2, nuts_sampler="nutpie", progressbar=False)
     assert_same_probabilities({name: trace.posterior[name].to_numpy() for name in exact}, exact)
 
 
