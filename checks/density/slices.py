@@ -109,14 +109,22 @@ class MappedSlice(Slice):
             # Far out, x overflows or rounds onto an edge, and no longer stands for this u.
             sound = np.isfinite(value) and np.isfinite(x).all() and abs(correction) < 300
             sound = sound and _condition(local) < 1e4 * _condition(jacobian)
-            if isinstance(law, Wishart | InverseWishart):
-                sound = sound and _condition(x) < 1e4 * _condition(law.scale)
+            sound = sound and _keeps_digits(law, x)
             probed.append(x.reshape(law.event_shape) if sound else xs[0])
             values.append(value if sound else np.nan)
             signs |= {np.linalg.slogdet(local)[0]} if sound else set()
         if len(signs) > 1:
             raise DoesNotApply(f"{self.name} is not one-to-one in {', '.join(self.own)}")
         return np.array(probed), np.array(values)
+
+
+def _keeps_digits(law: Distribution, x: Array) -> bool:
+    """False for a covariance matrix, or one of a stack, that is too near singular."""
+    if isinstance(law, Stacked):
+        return all(map(_keeps_digits, law.laws, x.reshape(law.event_shape)))
+    if isinstance(law, Wishart | InverseWishart):
+        return _condition(x) < 1e4 * _condition(law.scale)
+    return True
 
 
 def _condition(matrix: Array) -> float:
