@@ -90,7 +90,8 @@ TOPIC = Topic(
             "shared",
             "Linear discriminant analysis",
             "The species share one covariance.",
-            "The plug-in boundaries are straight, and the Bayesian ones nearly so.",
+            "The plug-in boundaries are straight, and the Bayesian ones nearly so. Far from the "
+            "flowers, the NUTS estimate is rough.",
         ),
         "naive_bayes": example(
             "diagonal",

@@ -8,6 +8,7 @@ from scipy import stats
 
 import twinbayes as tb
 from twinbayes.analytic import Gamma
+from twinbayes.topics.classification import iris
 
 
 def assert_exact(case, given):
@@ -148,3 +149,19 @@ def test_shipped_mistakes_are_rejected(mistake):
     model = sampled(topic)(**given)
     assert tb.check_density(model, right).verdict == "agree"
     assert tb.check_density(model, wrong).verdict == "disagree"
+
+
+@pytest.mark.parametrize(
+    ("case", "change"),
+    [
+        ("von_mises", {"prior_concentration": 0.7001}),
+        ("pareto_uniform", {"prior_shape": 2.5001}),
+        ("pareto_uniform/high_prior", {"prior_minimum": 9.3}),
+        ("classification/separate", {"prior_scale": [[0.4001, 0.1], [0.1, 0.3]]}),
+    ],
+)
+def test_a_slightly_wrong_claim_in_a_new_family_is_rejected(case, change):
+    given = iris("separate") if case.startswith("classification") else inputs(case)
+    wrong = closed_form(case)(**given | change)
+    wrong.log_evidence = None  # so that only the law itself can be at fault
+    assert tb.check_density(sampled(case)(**given), wrong).verdict == "disagree"
