@@ -18,6 +18,7 @@ from twinbayes.analytic.distributions import (
     InverseGamma,
     InverseWishart,
     Normal,
+    Stacked,
     Wishart,
 )
 
@@ -132,6 +133,8 @@ def repair(probe: Probe, claim: Distribution, starts: list[Distribution]) -> Dis
 
     `starts` say where to look, in case the claim has no mass where the model has.
     """
+    if isinstance(claim, Stacked):  # no family here describes a stack of matrices
+        return None
     if isinstance(claim, Wishart | InverseWishart):
         families: list[type] = [Wishart, InverseWishart]
     elif isinstance(claim, Dirichlet):
