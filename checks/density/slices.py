@@ -4,7 +4,14 @@ from collections.abc import Callable
 
 import numpy as np
 
-from twinbayes.analytic.distributions import Array, Dirichlet, Distribution, InverseWishart, Wishart
+from twinbayes.analytic.distributions import (
+    Array,
+    Dirichlet,
+    Distribution,
+    InverseWishart,
+    Stacked,
+    Wishart,
+)
 
 from ..claims import Point
 from .joint import Joint
@@ -102,14 +109,22 @@ class MappedSlice(Slice):
             # Far out, x overflows or rounds onto an edge, and no longer stands for this u.
             sound = np.isfinite(value) and np.isfinite(x).all() and abs(correction) < 300
             sound = sound and _condition(local) < 1e4 * _condition(jacobian)
-            if isinstance(law, Wishart | InverseWishart):
-                sound = sound and _condition(x) < 1e4 * _condition(law.scale)
+            sound = sound and _keeps_digits(law, x)
             probed.append(x.reshape(law.event_shape) if sound else xs[0])
             values.append(value if sound else np.nan)
             signs |= {np.linalg.slogdet(local)[0]} if sound else set()
         if len(signs) > 1:
             raise DoesNotApply(f"{self.name} is not one-to-one in {', '.join(self.own)}")
         return np.array(probed), np.array(values)
+
+
+def _keeps_digits(law: Distribution, x: Array) -> bool:
+    """False for a covariance matrix, or one of a stack, that is too near singular."""
+    if isinstance(law, Stacked):
+        return all(map(_keeps_digits, law.laws, x.reshape(law.event_shape)))
+    if isinstance(law, Wishart | InverseWishart):
+        return _condition(x) < 1e4 * _condition(law.scale)
+    return True
 
 
 def _condition(matrix: Array) -> float:
@@ -122,6 +137,8 @@ def _condition(matrix: Array) -> float:
 def _coordinates(law: Distribution) -> np.ndarray:
     """The entries that the law's density is a density in."""
     index = np.arange(law.size).reshape(law.event_shape)
+    if isinstance(law, Stacked):
+        return index.reshape(len(law.laws), -1)[:, _coordinates(law[0])].ravel()
     if isinstance(law, Wishart | InverseWishart):
         return index[np.tril_indices(law.d)]
     return index[..., :-1].ravel() if isinstance(law, Dirichlet) else index.ravel()
