@@ -121,3 +121,9 @@ def _sorted(name: str, value: Any, axis: int, like: Any) -> Any:
     if set(found) != set(like) or len(found) != len(like):
         raise ValueError(f"{name} is labelled {found}, but {list(like)} is expected")
     return value.reindex(list(like), axis=axis)
+
+
+def in_order(name: str, value: Any, axis: int, like: Any) -> Any:
+    """A pandas object with one axis sorted into the labels `like`, where both have labels."""
+    labelled = _has_labels(like) and _has_labels(value.axes[axis])
+    return _sorted(name, value, axis, like) if labelled else value

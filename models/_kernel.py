@@ -71,3 +71,9 @@ def _exact_distances(kernel: Any) -> Any:
 
         clone.square_dist, clone._sqrt = square_dist, pt.sqrt
     return clone
+
+
+def cross_cov(kernel: Any, points: Array, others: Array) -> tuple[Array, Array]:
+    """The covariances of `points` with `others`, and their own variances, in linear memory."""
+    exact = _exact_distances(kernel)
+    return _evaluate("kernel", exact(points, others)), _evaluate("kernel", exact(points, diag=True))
