@@ -74,6 +74,29 @@ def covariance(name: str, value: Any, size: int, like: Any = None) -> Array:
     return (cov + cov.T) / 2
 
 
+def moments(mean: Any, cov: Any) -> tuple[list[Any], Array, Array]:
+    """The names of a Gaussian's entries, with its mean and covariance in their order."""
+    labelled = hasattr(mean, "iloc") or (np.ndim(mean) and not hasattr(cov, "iloc"))
+    names = rows(mean if labelled else cov)
+    centre = array("mean", mean, (len(names),), names)
+    return names, centre, covariance("cov", cov, len(names), names)
+
+
+def linear_map(name: str, value: Any, outputs: list[Any], inputs: list[Any]) -> Array:
+    """An (outputs, inputs) matrix. A scalar multiplies the identity, and a vector is one row."""
+    shape = len(outputs), len(inputs)
+    if np.ndim(value) == 0 and shape[0] == shape[1]:
+        return array(name, value) * np.eye(shape[0])
+    if np.ndim(value) == 1 and shape[0] == 1:
+        return array(name, value, shape[1:], inputs)[None]
+    if np.shape(value) != shape:
+        raise ValueError(f"{name} must have shape {shape}, but has shape {np.shape(value)}")
+    for axis, like in enumerate([outputs, inputs] if hasattr(value, "iloc") else []):
+        if _has_labels(like) and _has_labels(value.axes[axis]):
+            value = _sorted(name, value, axis, like)
+    return array(name, value)
+
+
 def rows(value: Any) -> list[Any]:
     """Coordinates for the first axis: pandas labels where they are distinct, or 0, 1, 2, ..."""
     return _coordinates(getattr(value, "axes", [None])[0], len(np.atleast_1d(value)))
@@ -121,9 +144,3 @@ def _sorted(name: str, value: Any, axis: int, like: Any) -> Any:
     if set(found) != set(like) or len(found) != len(like):
         raise ValueError(f"{name} is labelled {found}, but {list(like)} is expected")
     return value.reindex(list(like), axis=axis)
-
-
-def in_order(name: str, value: Any, axis: int, like: Any) -> Any:
-    """A pandas object with one axis sorted into the labels `like`, where both have labels."""
-    labelled = _has_labels(like) and _has_labels(value.axes[axis])
-    return _sorted(name, value, axis, like) if labelled else value

@@ -26,10 +26,7 @@ def build_model(
     given: Mapping[Any, float],
     noise_sd: ArrayLike | Mapping[Any, float] = 0.0,
 ) -> pm.Model:
-    labelled = hasattr(mean, "iloc") or (np.ndim(mean) and not hasattr(cov, "iloc"))
-    names = check.rows(mean if labelled else cov)
-    centre = check.array("mean", mean, (len(names),), names)
-    spread = check.covariance("cov", cov, len(names), names)
+    names, centre, spread = check.moments(mean, cov)
     seen, values, noise = check.readings(given, noise_sd, names)
     noisy = noise > 0
     parts = {"hidden": np.setdiff1d(range(len(names)), seen), "measured": np.sort(seen[noisy])}
