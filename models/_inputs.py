@@ -37,6 +37,13 @@ def sd(name: str, value: Any, size: int, like: Any = None) -> Array:
     return result
 
 
+def positive(name: str, value: Any, shape: tuple[int, ...] = (), like: Any = None) -> Array:
+    result = array(name, value, shape, like)
+    if (result <= 0).any():
+        raise ValueError(f"{name} must be positive")
+    return result
+
+
 def table(name: str, value: Any, like: Any = None) -> Array:
     """A matrix with a row for each case, and with the columns of the table `like`."""
     if _has_labels(getattr(value, "columns", ())) and _has_labels(getattr(like, "columns", ())):

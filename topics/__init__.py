@@ -8,9 +8,15 @@ if TYPE_CHECKING:
 
 #: The name of each topic's module in `topics/`, `analytic/` and `models/`, and its title.
 CATALOGUE = {
+    "multivariate_gaussian": "The multivariate Gaussian",
+    "linear_map": "Linear maps and reparameterisation",
     "conditioning": "Conditioning a Gaussian",
     "linear_regression": "Bayesian linear regression",
     "gaussian_process": "Gaussian process regression",
+    "sparse_gaussian_process": "Sparse Gaussian processes",
+    "bayesian_optimisation": "Bayesian optimisation",
+    "kalman": "Kalman filtering and smoothing",
+    "hierarchical_normal": "The hierarchical normal model",
 }
 
 

@@ -23,3 +23,9 @@ def twin_densities(canvas: Canvas, law: Any, draws: np.ndarray) -> None:
     canvas.histogram(draws.ravel(), "nuts", "NUTS")
     x = np.linspace(*np.ravel(law.interval(0.999)), 300)
     canvas.line(x, np.exp(law.logpdf(x)), "exact", "exact")
+
+
+def twin_ellipse(canvas: Canvas, law: Any, draws: np.ndarray, prob: float = 0.95) -> None:
+    """A two-dimensional Gaussian's contour over some of its (draw, 2) draws."""
+    canvas.points(*draws[:: max(len(draws) // 300, 1)].T, "nuts", "NUTS draws")
+    canvas.line(*law.ellipse(prob).T, "exact", f"exact, {prob:.0%}")

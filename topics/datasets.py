@@ -9,6 +9,7 @@ CREDITS = {
     "co2": "Keeling and Whorf (2004), Scripps Institution of Oceanography, via statsmodels; "
     "weekly values averaged by month. Public domain.",
     "nile": "Cobb (1978), via statsmodels. Public domain.",
+    "schools": "Rubin (1981): eight published estimates and their standard errors.",
 }
 
 

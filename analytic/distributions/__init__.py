@@ -6,8 +6,11 @@ from .dirichlet import Dirichlet
 from .elementwise import Beta, Elementwise, Gamma, InverseGamma, Normal, StudentT
 from .from_scipy import as_distribution
 from .gaussian import Gaussian
+from .gaussian_path import GaussianPath, GaussianTable
+from .mixture import GaussianMixture, NormalMixture
 from .multivariate_t import MultivariateT
 from .posterior import Conditional, Posterior, Prediction
+from .quadrature import Quadrature
 from .wishart import InverseWishart, Wishart
 
 __all__ = [
@@ -19,12 +22,17 @@ __all__ = [
     "Elementwise",
     "Gamma",
     "Gaussian",
+    "GaussianMixture",
+    "GaussianPath",
+    "GaussianTable",
     "InverseGamma",
     "InverseWishart",
     "MultivariateT",
     "Normal",
+    "NormalMixture",
     "Posterior",
     "Prediction",
+    "Quadrature",
     "StudentT",
     "Wishart",
     "as_distribution",

@@ -1,0 +1,152 @@
+"""Mixtures of Gaussians: what quadrature over a hyperparameter leaves for the other variables."""
+
+from functools import cached_property
+from types import SimpleNamespace
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.special import logsumexp, ndtr, ndtri
+
+from .._inputs import Array, Labels
+from .._linalg import LOG_2PI, blocks
+from .base import Distribution, Seed
+from .elementwise import Elementwise
+
+
+class GaussianMixture(Distribution):
+    """With probability weights[k], x = means[k] + loads[k] ξ + sds[k] ε.
+
+    ξ is one standard normal that all entries share, and each entry has its own ε. So within a
+    component, conditioning on entries one by one only updates the law of ξ.
+    """
+
+    def __init__(
+        self, weights: Array, means: Array, loads: Array, sds: Array, labels: Labels = None
+    ) -> None:
+        self.weights, self.means, self.loads, self.sds = weights, means, loads, sds
+        self.event_shape, self.labels = means.shape[1:], labels
+
+    @property
+    def parameters(self) -> dict[str, Any]:
+        return {"mean": self.mean, "sd": self.sd}
+
+    @property
+    def mean(self) -> Array:
+        return self.marginals.mean
+
+    @property
+    def var(self) -> Array:
+        return self.marginals.var
+
+    @cached_property
+    def cov(self) -> Array:
+        spread = np.vstack([self.means - self.mean, self.loads])
+        cov = (spread.T * np.tile(self.weights, 2)) @ spread
+        return cov + np.diag(self.weights @ self.sds**2)
+
+    @cached_property
+    def marginals(self) -> "NormalMixture":
+        return NormalMixture(self.weights, self.means, np.hypot(self.loads, self.sds))
+
+    @cached_property
+    def _steps(self) -> tuple[Array, ...]:
+        """By (entry, component): mean, load, how far a score moves ξ, and the conditional sd."""
+        told = np.cumsum((self.loads / self.sds) ** 2, axis=1)
+        shared_var = 1 / (1 + np.pad(told, [(0, 0), (1, 0)])[:, :-1])
+        sd = np.sqrt(self.sds**2 + self.loads**2 * shared_var)
+        tables = self.means, self.loads, shared_var * self.loads / sd, sd
+        return tuple(np.array(table.T, order="C") for table in tables)
+
+    def logpdf(self, x: ArrayLike) -> Array:
+        points = self._events(x)
+        rows = points.reshape(-1, self.size)
+        total = np.empty(len(rows))
+        for block in blocks(len(rows), len(self.weights)):
+            log_w, shared = np.log(self.weights), 0.0
+            for values, mean, load, gain, sd in zip(rows[block].T, *self._steps, strict=True):
+                u = (values[:, None] - mean - load * shared) / sd
+                log_w, shared = log_w - 0.5 * (u**2 + LOG_2PI) - np.log(sd), shared + gain * u
+            total[block] = logsumexp(log_w, axis=1)
+        return total.reshape(points.shape[:-1])[()]
+
+    def to_scores(self, x: Array) -> Array:
+        return self._transform(x, inverse=False)
+
+    def from_scores(self, z: Array) -> Array:
+        return self._transform(z, inverse=True)
+
+    def _transform(self, given: Array, inverse: bool) -> Array:
+        from ._mixture_scores import transform
+
+        rows = np.array(given, float, order="C").reshape(-1, self.size)
+        return transform(rows, inverse, np.log(self.weights), *self._steps).reshape(given.shape)
+
+    def sample(self, size: int | tuple[int, ...] = (), seed: Seed = None) -> Array:
+        rng = np.random.default_rng(seed)
+        k = rng.choice(len(self.weights), size, p=self.weights)
+        shared, own = (rng.standard_normal((*np.shape(k), n)) for n in (1, self.size))
+        return self.means[k] + self.loads[k] * shared + self.sds[k] * own
+
+
+class NormalMixture(Elementwise):
+    """Independent entries, each N(means[k], sds[k]²) with probability weights[k]."""
+
+    def __init__(self, weights: Array, means: Array, sds: Array) -> None:
+        self.weights, self.means, self.sds = weights, means, sds
+        self.mean = weights @ means
+        self.var = weights @ (sds**2 + (means - self.mean) ** 2)
+        super().__init__(
+            SimpleNamespace(
+                support=lambda: (-np.inf, np.inf),
+                logpdf=self._logpdf,
+                cdf=lambda x: ndtr(self._each(x, inverse=False)),
+                sf=lambda x: ndtr(-self._each(x, inverse=False)),
+                ppf=lambda prob: self._each(ndtri(prob), inverse=True),
+                isf=lambda prob: self._each(-ndtri(prob), inverse=True),
+            )
+        )
+        self.event_shape = means.shape[1:]
+
+    @property
+    def parameters(self) -> dict[str, Any]:
+        return {"mean": self.mean, "sd": self.sd}
+
+    def to_scores(self, x: Array) -> Array:
+        return self._flat(self._each(x, inverse=False))
+
+    def from_scores(self, z: Array) -> Array:
+        return self._each(z.reshape(z.shape[:-1] + self.event_shape), inverse=True)
+
+    @cached_property
+    def _entries(self) -> list[GaussianMixture]:
+        means, sds = (a.reshape(len(a), -1).T[..., None] for a in (self.means, self.sds))
+        return [_lumped(self.weights, mean, sd) for mean, sd in zip(means, sds, strict=True)]
+
+    def _columns(self, x: ArrayLike) -> tuple[Array, tuple[int, ...]]:
+        full = np.asarray(x, float) + np.zeros(self.event_shape)
+        return full.reshape(-1, self.size).T[..., None], full.shape
+
+    def _logpdf(self, x: ArrayLike) -> Array:
+        columns, shape = self._columns(x)
+        parts = [law.logpdf(column) for law, column in zip(self._entries, columns, strict=True)]
+        return np.transpose(parts).reshape(shape)[()]
+
+    def _each(self, given: ArrayLike, inverse: bool) -> Array:
+        columns, shape = self._columns(given)
+        for law, column in zip(self._entries, columns, strict=True):
+            finite = np.isfinite(column[:, 0])
+            column[finite] = law._transform(column[finite], inverse)
+        return columns[..., 0].T.reshape(shape)[()]
+
+
+def _lumped(weights: Array, mean: Array, sd: Array) -> GaussianMixture:
+    """One entry's law, with the leading components merged while they are all but equal.
+
+    Merging at their average errs by the square of their differences.
+    """
+    apart = (np.abs(mean - mean[0]) + np.abs(sd - sd[0]))[:, 0] > 1e-7 * sd[0]
+    n = int(apart.argmax()) if apart.any() else len(apart)
+    share = weights[:n] / weights[:n].sum()
+    mean, sd = (np.vstack([a[0] + share @ (a[:n] - a[0]), a[n:]]) for a in (mean, sd))
+    return GaussianMixture(np.append(weights[:n].sum(), weights[n:]), mean, 0 * mean, sd)

@@ -1,0 +1,31 @@
+"""The multivariate Gaussian itself.
+
+    x ~ N(mean, cov)        density ∝ exp(−½ (x − mean)ᵀ cov⁻¹ (x − mean))
+
+The contours are ellipsoids, whose axes are the eigenvectors of cov and whose sds along them are
+the square roots of its eigenvalues. With cov = F Fᵀ, z = F⁻¹ (x − mean) is standard normal. The
+squared Mahalanobis distance is zᵀ z, a sum of squared standard normals, so
+
+    squared_distance ~ χ²(rank) = Gamma(rank / 2, rate ½)
+
+An alarm beyond that law's upper quantile has a known rate of false alarms.
+"""
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from .distributions import Gamma, Gaussian, Posterior
+
+
+def posterior(*, mean: ArrayLike, cov: ArrayLike) -> "GaussianPosterior":
+    """The laws of `x` and of its `squared_distance` from the mean. There is no data."""
+    x = Gaussian(mean, cov)
+    if x.rank == 0:
+        raise ValueError("cov is zero, so nothing is left to infer")
+    return GaussianPosterior({"x": x, "squared_distance": Gamma(x.rank / 2, rate=0.5)}, 0.0)
+
+
+class GaussianPosterior(Posterior):
+    def alarms(self, readings: ArrayLike, false_alarm_rate: float = 0.01) -> NDArray[np.bool_]:
+        """For each row, whether it is further out than all but that share of ordinary ones."""
+        return self["x"].mahalanobis(readings) > self["x"].alarm_threshold(false_alarm_rate)

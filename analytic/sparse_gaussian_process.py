@@ -1,0 +1,111 @@
+"""A Gaussian process summarised by its values at m inducing inputs Z (Titsias's bound).
+
+With L Lᵀ = K(Z, Z), write f(Z) = prior_mean + L w, w ~ N(0, I). Then f(x) given w has mean
+prior_mean + φ(x) · w, for features φ(x) = L⁻¹ K(Z, x), and variance r(x) = k(x, x) − |φ(x)|².
+
+Among all laws that keep that conditional, the closest to the true posterior in KL divergence
+is the linear regression of y on φ(X). Its evidence, less a charge for what φ leaves out, is
+
+    log N(y; prior_mean, Φ Φᵀ + Σ) − ½ Σᵢ r(xᵢ) / noise_sdᵢ²  ≤  log p(y)
+
+with equality when Z is X. Rows are absorbed in blocks: O(n m²) time, and O(m²) working memory.
+"""
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from . import _inputs as check
+from ._inputs import Array
+from ._linalg import EPS, LOG_2PI, Root, blocks, least_squares, reduce_rows, row_norms, solve_lower
+from ._prediction import common_noise, with_noise
+from .distributions import Gaussian, Posterior, Prediction
+from .distributions.gaussian import Deferred
+from .gaussian_process import Mean, mean_at
+from .kernels import Kernel, require_kernel
+
+
+def posterior(
+    *,
+    X: ArrayLike,
+    y: ArrayLike,
+    kernel: Kernel,
+    noise_sd: ArrayLike,
+    X_inducing: ArrayLike,
+    prior_mean: Mean = 0.0,
+    X_new: ArrayLike | None = None,
+) -> "SparsePosterior":
+    """The laws of `f_inducing` and, with X_new, of `f_new`. `log_evidence` is the lower bound."""
+    return SparsePosterior(X, y, require_kernel(kernel), noise_sd, X_inducing, prior_mean, X_new)
+
+
+class SparsePosterior(Posterior):
+    def __init__(
+        self,
+        X: ArrayLike,
+        y: ArrayLike,
+        kernel: Kernel,
+        noise_sd: ArrayLike,
+        X_inducing: ArrayLike,
+        prior_mean: Mean,
+        X_new: ArrayLike | None,
+    ) -> None:
+        inputs, targets = check.observations(X, y)
+        noise = check.positive("noise_sd", check.row_noise(noise_sd, X, len(inputs)))
+        self._kernel, self._prior_mean = kernel, prior_mean
+        self._columns, self._noise_sd = check.column_labels(X), common_noise(noise_sd)
+        self._Z = Z = check.matrix("X_inducing", X_inducing, inputs.shape[1], self._columns).copy()
+        check.require_dense("X_inducing", len(Z), copies=8)
+        if not kernel.diag(Z).any():
+            raise ValueError("X_inducing needs a row at which the kernel has some variance")
+        self._root = Root.cholesky(kernel(Z), np.sqrt(kernel.diag(Z)))
+
+        m, residual = self._root.rank, targets - mean_at(prior_mean, inputs)
+        stack, charge = np.eye(m, m + 1), 0.0
+        for rows in blocks(len(inputs), len(Z), values=2**20):
+            phi, prior_var = self._features(inputs[rows]), kernel.diag(inputs[rows])
+            self._require_stable(phi, prior_var)
+            charge += 0.5 * np.sum((prior_var - row_norms(phi) ** 2).clip(0) / noise[rows] ** 2)
+            stack = np.linalg.qr(stack, mode="r") if len(stack) > m else stack
+            stack = np.vstack([reduce_rows(phi, residual[rows], 1 / noise[rows]), stack])
+        self._w, after, misfit = least_squares(stack[:, :-1], stack[:, -1])
+        self._spread = after.factor
+        fit = -0.5 * (misfit - after.log_det + len(inputs) * LOG_2PI) - np.log(noise).sum()
+
+        u = Gaussian.of_root(self._w, after).affine(self._root.factor, mean_at(prior_mean, Z))
+        u.labels, u.rounding = check.row_labels(X_inducing), 1e-13 * kernel.diag(Z)
+        f_new = {} if X_new is None else {"f_new": self.predict(X_new).latent}
+        super().__init__({"f_inducing": u} | f_new, float(fit - charge))
+
+    def predict(self, X_new: ArrayLike, noise_sd: ArrayLike | None = None) -> Prediction[Gaussian]:
+        """For w ~ N(w̄, S): N(prior_mean + Φ w̄,  K − Φ Φᵀ + Φ S Φᵀ)."""
+        new = check.matrix("X_new", X_new, self._Z.shape[1], self._columns).copy()
+        mean, var = mean_at(self._prior_mean, new).copy(), self._kernel.diag(new)
+        rounding = 1e-13 * var
+        for rows in blocks(len(new), len(self._Z), values=2**20):
+            phi = self._features(new[rows])
+            mean[rows] += phi @ self._w
+            var[rows] += row_norms(phi @ self._spread) ** 2 - row_norms(phi) ** 2
+
+        def cov() -> Array:
+            phi = self._features(new)
+            left = phi @ self._spread
+            return self._kernel(new) - phi @ phi.T + left @ left.T
+
+        labels = check.row_labels(X_new)
+        latent = Deferred(mean, var.clip(0), cov=cov, labels=labels, rounding=rounding)
+        return with_noise(latent, noise_sd, self._noise_sd)
+
+    def _features(self, X: Array) -> Array:
+        return self._root.whiten(self._kernel(X, self._Z))
+
+    def _require_stable(self, phi: Array, prior_var: Array) -> None:
+        """Far from a tight cluster of inducing inputs, φ would amplify the kernel's rounding."""
+        L = self._root
+        if EPS / np.min(L.pivots / L.scale[L.order[: L.rank]]) ** 2 < 1e-9:
+            return
+        weights = solve_lower(L.lower[: L.rank], phi.T, transposed=True).T
+        if (EPS * row_norms(weights * L.scale[L.order[: L.rank]]) ** 2 > 1e-6 * prior_var).any():
+            raise ValueError(
+                "X_inducing is so tightly packed, for this kernel, that rounding would decide the "
+                "fit at rows of X beyond it; spread it over X, or use fewer rows"
+            )

@@ -1,0 +1,59 @@
+"""Bayesian optimisation: the higher of two peaks."""
+
+from typing import Any
+
+import numpy as np
+from pymc.gp import cov
+
+from twinbayes.analytic import Normal, kernels
+from twinbayes.analytic.bayesian_optimisation import maximise, posterior
+from twinbayes.models.bayesian_optimisation import build_model
+
+from ._pictures import twin_bands
+from .topic import Canvas, Draws, Example, Inputs, Sides, Topic, for_side
+
+
+def harvest(x: Any) -> Any:
+    return 2 + 1.2 * np.exp(-((x - 2) ** 2) / 2) + 2 * np.exp(-((x - 7.2) ** 2) / 1.5)
+
+
+def peaks() -> Inputs:
+    x = np.array([0.5, 2.5, 5.0, 9.0])
+    return {
+        "X": x,
+        "y": harvest(x),
+        "kernel": Sides(kernels.RBF(length_scale=1.2, sd=0.8), 0.8**2 * cov.ExpQuad(1, ls=1.2)),
+        "noise_sd": 0.05,
+        "X_new": np.linspace(0, 10, 41),
+        "prior_mean": 2.5,
+    }
+
+
+def draw_search(canvas: Canvas, inputs: Inputs, exact: Any, draws: Draws) -> None:
+    x, gain = inputs["X_new"], exact["gain"]
+    search = maximise(harvest, steps=6, **for_side(inputs, "analytic"))
+    canvas.panel("setting", "yield", "After four trials")
+    twin_bands(canvas, x, Normal(gain.mean + exact.best, gain.sd), draws["gain"] + exact.best)
+    canvas.line(x, harvest(x), "context", "the hidden function")
+    canvas.points(inputs["X"], inputs["y"], "data", "trials")
+    canvas.points(search.X[4:, 0], search.y[4:], "data", "the next six", group=1)
+    canvas.panel("setting", "expected improvement", "Where to try next")
+    canvas.line(x, exact.expected_improvement, "exact", "exact")
+    canvas.points(x, draws["gain"].clip(0).mean(axis=0), "nuts", "NUTS")
+
+
+TOPIC = Topic(
+    question="Each trial is costly. Which one is expected to beat the best so far by the most?",
+    posterior=posterior,
+    build_model=build_model,
+    examples={
+        "peaks": Example(
+            "The higher of two peaks",
+            "Four trials have found the lower peak of a hidden function, and missed the higher.",
+            peaks,
+            draw_search,
+            "Expected improvement is high beside the best trial, and in the widest gap. Following "
+            "it for six more trials finds the higher peak.",
+        ),
+    },
+)

@@ -1,0 +1,59 @@
+"""The hierarchical normal model: eight schools, with tau known and unknown."""
+
+from typing import Any
+
+import numpy as np
+
+from twinbayes.analytic.hierarchical_normal import posterior
+from twinbayes.models.hierarchical_normal import build_model
+
+from . import datasets
+from ._pictures import twin_densities
+from .topic import Canvas, Draws, Example, Inputs, Topic
+
+
+def schools() -> Inputs:
+    table = datasets.load("schools").set_index("school").astype(float)
+    return {"y": table.effect, "noise_sd": table.standard_error, "prior_mean": 2.0, "prior_sd": 9.0}
+
+
+def draw_shrinkage(canvas: Canvas, inputs: Inputs, exact: Any, draws: Draws) -> None:
+    x, theta = np.arange(1, 9), exact["theta"]
+    canvas.panel("school (A to H)", "effect of coaching (points)", "Means and 95% intervals")
+    sampled = np.quantile(draws["theta"], [0.025, 0.975], axis=0)
+    for at, *ends in zip(x, np.transpose(theta.interval(0.95)), sampled.T, strict=True):
+        canvas.line([at - 0.15] * 2, ends[0], "exact")
+        canvas.line([at + 0.15] * 2, ends[1], "nuts")
+    canvas.points(x - 0.15, theta.mean, "exact", "exact")
+    canvas.points(x + 0.15, draws["theta"].mean(axis=0), "nuts", "NUTS")
+    canvas.points(x, inputs["y"], "data", "the school's own estimate")
+    name = "tau" if "tau" in exact else "mu"
+    canvas.panel(f"{name} (points)", "density")
+    twin_densities(canvas, exact[name], draws[name])
+
+
+TOPIC = Topic(
+    question="Each group has a noisy estimate. How much should it borrow from the others?",
+    posterior=posterior,
+    build_model=build_model,
+    examples={
+        "known": Example(
+            "Eight schools, with a known spread",
+            "Eight schools each measured what coaching adds to a test score. Their true effects "
+            "are taken to differ with a standard deviation of 6 points. The model is centred.",
+            lambda: schools() | {"tau": 6.0},
+            draw_shrinkage,
+            "Every estimate is pulled towards the common mean, and the noisiest the most.",
+            datasets.CREDITS["schools"],
+        ),
+        "unknown": Example(
+            "Eight schools, with an unknown spread",
+            "The spread tau now has a half-Cauchy prior of scale 5. One quadrature gives the "
+            "exact answer, and the model is non-centred.",
+            lambda: schools() | {"tau_scale": 5.0},
+            draw_shrinkage,
+            "The data favour a small spread, so the schools are pooled almost completely.",
+            datasets.CREDITS["schools"],
+        ),
+    },
+)

@@ -1,0 +1,62 @@
+"""State-space models: the level of the Nile."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from twinbayes.analytic import Normal
+from twinbayes.analytic.kalman import posterior
+from twinbayes.models.kalman import build_model
+
+from . import datasets
+from ._pictures import twin_bands
+from .topic import Canvas, Draws, Example, Inputs, Topic
+
+#: The gauge reads in 10⁸ m³, and the level is in km³.
+UNITS = 10.0
+
+
+def nile() -> Inputs:
+    flow = datasets.load("nile").set_index("year").volume.astype(float)
+    flow.loc[1921:1930] = np.nan
+    return {
+        "y": flow,
+        "transition_matrix": 0.998,
+        "process_cov": 14.7,
+        "observation_matrix": UNITS,
+        "noise_cov": 15_100.0,
+        "initial_mean": pd.Series({"level": 100.0}),
+        "initial_cov": 900.0,
+    }
+
+
+def draw_level(canvas: Canvas, inputs: Inputs, exact: Any, draws: Draws) -> None:
+    years, states = inputs["y"].index.to_numpy(), exact["states"]
+    ahead = exact.forecast(15).states.marginals
+    low, high = ahead.interval(0.95)
+    canvas.panel("year", "yearly flow (km³)")
+    canvas.band(years[-1] + np.arange(1, 16), low[:, 0], high[:, 0], "context", "forecast, 95%")
+    canvas.line(years, exact.filtered.mean[:, 0], "context", "filtered mean")
+    twin_bands(canvas, years, Normal(states.mean[:, 0], states.sd[:, 0]), draws["states"][..., 0])
+    seen = inputs["y"].dropna()
+    canvas.points(seen.index, seen / UNITS, "data", "readings")
+
+
+TOPIC = Topic(
+    question="A hidden state drifts, and is read with noise. Where was it, and where is it going?",
+    posterior=posterior,
+    build_model=build_model,
+    examples={
+        "nile": Example(
+            "The level of the Nile",
+            "A century of yearly flow at Aswan, read as a wandering level that sinks slowly. "
+            "The ten years from 1921 are withheld.",
+            nile,
+            draw_level,
+            "The filter sees only the past, so it follows the drop of 1899 late. The smoother "
+            "sees both sides, and its band widens in the gap.",
+            datasets.CREDITS["nile"],
+        ),
+    },
+)

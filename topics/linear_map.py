@@ -1,0 +1,53 @@
+"""Linear maps: a robot arm's aim, and the gradient that would correct it."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from twinbayes.analytic.linear_map import posterior
+from twinbayes.models.linear_map import build_model
+
+from ._pictures import twin_ellipse
+from .topic import Canvas, Draws, Example, Inputs, Topic
+
+
+def arm() -> Inputs:
+    joints = ["shoulder", "elbow", "wrist"]
+    return {
+        "mean": pd.Series([0.8, -0.5, 1.5], joints),
+        "cov": [[0.5, 0.2, -0.1], [0.2, 0.8, 0.3], [-0.1, 0.3, 1.4]],
+        "B": pd.DataFrame([[2.4, 1.3, 0.4], [-0.6, 1.7, 0.9]], ["across", "up"], joints),
+        "b": [0.7, -2.2],
+    }
+
+
+def draw_miss(canvas: Canvas, inputs: Inputs, exact: Any, draws: Draws) -> None:
+    canvas.panel("miss across (mm)", "miss up (mm)", "B x + b")
+    twin_ellipse(canvas, exact["mapped"], draws["mapped"])
+    canvas.points([0], [0], "data", "target")
+    counts = np.arange(10, 1001)
+    centre, reach = exact.mean_gradient[0], 1.96 * exact["gradient"].sd[0] / np.sqrt(counts)
+    running = np.cumsum(draws["gradient"][:1000, 0])[9:] / counts
+    canvas.panel("draws averaged", "∂ loss / ∂ shoulder", "The gradient of the expected loss")
+    canvas.band(counts, centre - reach, centre + reach, "context", "95%, for independent draws")
+    canvas.line(counts, np.full(len(counts), centre), "exact", "exact")
+    canvas.line(counts, running, "nuts", "PyTensor, on NUTS draws")
+
+
+TOPIC = Topic(
+    question="What is the law of B x + b, and how does an expectation move with the mean?",
+    posterior=posterior,
+    build_model=build_model,
+    examples={
+        "arm": Example(
+            "A robot arm's aim",
+            "Three joints have correlated errors, which move the hand linearly. The loss is half "
+            "the squared miss. Which way should the joints be trimmed?",
+            arm,
+            draw_miss,
+            "The miss is again Gaussian. Gradients taken through mean + L z, one draw at a "
+            "time, average to the exact gradient.",
+        ),
+    },
+)

@@ -1,0 +1,51 @@
+"""The multivariate Gaussian: alarms on a climate sensor."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from twinbayes.analytic.multivariate_gaussian import posterior
+from twinbayes.models.multivariate_gaussian import build_model
+
+from ._pictures import twin_densities, twin_ellipse
+from .topic import Canvas, Draws, Example, Inputs, Topic
+
+READINGS = np.array([[78.8, 40.0], [78.8, 50.0]])
+
+
+def climate() -> Inputs:
+    mean = pd.Series({"temperature": 75.2, "humidity": 45.0})
+    return {"mean": mean, "cov": [[3.24, -4.32], [-4.32, 9.0]]}
+
+
+def draw_alarms(canvas: Canvas, inputs: Inputs, exact: Any, draws: Draws) -> None:
+    x, alarms = exact["x"], exact.alarms(READINGS, 0.01)
+    canvas.panel("temperature (°F)", "humidity (%)", "Ordinary readings, and two to judge")
+    twin_ellipse(canvas, x, draws["x"], 0.99)
+    for k, (sd, direction) in enumerate(zip(*x.principal_axes(), strict=True)):
+        ends = x.mean + np.outer([-1, 1], x.alarm_threshold(0.01) * sd * direction)
+        canvas.line(*ends.T, "context", "" if k else "principal axes")
+    canvas.points(*READINGS[~alarms].T, "data", "no alarm")
+    canvas.points(*READINGS[alarms].T, "data", "alarm", group=1)
+    canvas.panel("squared Mahalanobis distance", "density", "χ² with 2 degrees of freedom")
+    twin_densities(canvas, exact["squared_distance"], draws["squared_distance"])
+
+
+TOPIC = Topic(
+    question="What does a Gaussian vector look like, and when is a reading too far out?",
+    posterior=posterior,
+    build_model=build_model,
+    examples={
+        "climate": Example(
+            "Alarms on a climate sensor",
+            "Temperature and humidity have correlation −0.8. Two warm readings are equally far "
+            "from the mean on paper, one dry and one damp. Their Mahalanobis distances are 2.0 "
+            "and 5.8.",
+            climate,
+            draw_alarms,
+            "Warm and dry is ordinary. Warm and damp lies outside the ellipse that holds 99% of "
+            "readings, whose size comes from the χ² law.",
+        ),
+    },
+)
