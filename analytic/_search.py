@@ -40,7 +40,9 @@ def maximise(
         if not isinstance(count, int | np.integer) or count < 0:
             raise ValueError(f"{name} must be a whole number from 0 up, but is {count!r}")
     free = _free(knobs, [fixed] if isinstance(fixed, str) else fixed)
-    values = np.array([np.sqrt(k.low * k.high) if k.start is None else k.start for k in knobs])
+    values = np.array(
+        [np.sqrt(k.low * k.high) if k.start is None else k.start for k in knobs], float
+    )
     if not free.any():
         return Summit(values, True, ())
     moving = [knob for knob, moves in zip(knobs, free, strict=True) if moves]

@@ -1,4 +1,4 @@
-"""The conditional CDFs of a Gaussian mixture, compiled. This loads Numba, so it is imported late."""
+"""The conditional CDFs of a Gaussian mixture. This loads Numba, so it is imported late."""
 
 import math
 
