@@ -141,11 +141,15 @@ class Chain:
     def _sum_out(self, entry: Entry, part: Slice, block: Block) -> None:
         target, first = self.target, self.checker.law(entry, self.points[0])
         scores = 0.5 * self.rng.normal(size=first.n_scores)
+        coarsest = rounding.FLOOR + 100 * rounding.allowance(first)
 
         def rest(point: Point) -> float:
             try:
                 law = block.right(point) if block.right else self.checker.law(entry, point)
                 if law is None or law.n_scores != len(scores):
+                    return np.nan
+                # Down a funnel the law narrows to a few floats, and dividing by it is all rounding.
+                if rounding.allowance(law) > coarsest:
                     return np.nan
                 moved, correction = part.move(point, law, law.from_scores(scores))
                 x = self.joint.value(entry.name, moved).reshape(law.event_shape)
