@@ -38,14 +38,15 @@ class System:
         # Slots that a settled filter never fills take no memory.
         slots, ranks = np.empty(n, np.int64), np.empty((n, 2), np.int64)
         chain = Chain(slots, np.empty((n, k, k)), np.empty((n, k, 2 * k)), ranks)
-        arrays = (np.require(each, float, "CW") for each in (y, *vars(self).values()))
+        arrays = (np.require(each, float, ["C", "W"]) for each in (y, *vars(self).values()))
         log_evidence, redundant, impossible = forward(*arrays, means, pulls, *chain)
         if impossible >= 0:
             raise ValueError(
                 f"y is impossible at step {impossible}: with this noise_cov, its values "
                 "contradict each other or the prior"
             )
-        chain = Chain(slots, *(table[: slots[-1] + 1] for table in chain[1:]))
+        used = slice(slots[-1] + 1)
+        chain = Chain(slots, chain.factors[used], chain.links[used], ranks[used])
         size = np.abs(chain.factors).max()
         if not (np.isfinite(means).all() and size < 1e150 and np.isfinite(log_evidence)):
             raise ValueError("the states overflow: transition_matrix or y is too large")

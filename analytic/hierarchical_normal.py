@@ -133,7 +133,7 @@ def unknown_tau(groups: Groups, scale: float) -> "HierarchicalPosterior":
     step = min(0.15, 0.6 / np.sqrt(2 * n + 1))
     tau = Quadrature(log_joint, (np.log(low) - 65, np.log(high) + 65), step, moments=min(n, 2))
 
-    weights, nodes = tau.weights[tau.weights > 0], tau.nodes[tau.weights > 0]
+    weights, nodes = _components(tau)
     m, sd, _ = groups.pool(nodes)
     laws: dict[str, Any] = {"tau": tau, "mu": NormalMixture(weights, m, sd)}
     conditionals = {
@@ -152,6 +152,12 @@ def unknown_tau(groups: Groups, scale: float) -> "HierarchicalPosterior":
             Normal(np.zeros(n), 1),
         )
     return HierarchicalPosterior(laws, tau.log_mass, conditionals, groups, tau)
+
+
+def _components(tau: Quadrature) -> tuple[Array, Array]:
+    """Weights and values of tau, less the smallest values, whose mass is below rounding."""
+    kept = (np.cumsum(tau.weights) > 1e-16) & (tau.weights > 0)
+    return tau.weights[kept], tau.nodes[kept]
 
 
 def _standardise(x: Array, moments: tuple[Array, ...]) -> Array:
@@ -177,7 +183,7 @@ class HierarchicalPosterior(Posterior):
             tau = self._tau
             if not isinstance(tau, Quadrature):
                 return Normal(self["mu"].mean, np.hypot(self["mu"].sd, np.hypot(tau, extra_sd)))
-            mu, nodes = self["mu"], tau.nodes[tau.weights > 0]
+            mu, nodes = self["mu"], _components(tau)[1]
             new = NormalMixture(mu.weights, mu.means, np.hypot(mu.sds, np.hypot(nodes, extra_sd)))
             # The grid is finite, so it cannot show that a moment is not.
             new.var = new.var if np.isfinite(tau.var) else tau.var

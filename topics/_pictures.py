@@ -27,5 +27,6 @@ def twin_densities(canvas: Canvas, law: Any, draws: np.ndarray) -> None:
 
 def twin_ellipse(canvas: Canvas, law: Any, draws: np.ndarray, prob: float = 0.95) -> None:
     """A two-dimensional Gaussian's contour over some of its (draw, 2) draws."""
-    canvas.points(*draws[:: max(len(draws) // 300, 1)].T, "nuts", "NUTS draws")
-    canvas.line(*law.ellipse(prob).T, "exact", f"exact, {prob:.0%}")
+    some, contour = draws[:: max(len(draws) // 300, 1)], law.ellipse(prob)
+    canvas.points(some[:, 0], some[:, 1], "nuts", "NUTS draws")
+    canvas.line(contour[:, 0], contour[:, 1], "exact", f"exact, {prob:.0%}")

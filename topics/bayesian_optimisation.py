@@ -31,12 +31,12 @@ def peaks() -> Inputs:
 
 def draw_search(canvas: Canvas, inputs: Inputs, exact: Any, draws: Draws) -> None:
     x, gain = inputs["X_new"], exact["gain"]
-    search = maximise(harvest, steps=6, **for_side(inputs, "analytic"))
+    search = maximise(harvest, steps=4, **for_side(inputs, "analytic"))
     canvas.panel("setting", "yield", "After four trials")
     twin_bands(canvas, x, Normal(gain.mean + exact.best, gain.sd), draws["gain"] + exact.best)
     canvas.line(x, harvest(x), "context", "the hidden function")
     canvas.points(inputs["X"], inputs["y"], "data", "trials")
-    canvas.points(search.X[4:, 0], search.y[4:], "data", "the next six", group=1)
+    canvas.points(search.X[4:, 0], search.y[4:], "data", "the next four", group=1)
     canvas.panel("setting", "expected improvement", "Where to try next")
     canvas.line(x, exact.expected_improvement, "exact", "exact")
     canvas.points(x, draws["gain"].clip(0).mean(axis=0), "nuts", "NUTS")
@@ -53,7 +53,7 @@ TOPIC = Topic(
             peaks,
             draw_search,
             "Expected improvement is high beside the best trial, and in the widest gap. Following "
-            "it for six more trials finds the higher peak.",
+            "it for four more trials finds the higher peak.",
         ),
     },
 )

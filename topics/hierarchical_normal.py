@@ -43,7 +43,7 @@ TOPIC = Topic(
             "are taken to differ with a standard deviation of 6 points. The model is centred.",
             lambda: schools() | {"tau": 6.0},
             draw_shrinkage,
-            "Every estimate is pulled towards the common mean, and the noisiest the most.",
+            "Every estimate is pulled towards the common mean, by a share that grows with its noise.",
             datasets.CREDITS["schools"],
         ),
         "unknown": Example(
@@ -52,7 +52,7 @@ TOPIC = Topic(
             "exact answer, and the model is non-centred.",
             lambda: schools() | {"tau_scale": 5.0},
             draw_shrinkage,
-            "The data favour a small spread, so the schools are pooled almost completely.",
+            "The data favour a small spread, so the schools are pooled strongly.",
             datasets.CREDITS["schools"],
         ),
     },

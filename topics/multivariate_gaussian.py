@@ -25,9 +25,9 @@ def draw_alarms(canvas: Canvas, inputs: Inputs, exact: Any, draws: Draws) -> Non
     twin_ellipse(canvas, x, draws["x"], 0.99)
     for k, (sd, direction) in enumerate(zip(*x.principal_axes(), strict=True)):
         ends = x.mean + np.outer([-1, 1], x.alarm_threshold(0.01) * sd * direction)
-        canvas.line(*ends.T, "context", "" if k else "principal axes")
-    canvas.points(*READINGS[~alarms].T, "data", "no alarm")
-    canvas.points(*READINGS[alarms].T, "data", "alarm", group=1)
+        canvas.line(ends[:, 0], ends[:, 1], "context", "" if k else "principal axes")
+    canvas.points(READINGS[~alarms, 0], READINGS[~alarms, 1], "data", "no alarm")
+    canvas.points(READINGS[alarms, 0], READINGS[alarms, 1], "data", "alarm", group=1)
     canvas.panel("squared Mahalanobis distance", "density", "χ² with 2 degrees of freedom")
     twin_densities(canvas, exact["squared_distance"], draws["squared_distance"])
 

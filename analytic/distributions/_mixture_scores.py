@@ -13,17 +13,21 @@ NEGLIGIBLE = 36.0
 
 @compiled
 def _score(
-    x: float, side: float, weight: Array, centre: Array, sharp: Array
+    x: float, side: float, weight: Array, centre: Array, sharp: Array, slope: bool
 ) -> tuple[float, float]:
-    """The normal score of x, from the tail on that `side`, and its derivative."""
-    tail, density = 0.0, 0.0
-    for k in range(len(weight)):
-        u = side * (x - centre[k]) * sharp[k]
-        if u < -8.3:
-            tail += weight[k]
-        elif u < 38:
-            tail += weight[k] * 0.5 * math.erfc(u * 0.5**0.5)
-            density += weight[k] * sharp[k] * math.exp(-0.5 * u * u)
+    """The normal score of x, from the tail on that `side`, and if asked its `slope`."""
+    for reach in (10.0, 38.0):
+        tail, density = 0.0, 0.0
+        for k in range(len(weight)):
+            u = side * (x - centre[k]) * sharp[k]
+            if u < -8.3:
+                tail += weight[k]
+            elif u < reach:
+                tail += weight[k] * 0.5 * math.erfc(u * 0.5**0.5)
+                if slope:
+                    density += weight[k] * sharp[k] * math.exp(-0.5 * u * u)
+        if tail > 1e-8:
+            break
     tail = min(max(tail, 1e-300), 1 - 1e-16)
     # Newton's method on its logarithm inverts the normal tail.
     small = min(tail, 1 - tail)
@@ -46,10 +50,10 @@ def _solve(z: float, weight: Array, centre: Array, sharp: Array, x: float) -> fl
         low, high = min(low, centre[k] + z / sharp[k]), max(high, centre[k] + z / sharp[k])
     miss = np.inf
     for _ in range(200):
-        score, slope = _score(x, 1.0 if z > 0 else -1.0, weight, centre, sharp)
+        score, slope = _score(x, 1.0 if z > 0 else -1.0, weight, centre, sharp, True)
         low, high = (low, x) if score > z else (x, high)
         target = x + (z - score) / slope
-        if abs(z - score) < 1e-6:
+        if abs(z - score) < 1e-5:
             return target
         stalled, miss = abs(z - score) > 0.9 * miss, abs(z - score)
         x = target if low < target < high and not stalled else (low + high) / 2
@@ -97,7 +101,7 @@ def transform(
                 out[row, j] = x
             else:
                 side = 1.0 if x > middle else -1.0
-                out[row, j] = _score(x, side, weight[:n], centre[:n], sharp[:n])[0]
+                out[row, j] = _score(x, side, weight[:n], centre[:n], sharp[:n], False)[0]
             top = -np.inf
             for k in range(count if j + 1 < size else 0):
                 u = (x - mean[j, k] - load[j, k] * shared[k]) * sharpness[j, k]

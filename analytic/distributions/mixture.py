@@ -13,6 +13,8 @@ from .._linalg import LOG_2PI, blocks
 from .base import Distribution, Seed
 from .elementwise import Elementwise
 
+KNOTS = np.linspace(-4.5, 4.5, 4001)
+
 
 class GaussianMixture(Distribution):
     """With probability weights[k], x = means[k] + loads[k] ξ + sds[k] ε.
@@ -135,9 +137,26 @@ class NormalMixture(Elementwise):
     def _each(self, given: ArrayLike, inverse: bool) -> Array:
         columns, shape = self._columns(given)
         for law, column in zip(self._entries, columns, strict=True):
-            finite = np.isfinite(column[:, 0])
-            column[finite] = law._transform(column[finite], inverse)
+            pending = np.isfinite(column[:, 0])
+            if len(column) > 4 * len(KNOTS) and (curve := _spline(law, inverse)):
+                quick = curve(column[:, 0])
+                column[~np.isnan(quick), 0] = quick[~np.isnan(quick)]
+                pending &= np.isnan(quick)
+            column[pending] = law._transform(column[pending], inverse)
         return columns[..., 0].T.reshape(shape)[()]
+
+
+def _spline(law: GaussianMixture, inverse: bool) -> Any:
+    """A faster way between one entry's values and scores, or None if it is off by 1e-10 sd."""
+    from scipy.interpolate import CubicSpline
+
+    x = law.from_scores(KNOTS[:, None])[:, 0]
+    if not (np.diff(x) > 0).all():
+        return None
+    z = law.to_scores(x[:, None])[:, 0]
+    given, wanted, unit = (z, x, np.gradient(x, KNOTS)) if inverse else (x, z, 1.0)
+    curve = CubicSpline(given[::2], wanted[::2], extrapolate=False)
+    return curve if (np.abs(curve(given) - wanted) < 1e-10 * unit).all() else None
 
 
 def _lumped(weights: Array, mean: Array, sd: Array) -> GaussianMixture:

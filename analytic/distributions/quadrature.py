@@ -78,7 +78,8 @@ class Quadrature(Elementwise):
         series = (
             self._series[:, ::-1] * (-1) ** np.arange(ORDER)[:, None] if upper else self._series
         )
-        return series, legendre.legint(series, lbnd=-1), np.append(0, np.cumsum(2 * series[0]))
+        integral = np.asarray(legendre.legint(series, lbnd=-1), float)
+        return series, integral, np.append(0, np.cumsum(2 * series[0]))
 
     def _tail(self, x: ArrayLike, upper: bool) -> Array:
         """Each tail is summed from its own end, which keeps the digits of a small one."""

@@ -46,7 +46,7 @@ def test_nuts_estimates_the_expected_improvement():
 
 
 def test_the_loop_finds_the_higher_peak():
-    search = maximise(harvest, steps=6, **SIDES[posterior])
+    search = maximise(harvest, steps=4, **SIDES[posterior])
     assert search.X[4, 0] == peaks()["X_new"][posterior(**SIDES[posterior]).choice]
     assert search.y.max() == harvest(peaks()["X_new"]).max()
     assert_allclose(search.y, harvest(search.X[:, 0]))

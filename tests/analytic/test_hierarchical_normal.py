@@ -118,6 +118,13 @@ def test_nine_digits_on_offsets_and_scales(offset, unit):
     assert_allclose(found["tau"].var / unit**2, float(second / mass - (first / mass) ** 2), 1e-10)
 
 
+def test_a_large_batch_of_scores_equals_small_ones(rng, exact):
+    law, z = exact["theta"].marginals, rng.normal(0, 1.5, (20_000, 8))
+    x = law.from_scores(z)
+    assert_allclose(x[:500], law.from_scores(z[:500]), atol=1e-8)
+    assert_allclose(law.to_scores(x)[:500], law.to_scores(x[:500]), atol=1e-9)
+
+
 def test_no_data_gives_the_prior():
     empty = posterior(y=[], noise_sd=1.0, prior_mean=2.0, prior_sd=9.0, tau_scale=5.0)
     assert empty.log_evidence == pytest.approx(0, abs=1e-12)

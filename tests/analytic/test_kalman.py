@@ -94,7 +94,10 @@ def test_the_whole_law_matches_dense_conditioning(rng, ranks, varying):
 @pytest.mark.parametrize("ranks", RANKS)
 def test_the_model_has_this_posterior_and_evidence(rng, ranks):
     inputs = random_system(rng, n=4, ranks=ranks)
-    assert tb.check_density(build_model(**inputs), posterior(**inputs)).verdict == "agree"
+    exact = posterior(**inputs)
+    result = tb.check_density(build_model(**inputs), exact, log_evidence=exact.log_evidence)
+    assert result.verdict == "agree"
+    assert result.density.log_evidence == pytest.approx(exact.log_evidence, rel=1e-8)
 
 
 @pytest.mark.parametrize("k", [2, 10])
