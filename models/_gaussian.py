@@ -34,7 +34,11 @@ def non_centred(mean: Array, root: Array, H: Array, y: Array, noise_sd: Array, n
     A, b, exact = H @ root, y - H @ mean, noise_sd == 0
     z = standard_normal_where(A[exact], b[exact], np.abs(y[exact]), name)
     observe_linear(name, A[~exact], z, b[~exact], noise_sd[~exact])
-    return mean + pt.dot(root, z)
+    # An entry that the constraint alone fixes is set outright, or it would quiver with rounding.
+    unit = np.maximum(np.linalg.norm(A[exact], axis=1), 1e-300)
+    mix = np.linalg.lstsq(A[exact].T / unit, root.T)[0].T / unit * A[exact].any(axis=1)
+    fixed = np.linalg.norm(root - mix @ A[exact], axis=1) <= 1e-13 * np.linalg.norm(root, axis=1)
+    return mean + fixed * (mix @ b[exact]) + pt.dot(root * ~fixed[:, None], z)
 
 
 def standard_normal_where(A: Array, b: Array, size_of_b: Array, name: str) -> Any:
