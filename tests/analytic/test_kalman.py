@@ -263,3 +263,11 @@ def test_bad_input_is_refused_by_name(twin, name, changes):
 def test_importing_loads_no_compiler():
     code = "import sys, twinbayes.analytic.kalman; sys.exit('numba' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0
+
+
+def test_the_model_holds_a_state_that_is_read_exactly(rng):
+    inputs = random_system(rng, n=3, varying=False, missing=0)
+    inputs |= {"observation_matrix": [[0.3, 0, 0], [1.3, -0.7, 0]], "noise_cov": 0.0}
+    exact = posterior(**inputs)
+    assert not exact["states"].sd[:, :2].any()
+    assert tb.check_density(build_model(**inputs), exact).verdict == "agree"
