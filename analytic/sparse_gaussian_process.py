@@ -16,7 +16,7 @@ from numpy.typing import ArrayLike
 
 from . import _inputs as check
 from ._inputs import Array
-from ._linalg import EPS, LOG_2PI, Root, blocks, least_squares, reduce_rows, row_norms, solve_lower
+from ._linalg import LOG_2PI, Root, blocks, least_squares, reduce_rows, row_norms, solve_lower
 from ._prediction import common_noise, with_noise
 from .distributions import Gaussian, Posterior, Prediction
 from .distributions.gaussian import Deferred
@@ -60,10 +60,12 @@ class SparsePosterior(Posterior):
         self._root = Root.cholesky(kernel(Z), np.sqrt(kernel.diag(Z)))
 
         m, residual = self._root.rank, targets - mean_at(prior_mean, inputs)
-        stack, charge = np.eye(m, m + 1), 0.0
+        stack, charge, self._reach = np.eye(m, m + 1), 0.0, 0.0
         for rows in blocks(len(inputs), len(Z), values=2**20):
             phi, prior_var = self._features(inputs[rows]), kernel.diag(inputs[rows])
-            self._require_stable(phi, prior_var)
+            leverage = self._leverage(phi)
+            self._reach = max(self._reach, leverage.max())
+            self._rounding(leverage, prior_var, "X")
             charge += 0.5 * np.sum((prior_var - row_norms(phi) ** 2).clip(0) / noise[rows] ** 2)
             stack = np.linalg.qr(stack, mode="r") if len(stack) > m else stack
             stack = np.vstack([reduce_rows(phi, residual[rows], 1 / noise[rows]), stack])
@@ -72,7 +74,8 @@ class SparsePosterior(Posterior):
         fit = -0.5 * (misfit - after.log_det + len(inputs) * LOG_2PI) - np.log(noise).sum()
 
         u = Gaussian.of_root(self._w, after).affine(self._root.factor, mean_at(prior_mean, Z))
-        u.labels, u.rounding = check.row_labels(X_inducing), 1e-13 * kernel.diag(Z)
+        u.labels = check.row_labels(X_inducing)
+        u.rounding = self._rounding(self._root.scale, kernel.diag(Z), "X")
         f_new = {} if X_new is None else {"f_new": self.predict(X_new).latent}
         super().__init__({"f_inducing": u} | f_new, float(fit - charge))
 
@@ -80,9 +83,10 @@ class SparsePosterior(Posterior):
         """For w ~ N(w̄, S): N(prior_mean + Φ w̄,  K − Φ Φᵀ + Φ S Φᵀ)."""
         new = check.matrix("X_new", X_new, self._Z.shape[1], self._columns).copy()
         mean, var = mean_at(self._prior_mean, new).copy(), self._kernel.diag(new)
-        rounding = 1e-13 * var
+        rounding = np.empty(len(new))
         for rows in blocks(len(new), len(self._Z), values=2**20):
             phi = self._features(new[rows])
+            rounding[rows] = self._rounding(self._leverage(phi), var[rows], "X_new")
             mean[rows] += phi @ self._w
             var[rows] += row_norms(phi @ self._spread) ** 2 - row_norms(phi) ** 2
 
@@ -98,14 +102,18 @@ class SparsePosterior(Posterior):
     def _features(self, X: Array) -> Array:
         return self._root.whiten(self._kernel(X, self._Z))
 
-    def _require_stable(self, phi: Array, prior_var: Array) -> None:
-        """Far from a tight cluster of inducing inputs, φ would amplify the kernel's rounding."""
+    def _leverage(self, phi: Array) -> Array:
+        """The length of K(Z, Z)⁻¹ K(Z, x), in prior sds: huge beyond a tight cluster of Z."""
         L = self._root
-        if EPS / np.min(L.pivots / L.scale[L.order[: L.rank]]) ** 2 < 1e-9:
-            return
         weights = solve_lower(L.lower[: L.rank], phi.T, transposed=True).T
-        if (EPS * row_norms(weights * L.scale[L.order[: L.rank]]) ** 2 > 1e-6 * prior_var).any():
+        return row_norms(weights * L.scale[L.order[: L.rank]])
+
+    def _rounding(self, leverage: Array, prior_var: Array, name: str) -> Array:
+        """How far the kernel's own rounding, so amplified, may move a variance. A loose bound."""
+        rounding = 1e-13 * (prior_var + 4 * self._reach * (leverage + self._reach / 30))
+        if (rounding > 1e-4 * np.maximum(prior_var, self._root.scale.max() ** 2)).any():
             raise ValueError(
                 "X_inducing is so tightly packed, for this kernel, that rounding would decide the "
-                "fit at rows of X beyond it; spread it over X, or use fewer rows"
+                f"fit at rows of {name} beyond it; spread it over X and X_new, or use fewer rows"
             )
+        return rounding

@@ -108,6 +108,14 @@ def test_the_model_has_this_posterior_and_bound_and_not_the_exact_gp(rng, n, Z):
     assert tb.check_density(model, dict(gaussian_process.posterior(**inputs))).verdict == "disagree"
 
 
+def test_the_twins_agree_on_inducing_points_that_are_all_but_redundant(rng):
+    inputs = data(rng, 60) | {"X_inducing": np.linspace(0, 8, 40)}
+    model, exact = (twin(**inputs, kernel=KERNEL[twin]) for twin in (build_model, posterior))
+    assert tb.check_density(model, exact).verdict == "agree"
+    wrong = posterior(**inputs | {"prior_mean": 1.71}, kernel=KERNEL[posterior])
+    assert tb.check_density(model, {"f_new": wrong["f_new"]}).verdict == "disagree"
+
+
 @pytest.mark.parametrize("twin", KERNEL)
 @pytest.mark.parametrize(
     ("name", "value"),
