@@ -37,6 +37,13 @@ def sd(name: str, value: Any, size: int, like: Any = None) -> Array:
     return result
 
 
+def positive(name: str, value: Any, shape: tuple[int, ...] = (), like: Any = None) -> Array:
+    result = array(name, value, shape, like)
+    if (result <= 0).any():
+        raise ValueError(f"{name} must be positive")
+    return result
+
+
 def table(name: str, value: Any, like: Any = None) -> Array:
     """A matrix with a row for each case, and with the columns of the table `like`."""
     if _has_labels(getattr(value, "columns", ())) and _has_labels(getattr(like, "columns", ())):
@@ -72,6 +79,29 @@ def covariance(name: str, value: Any, size: int, like: Any = None) -> Array:
     if spectrum[0] < -1e-9 * spectrum[-1]:
         raise ValueError(f"{name} is not positive semi-definite")
     return (cov + cov.T) / 2
+
+
+def moments(mean: Any, cov: Any) -> tuple[list[Any], Array, Array]:
+    """The names of a Gaussian's entries, with its mean and covariance in their order."""
+    labelled = hasattr(mean, "iloc") or (np.ndim(mean) and not hasattr(cov, "iloc"))
+    names = rows(mean if labelled else cov)
+    centre = array("mean", mean, (len(names),), names)
+    return names, centre, covariance("cov", cov, len(names), names)
+
+
+def linear_map(name: str, value: Any, outputs: list[Any], inputs: list[Any]) -> Array:
+    """An (outputs, inputs) matrix. A scalar multiplies the identity, and a vector is one row."""
+    shape = len(outputs), len(inputs)
+    if np.ndim(value) == 0 and shape[0] == shape[1]:
+        return array(name, value) * np.eye(shape[0])
+    if np.ndim(value) == 1 and shape[0] == 1:
+        return array(name, value, shape[1:], inputs)[None]
+    if np.shape(value) != shape:
+        raise ValueError(f"{name} must have shape {shape}, but has shape {np.shape(value)}")
+    for axis, like in enumerate([outputs, inputs] if hasattr(value, "iloc") else []):
+        if _has_labels(like) and _has_labels(value.axes[axis]):
+            value = _sorted(name, value, axis, like)
+    return array(name, value)
 
 
 def rows(value: Any) -> list[Any]:

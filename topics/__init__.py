@@ -8,6 +8,8 @@ if TYPE_CHECKING:
 
 #: The name of each topic's module in `topics/`, `analytic/` and `models/`, and its title.
 CATALOGUE = {
+    "multivariate_gaussian": "The multivariate Gaussian",
+    "linear_map": "Linear maps and reparameterisation",
     "conditioning": "Conditioning a Gaussian",
     "linear_regression": "Bayesian linear regression",
     "gaussian_process": "Gaussian process regression",
@@ -28,6 +30,10 @@ CATALOGUE = {
     "gamma_pareto": "Gamma-Pareto",
     "pareto_uniform": "Pareto-uniform",
     "von_mises": "Von Mises directions",
+    "sparse_gaussian_process": "Sparse Gaussian processes",
+    "bayesian_optimisation": "Bayesian optimisation",
+    "kalman": "Kalman filtering and smoothing",
+    "hierarchical_normal": "The hierarchical normal model",
 }
 
 

@@ -23,3 +23,10 @@ def twin_densities(canvas: Canvas, law: Any, draws: np.ndarray) -> None:
     canvas.histogram(draws.ravel(), "nuts", "NUTS")
     x = np.linspace(*np.ravel(law.interval(0.999)), 300)
     canvas.line(x, np.exp(law.logpdf(x)), "exact", "exact")
+
+
+def twin_ellipse(canvas: Canvas, law: Any, draws: np.ndarray, prob: float = 0.95) -> None:
+    """A two-dimensional Gaussian's contour over some of its (draw, 2) draws."""
+    some, contour = draws[:: max(len(draws) // 300, 1)], law.ellipse(prob)
+    canvas.points(some[:, 0], some[:, 1], "nuts", "NUTS draws")
+    canvas.line(contour[:, 0], contour[:, 1], "exact", f"exact, {prob:.0%}")

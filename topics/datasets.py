@@ -11,6 +11,7 @@ CREDITS = {
     "nile": "Cobb (1978), via statsmodels. Public domain.",
     "iris": "Measured by Edgar Anderson and published by Fisher (1936), via scikit-learn "
     "(BSD 3-clause).",
+    "schools": "Rubin (1981): eight published estimates and their standard errors.",
 }
 
 
