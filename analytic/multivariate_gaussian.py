@@ -18,14 +18,18 @@ from .distributions import Gamma, Gaussian, Posterior
 
 
 def posterior(*, mean: ArrayLike, cov: ArrayLike) -> "GaussianPosterior":
-    """The laws of `x` and of its `squared_distance` from the mean. There is no data."""
+    """The law of `x`. There is no data."""
     x = Gaussian(mean, cov)
     if x.rank == 0:
         raise ValueError("cov is zero, so nothing is left to infer")
-    return GaussianPosterior({"x": x, "squared_distance": Gamma(x.rank / 2, rate=0.5)}, 0.0)
+    return GaussianPosterior({"x": x}, 0.0)
 
 
 class GaussianPosterior(Posterior):
+    @property
+    def squared_distance(self) -> Gamma:
+        return Gamma(self["x"].rank / 2, rate=0.5)
+
     def alarms(self, readings: ArrayLike, false_alarm_rate: float = 0.01) -> NDArray[np.bool_]:
         """For each row, whether it is further out than all but that share of ordinary ones."""
         return self["x"].mahalanobis(readings) > self["x"].alarm_threshold(false_alarm_rate)

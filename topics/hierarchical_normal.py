@@ -43,7 +43,7 @@ TOPIC = Topic(
             "are taken to differ with a standard deviation of 6 points. The model is centred.",
             lambda: schools() | {"tau": 6.0},
             draw_shrinkage,
-            "Every estimate is pulled towards the common mean, by a share that grows with its noise.",
+            "Each estimate is pulled towards the common mean, by a share that grows with noise.",
             datasets.CREDITS["schools"],
         ),
         "unknown": Example(

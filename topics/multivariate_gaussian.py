@@ -29,7 +29,7 @@ def draw_alarms(canvas: Canvas, inputs: Inputs, exact: Any, draws: Draws) -> Non
     canvas.points(READINGS[~alarms, 0], READINGS[~alarms, 1], "data", "no alarm")
     canvas.points(READINGS[alarms, 0], READINGS[alarms, 1], "data", "alarm", group=1)
     canvas.panel("squared Mahalanobis distance", "density", "χ² with 2 degrees of freedom")
-    twin_densities(canvas, exact["squared_distance"], draws["squared_distance"])
+    twin_densities(canvas, exact.squared_distance, x.squared_distance(draws["x"]))
 
 
 TOPIC = Topic(

@@ -22,7 +22,7 @@ def test_the_climate_sensor():
 @pytest.mark.parametrize("inputs", [CLIMATE, FLAT])
 def test_distances_are_chi_squared_in_the_rank_and_alarms_keep_their_rate(rng, inputs):
     exact = posterior(**inputs)
-    assert_allclose(exact["squared_distance"].interval(0.9), stats.chi2(2).interval(0.9))
+    assert_allclose(exact.squared_distance.interval(0.9), stats.chi2(2).interval(0.9))
     x = rng.multivariate_normal(**inputs, size=20_000)
     assert stats.binomtest(int(exact.alarms(x, 0.05).sum()), len(x), 0.05).pvalue > 1e-4
 
@@ -30,9 +30,15 @@ def test_distances_are_chi_squared_in_the_rank_and_alarms_keep_their_rate(rng, i
 @pytest.mark.parametrize("inputs", [CLIMATE, FLAT])
 def test_the_model_has_this_law_and_no_other(inputs):
     model, wider = build_model(**inputs), inputs | {"cov": 1.001 * np.array(inputs["cov"])}
-    assert tb.check_density(model, {"x": posterior(**inputs)["x"]}).verdict == "agree"
-    assert tb.check_density(model, posterior(**inputs)).verdict != "disagree"
+    assert tb.check_density(model, posterior(**inputs)).verdict == "agree"
     assert tb.check_density(model, posterior(**wider)).verdict == "disagree"
+
+
+def test_nuts_finds_the_law_of_the_distance():
+    """Many points share a distance, so densities cannot settle this claim: only draws can."""
+    claim = {"squared_distance": posterior(**CLIMATE).squared_distance}
+    trace = tb.assert_agrees(build_model(**CLIMATE), claim, seed=1).trace
+    assert tb.check_draws(trace, {"squared_distance": stats.chi2(3)}).verdict == "disagree"
 
 
 @pytest.mark.parametrize("twin", [posterior, build_model])
