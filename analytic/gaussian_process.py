@@ -100,7 +100,7 @@ class ProcessPosterior(Posterior):
         anchor = self._data.find(new)
         at = np.flatnonzero(anchor >= 0)
         anchor[at[self._data.noise_var[anchor[at]] >= var[at]]] = -1
-        at = anchor >= 0
+        at = np.flatnonzero(anchor >= 0)
         mean[at], var[at] = self._data.y[anchor[at]], self._data.noise_var[anchor[at]]
         return mean, var, anchor
 

@@ -95,7 +95,13 @@ class Experiment:
         if "draws" in self.fixed and "adaptation" in self.fixed:
             return self._run("sampling")
         pilot = self._run("pilot run", max_depth=7)
-        if pilot.cost > 60 and "adaptation" not in self.fixed and self._free(pilot).shape[-1] > 1:
+        size = self._free(pilot).shape[-1]
+        # Learning a low-rank matrix takes seconds at 200 dimensions, and minutes at 600.
+        if (
+            pilot.cost > 60 * max(1, size / 100) ** 2
+            and size > 1
+            and "adaptation" not in self.fixed
+        ):
             other = self._run("pilot run with a low-rank mass matrix", adaptation="low_rank")
             better = other.cost < pilot.cost / 1.5 or (other.check.mixed > pilot.check.mixed)
             pilot = other if better else pilot
@@ -139,7 +145,7 @@ def _confirm(flagged: Run, fresh: Run) -> DrawsCheck | None:
         return fresh.check
     suspects = np.abs(before.t) > flagged.check.threshold
     again = np.where(suspects, np.sign(before.t) * after.t, -np.inf)
-    threshold = after.threshold(2 * ALPHA, suspects.sum())  # one-sided, as the sign is known
+    threshold = after.threshold(2 * ALPHA, int(suspects.sum()))  # one-sided, as the sign is known
     if not (again > threshold).any():
         return None
     worst = after.worst(again, threshold)[: np.count_nonzero(again > threshold)]

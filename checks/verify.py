@@ -8,6 +8,7 @@ from numbers import Integral, Real
 from typing import Any, Literal
 
 import pymc as pm
+import xarray as xr
 
 from .density.check import check_density
 from .draws import DrawsCheck, require_tolerance
@@ -60,7 +61,7 @@ def verify(
     try:
         with one_blas_thread():
             run, check = experiment.decide()
-        trace = run.trace
+        trace: xr.DataTree | None = run.trace
     except TimeoutError:
         last = experiment.last
         trace = last.trace if last else None

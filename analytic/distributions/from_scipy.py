@@ -10,6 +10,7 @@ from .dirichlet import Dirichlet
 from .elementwise import Beta, Elementwise, Gamma, InverseGamma, Normal, StudentT
 from .gaussian import Deferred
 from .multivariate_t import MultivariateT
+from .von_mises import VonMises
 from .wishart import InverseWishart, Wishart
 
 
@@ -73,6 +74,8 @@ def _univariate(law: Any) -> Elementwise:
             return InverseGamma(p["a"], scale=p["scale"])
         case "beta" if unshifted and p["scale"].ndim == 0 and p["scale"] == 1:
             return Beta(p["a"], p["b"])
-        case "vonmises":  # SciPy wraps it round the whole line, where it is no density
-            return Elementwise("vonmises_line", **p)
+        case "vonmises":  # SciPy repeats it along the whole line, where it is no density
+            if (p["scale"] != 1).any():
+                raise ValueError("stats.vonmises takes no scale; its spread is kappa")
+            return VonMises(p["loc"].item(), concentration=p["kappa"].item())
     return Elementwise(law.dist, **p)

@@ -220,7 +220,9 @@ class Gaussian(Distribution):
 
     def affine(self, B: ArrayLike, b: ArrayLike = 0.0) -> "Gaussian":
         """The law of B x + b: N(B mean + b, B cov Bᵀ). A 1-D `B` is one row."""
-        rows = B if np.ndim(B) == 2 else np.atleast_2d(B if np.ndim(B) else B * np.eye(self.size))
+        rows = B if np.ndim(B) == 2 else np.atleast_2d(B)
+        if np.ndim(B) == 0:
+            rows = check.scalar("B", B) * np.eye(self.size)
         A = check.matrix("B", rows, self.size, self.labels)
         factor, scale = A @ self.factor, np.abs(A) @ self.sd
         mean = A @ self.mean + check.vector("b", b, len(A))

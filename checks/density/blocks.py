@@ -16,7 +16,7 @@ from ..draws import Verdict
 from . import diagnosis, linear_gaussian, ratio, repair, slips
 from .joint import Joint
 from .linear_gaussian import NotLinearGaussian, Quadratic
-from .rounding import Match
+from .rounding import HARMLESS, Match
 from .slices import DoesNotApply, Slice, Target
 
 
@@ -67,7 +67,7 @@ class Checker:
     ) -> Block:
         claim, here = self.law(entry, point), self.joint.value(entry.name, self.joint.origin)
         near_start = Normal(here, 0.05 * np.abs(here) + 1e-3)
-        starts: list[Distribution] = [near_start] if claim.n_scores <= here.size else []
+        starts: list[Distribution] = [near_start] if claim.n_scores == here.size else []
 
         def right(point: Point) -> Distribution | None:
             probe = partial(part.evaluate, target, point)
@@ -75,8 +75,8 @@ class Checker:
 
         truth = right(point)
         if truth is None:
-            family = repair.family_of(claim)
-            cause = f"; the posterior is not a {claim.name} at all" * repair.can_fit(family, claim)
+            tried = repair.can_fit(repair.family_of(claim), claim)
+            cause = f"; the posterior is not in the {claim.name} family" * tried
             text = f"you claim {claim.describe()}, which is wrong{cause}. {match.remark}"
             return Block(match, self._subject(entry, point) + text.strip())
 
@@ -88,6 +88,8 @@ class Checker:
         notes = slips.named(claim, truth) + self._prior_slips(entry, part, target, point)
         if claim.is_gaussian and truth.is_gaussian:
             notes += self._gaussian_notes(entry, part.own, point, truth, named=bool(notes))
+        elif type(claim) is type(truth):
+            notes += slips.hidden_gaps(claim, truth)
         return self._explained(entry, point, match, truth, notes, refit)
 
     def _prior_slips(self, entry: Entry, part: Slice, target: Target, point: Point) -> list[str]:
@@ -121,10 +123,11 @@ class Checker:
         matches = []
         for point in points:
             try:
-                claim, truth = self.law(entry, point), right(point)
+                claim = self.law(entry, point)
+                match, truth = self.solve(own, point).compare(claim, entry.name)
             except NotLinearGaussian as reason:
                 raise DoesNotApply(str(reason)) from None
-            matches.append(match := self.solve(own, point).compare(claim, truth))
+            matches.append(match)
             if match.verdict == "disagree":
                 notes = slips.named(claim, truth)
                 if own == (entry.name,) and claim.n_scores == joint.dimension(own):
@@ -157,7 +160,7 @@ class Checker:
     ) -> Block:
         if match.within_rounding:
             notes.append("The problem is so ill-conditioned that rounding may be the cause.")
-        elif match.error < 1e-3 and not any("jitter" in note for note in notes):
+        elif match.error < 1e-4 and not any("jitter" in note for note in notes):
             notes.append("The gap is small: were the numbers rounded, or in single precision?")
         text = " ".join([slips.contrast(self.law(entry, point), truth), *notes])
         block = Block(match, self._subject(entry, point) + text.strip(), right)
@@ -181,7 +184,7 @@ def _summary(entry: Entry, matches: list[Match]) -> Block:
         return Block(min(sharp, key=lambda match: match.resolution))
     match = matches[0]
     reason = match.remark or (
-        f"the claim is off by about {match.error:.2g} sd, but the problem is so ill-conditioned "
+        f"the claim is off by more than {HARMLESS} sd, but the problem is so ill-conditioned "
         "that rounding could do that. Centre the data, or solve by QR and not by an inverse"
     )
     return Block(match, f"{entry.name}: {reason}.")

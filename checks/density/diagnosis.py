@@ -29,7 +29,7 @@ def without_prior(
     joint: Joint, target: Target, name: str, claim: Distribution, passes: Callable[[Target], bool]
 ) -> Iterator[str]:
     """`passes` says whether the claim is right for some other target."""
-    if name not in joint.symbols:
+    if name not in joint.symbols or passes(target):  # then these coarser tests prove nothing
         return
 
     def likelihood(point: Point) -> float:

@@ -102,6 +102,13 @@ class Joint:
     def log_prior(self, name: str, point: Point) -> float:
         return float(self._prior(name)(point)[0])
 
+    def prior_cov(self, name: str, point: Point) -> Array | None:
+        """Of a `pm.MvNormal` variable."""
+        node = self.model[name].owner
+        if not isinstance(node.op, pt.random.basic.MvNormalRV):
+            return None
+        return self.compile(self.in_symbols(node.op.dist_params(node)[-1:]))(point)[0]
+
     def value(self, name: str, point: Point) -> Array:
         return point[name] if name in self.symbols else self._output(name)(point)[0]
 

@@ -1,7 +1,6 @@
 """The exact posterior of a model whose log density is quadratic, from its gradient alone."""
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 import pymc as pm
@@ -36,6 +35,9 @@ class Quadratic:
 
     def law(self, name: str) -> Gaussian:
         """Of a variable that is affine in u."""
+        return self._law_and_slopes(name)[0]
+
+    def _law_and_slopes(self, name: str) -> tuple[Gaussian, Array]:
         output, sd = self.chart.output(name), np.linalg.norm(self.factor, axis=1)
 
         def at(z: Array) -> Array:
@@ -50,48 +52,61 @@ class Quadratic:
             if not (np.abs(at(z) - centre - slopes @ z) <= allowed).all():
                 raise NotLinearGaussian(f"{name} is not a linear function of Gaussian variables")
         law = Gaussian(centre, factor=slopes)
-        if name not in self.chart.own:
-            # The size of the variable before the data, if u is a non-centred standard normal.
-            prior = np.linalg.solve(self.factor.T, slopes.T) if self._gain else 0 * slopes.T
-            law.rounding = SLACK * np.sum(prior**2, axis=0)
-        return law
+        law.rounding = (SLACK * size) ** 2
+        return law, slopes
 
-    @cached_property
-    def _gain(self) -> float:
-        """How much the data shrink the variance of a non-centred u; zero for any other u."""
+    def _subtraction_error(self, name: str, slopes: Array) -> Array:
+        """The variance that K − K (K + noise)⁻¹ K can get wrong, if the variable is a GP's.
+
+        That is rounding of the prior's size, times the condition number of the inverse.
+        """
         sds = np.linalg.svd(self.factor, compute_uv=False)
-        return float(sds[-1] ** -2) if sds[0] < 1.001 else 0.0
+        if name not in self.chart.own:
+            if sds[0] > 1.001:  # so u is not the standard normal of a non-centred prior
+                return np.zeros(len(slopes))
+            prior_var = np.sum(np.linalg.solve(self.factor.T, slopes.T) ** 2, axis=0)
+            return SLACK * prior_var * (1 + (sds[0] / sds[-1]) ** 2 / 4)
+        prior = self.chart.joint.prior_cov(name, self.held)
+        if prior is None or prior.shape != (len(slopes),) * 2:
+            return np.zeros(len(slopes))
+        sd = np.sqrt(prior.diagonal())
+        smooth = np.linalg.cond(prior / sd / sd[:, None]) > 1e4
+        return smooth * SLACK * sd**2 * (1 + np.sum(sd**2) / sds[0] ** 2)
 
-    def compare(self, claim: Distribution, truth: Gaussian) -> Match:
-        """Mean and covariance, each whitened by what rounding could do to it."""
+    def compare(self, claim: Distribution, name: str) -> tuple[Match, Gaussian]:
+        """Mean and covariance, each whitened by what rounding could do to it; and the truth."""
+        truth, slopes = self._law_and_slopes(name)
         relative = SLACK * rounding.condition(self.factor) + 16 * self.noise
         reach = np.linalg.norm(np.linalg.solve(self.factor, self.mean))
         shift, relative = FLOOR + relative * (1 + reach), FLOOR + relative
-        # A formula that subtracts from the prior, as a GP's does, has errors of the prior's size,
-        # and an explicit inverse multiplies them by the gain.
+        # For each entry, the variance that no arithmetic resolves, and that a textbook's may not.
         tiny = (1e-10 * max(np.abs(truth.mean).max(), truth.sd.max(), 1e-140)) ** 2
-        certain = truth.rounding + getattr(claim, "rounding", 0.0) + SLACK * truth.var
-        certain = np.where(certain > 0, certain, tiny)
-        likely = certain + truth.rounding * self._gain / 4
-        level = np.abs(truth.mean) + np.sqrt(truth.rounding / SLACK)
-        drift = SLACK * level * (1 + self._gain * (truth.rounding > 0 * level)) + np.sqrt(certain)
-
-        gap, spread = np.ravel(claim.mean) - truth.mean, claim.cov - truth.cov
         root_d = np.sqrt(truth.size)
+        certain = getattr(claim, "rounding", 0.0) + SLACK * truth.var
+        certain = root_d * np.where(truth.var > tiny, certain, certain + tiny)
+        subtraction = root_d * self._subtraction_error(name, slopes)
+        last_digits = root_d * SLACK * np.abs(truth.mean)
+        gap, spread = np.ravel(claim.mean) - truth.mean, claim.cov - truth.cov
 
         def sizes(scale: float, floor: Array) -> tuple[float, float]:
             factor = np.hstack([scale * truth.factor, np.diag(floor)])
             whiten = Gaussian(0 * gap, factor=factor).root.whiten
             worst = np.abs(np.linalg.eigvalsh(whiten(whiten(spread).T))).max()
-            return float(np.linalg.norm(whiten(gap[None]))), float(worst)
+            return float(np.linalg.norm(whiten(gap[None]))), float(worst) / 2
 
-        mean_ok = sizes(shift, root_d * drift)[0] <= 1
-        cov_ok = sizes(np.sqrt(relative), np.sqrt(root_d * likely))[1] <= 1
-        off_mean, off_cov = sizes(1.0, np.sqrt(1e3 * root_d * certain) + 1e2 * SLACK * level)
+        # The same inverse gives the mean, so its error is the variance's over one sd.
+        drift = last_digits + np.sqrt(certain) + subtraction / np.sqrt(truth.var + certain)
+        within = sizes(shift, drift)[0] <= 1
+        within &= sizes(np.sqrt(relative), np.sqrt(certain + subtraction))[1] <= 0.5
+        # The textbook's rounding may blur thin directions, but never an entry's own variance.
+        blurred = np.minimum(1e3 * subtraction, 1e-3 * truth.var)
+        error = max(sizes(1.0, np.sqrt(1e3 * certain + blurred) + last_digits))
+        if error > rounding.WRONG and (blurred < 1e3 * subtraction).any():
+            lenient = max(sizes(1.0, np.sqrt(1e3 * (certain + subtraction)) + last_digits))
+            error = max(lenient, rounding.WRONG)
         seen = truth.var > 1e3 * certain
-        blur = np.max(likely[seen] / truth.var[seen], initial=0)
-        resolution = min(max(shift, blur, np.sqrt(SLACK) * root_d), rounding.HARMLESS)
-        return Match(mean_ok and cov_ok, max(off_mean, off_cov / 2), resolution, self.log_evidence)
+        resolution = min(np.max(drift[seen] / truth.sd[seen], initial=shift), rounding.HARMLESS)
+        return Match(within, error, resolution, self.log_evidence), truth
 
 
 def solve(chart: Chart, held: Point) -> Quadratic:
@@ -105,8 +120,8 @@ def solve(chart: Chart, held: Point) -> Quadratic:
         raise NotLinearGaussian(f"it has {d:,} parameters, and the limit is {MAX_DIMENSION:,}")
     try:
         evaluate = chart.value_and_gradient
-    except (NotImplementedError, TypeError) as error:
-        raise NotLinearGaussian(f"its log density has no gradient ({error})") from None
+    except (NotImplementedError, TypeError) as reason:
+        raise NotLinearGaussian(f"its log density has no gradient ({reason})") from None
 
     def gradient(u: Array) -> Array:
         value, slope = evaluate(held, u)
@@ -149,7 +164,7 @@ def _require_quadratic(
     chart: Chart, held: Point, mean: Array, factor: Array, peak: float, noise: float
 ) -> None:
     def misfit(z: Array) -> float:
-        return float(chart.value_and_gradient(held, mean + factor @ z)[0]) - peak + z @ z / 2
+        return float(chart.value_and_gradient(held, mean + factor @ z)[0]) - peak + float(z @ z) / 2
 
     direction = np.random.default_rng(1).normal(size=len(mean))
     line = [misfit(direction * (1 + 1e-3 * k) / np.linalg.norm(direction)) for k in range(10)]

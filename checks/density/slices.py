@@ -77,9 +77,8 @@ class MappedSlice(Slice):
             jacobian = np.nan_to_num(self._jacobian(point, u, law) / unit[:, None])
             step = np.linalg.lstsq(jacobian, np.nan_to_num(gap))[0]
             tries = (u + step * 0.5**k for k in range(60))
-            if (
-                better := next((v for v in tries if np.linalg.norm(miss(v)) < distance), None)
-            ) is None:
+            better = next((v for v in tries if np.linalg.norm(miss(v)) < distance), None)
+            if better is None:
                 break
             u = better
         raise DoesNotApply(f"{self.name} could not be traced back to {', '.join(self.own)}")
@@ -97,11 +96,15 @@ class MappedSlice(Slice):
     ) -> tuple[Array, Array]:
         keep, flat = _coordinates(law), xs.reshape(len(xs), -1)
         for z in (-3.0, 3.0, 0.0):  # the claim's tails must be within the function's range
-            centre = self._invert(point, law, law.from_scores(np.full(law.n_scores, z)))
+            scores = np.full(law.n_scores, z / np.sqrt(law.n_scores))
+            centre = self._invert(point, law, law.from_scores(scores))
         jacobian = self._jacobian(point, centre, law)
         if not np.isfinite(np.linalg.slogdet(jacobian)[1]):
             raise DoesNotApply(f"{self.name} is not one-to-one in {', '.join(self.own)}")
         steps = np.linalg.solve(jacobian, (flat - self._value(point, centre))[:, keep].T).T
+        if _coordinates(law).size < law.size:
+            # Far out, a matrix that the model inverts is singular, and its inverse is garbage.
+            steps[~(np.abs(law.to_scores(xs)) < 7).all(axis=-1)] = 0
         probed, values, signs = [], [], set()
         for u in centre + steps:
             moved, correction, local = self._at(point, law, u)

@@ -117,3 +117,12 @@ def largest_gaps(claim: Distribution, truth: Distribution) -> str:
     gap = np.abs(np.ravel(claim.mean) - np.ravel(truth.mean))[varies] / true_sd[varies]
     ratio = np.abs(sd[varies] / true_sd[varies] - 1)
     return f"Means are off by up to {gap.max():.2g} sd, and sds by up to {100 * ratio.max():.2g}%."
+
+
+def hidden_gaps(claim: Distribution, truth: Distribution) -> Iterator[str]:
+    """The worst entry of each parameter that is too long to print whole."""
+    for key, value in truth.parameters.items():
+        mine, true = np.broadcast_arrays(claim.parameters[key], value)
+        if true.size > 36 and not _same(mine, true):
+            at = np.unravel_index(np.argmax(np.abs(mine - true)), true.shape)
+            yield f"{key}{list(map(int, at))} is {mine[at]:.9g}, and should be {true[at]:.9g}."

@@ -99,7 +99,7 @@ def test_one_mode_of_two(other):
         pm.NormalMixture("x", [0.5, 0.5], mu=[5, other], sigma=0.1)
     result = tb.check_density(model, {"x": stats.norm(5, 0.1)})
     assert result.verdict == "disagree"
-    assert "not a Normal" in str(result)
+    assert "not in the Normal family" in str(result)
 
 
 def test_an_ordering_narrows_the_support():
@@ -173,3 +173,13 @@ def test_discrete_parameters_are_refused():
         pm.Normal("x", pm.Bernoulli("k", 0.5))
     with pytest.raises(ValueError, match=r"discrete parameter k.*Sum it out"):
         tb.check_density(model, {"x": stats.norm()})
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_an_inverted_matrix_is_never_rejected_for_its_far_probes(seed):
+    rng = np.random.default_rng(seed)
+    root, df = rng.normal(size=(3, 3)) * 10.0 ** rng.integers(-2, 3, (3, 1)), 4 + 3 * seed
+    with pm.Model() as model:
+        pm.Deterministic("cov", pt.linalg.inv(pm.Wishart("precision", nu=df, V=root @ root.T)))
+    scale = Gaussian(0, precision=root @ root.T).cov
+    assert tb.check_density(model, {"cov": stats.invwishart(df, scale)}).verdict == "agree"

@@ -83,7 +83,7 @@ def test_a_posterior_outside_the_family():
     result = tb.check_density(model, {"lam": stats.gamma(7, scale=0.4)})
     assert result.verdict == "disagree"
     assert result.repair == {}
-    assert "not a Gamma" in str(result)
+    assert "not in the Gamma family" in str(result)
 
 
 def test_both_links_of_a_chain_are_repaired():

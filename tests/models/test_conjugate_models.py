@@ -12,9 +12,6 @@ from twinbayes.topics.classification import iris
 
 
 def assert_exact(case, given):
-    if "prior_df" in given:
-        # The density check cannot trace an inverse Wishart of infinite variance to its triangle.
-        given = given | {"prior_df": given["prior_df"] + 5}
     exact = closed_form(case)(**given)
     result = tb.check_density(sampled(case)(**given), exact, log_evidence=exact.log_evidence)
     assert result.verdict == "agree", result

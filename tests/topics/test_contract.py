@@ -29,10 +29,12 @@ def test_nuts_agrees_and_planted_errors_are_caught(name, key):
     assert_moments_agree(result)
     assert_densities_agree(result, exact)
 
+    # About 3,000 effective draws, which is what `check_draws` needs for its promise.
+    length = int(result.trace.posterior.sizes["draw"] * 3_000 / result.draws.ess)
     for variable, law in exact.items():
-        draws = result.trace.posterior[variable].to_numpy()
+        draws = result.trace.posterior[variable].to_numpy()[:, :length]
         for kind in ["mean", "sd", "correlation"][: 2 + (law.n_scores > 1)]:
-            wrong, spoilt = plant(law, draws, kind, 0.1)
+            wrong, spoilt = plant(law, draws, kind, 0.25)
             verdict = tb.check_draws({variable: spoilt}, {variable: wrong}).verdict
             assert verdict == "disagree", f"a wrong {kind} in {variable} went unseen"
 
