@@ -1,6 +1,7 @@
 """Whether log p − log q is constant along one slice."""
 
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 
@@ -50,47 +51,61 @@ def probes(law: Distribution) -> tuple[Array, Array]:
 def compare(probe: Probe, law: Distribution, extra_allowance: float = 0.0) -> Match:
     with np.errstate(all="ignore"):
         asked, squares = probes(law)
-        x, log_p = probe(law, asked)
-        log_q = law.logpdf(x)
-        usable = ~np.isnan(log_p) & ~_on_edge(law, x) & (log_p < np.inf) & (log_q < np.inf)
-        outside = ~np.isfinite(law.to_scores(x)).all(axis=-1)
-        both = usable & np.isfinite(log_p) & np.isfinite(log_q)
-        central = np.arange(len(x)) < LINE + NEAR
-        if (usable & central & np.isneginf(log_p) & np.isfinite(log_q)).any():
+        residual, log_q, size = _measure(probe, law, asked)
+        central = np.arange(len(asked)) < LINE + NEAR
+        if np.isneginf(residual[central]).any():
             return Match(False, np.inf, np.nan, remark=_MASS_OUTSIDE)
-        if both[:LINE].sum() < LINE or (both & central).sum() < LINE + 3:
+        finite = np.isfinite(residual)
+        if not finite[:LINE].all() or finite[central].sum() < LINE + 3:
             return Match.unknown("the densities are not finite near the claim")
 
-        residual = log_p - log_q
         constant = float(np.median(residual[:LINE]))
-        drop = np.abs(log_q - np.median(log_q[:LINE]))
+        drop = np.nan_to_num(np.abs(log_q - np.median(log_q[:LINE])), posinf=0)
         weight = 1 + drop + np.nan_to_num(squares) / 2
         noise = np.sqrt(np.mean(np.diff(residual[:LINE], 4) ** 2) / 70)
         resolution = FLOOR + 16 * noise + 2 * (rounding.allowance(law) + extra_allowance)
-        allowed = resolution * weight + SLACK * (np.abs(log_p) + np.abs(log_q))
-        excess = residual - constant
-        matters = np.where(np.isnan(squares), drop < NEGLIGIBLE, drop < 100 + squares)
-        wrong = both & ((excess > allowed) | ((excess < -allowed) & matters))
-        for i in np.flatnonzero(wrong):
-            # Near an edge or a singular matrix, one probe's own rounding can dwarf the centre's.
-            wrong[i] = abs(excess[i]) > allowed[i] + 64 * _sensitivity(law, x[i])
-        # A wrong claim can make log p enormous, and its rounding then says nothing of the claim.
-        error = float(np.max((np.abs(excess) / weight)[both & central]))
+        allowed, excess = resolution * weight + SLACK * size, residual - constant
+        # Mass that the claim lacks always matters. Mass that the model lacks may be negligible.
+        matters = drop < NEGLIGIBLE + np.where(finite, np.nan_to_num(squares), 0)
+        suspects = np.flatnonzero((excess > allowed) | ((excess < -allowed) & matters))
+        wrong = _repeatable(probe, law, asked, suspects, constant, allowed)
+        error = float(np.max((np.abs(excess) / weight)[finite & central]))
 
-    if (usable & outside & np.isfinite(log_p)).any():
-        return Match(False, np.inf, resolution, remark=_MASS_MISSING)
-    if (usable & np.isneginf(log_p) & np.isfinite(log_q) & (drop < NEGLIGIBLE)).any():
-        return Match(False, np.inf, resolution, remark=_MASS_OUTSIDE)
-    remark = _TAILS if wrong.any() and not (wrong & ~np.isnan(squares)).any() else ""
-    return Match(not wrong.any(), error, min(resolution, rounding.HARMLESS), constant, remark)
+    for infinity, remark in [(np.inf, _MASS_MISSING), (-np.inf, _MASS_OUTSIDE)]:
+        if (excess[wrong] == infinity).any():
+            return Match(False, np.inf, resolution, remark=remark)
+    remark = _TAILS if len(wrong) and np.isnan(squares[wrong]).all() else ""
+    return Match(not len(wrong), error, min(resolution, rounding.HARMLESS), constant, remark)
 
 
-def _sensitivity(law: Distribution, x: Array) -> float:
-    """How much log q moves when x moves in its last digit."""
-    flips = np.random.default_rng(4).choice([-1.0, 1.0], (4, *x.shape))
-    if x.ndim == 2 and np.array_equal(x, x.T):
-        flips = np.triu(flips) + np.triu(flips, 1).mT
-    return float(np.abs(law.logpdf(x + flips * np.spacing(x)) - law.logpdf(x)).max())
+def _measure(probe: Probe, law: Distribution, asked: Array) -> tuple[Array, Array, Array]:
+    """log p − log q (NaN where it means nothing), log q, and the size of the two."""
+    x, log_p = probe(law, asked)
+    log_q = law.logpdf(x)
+    underflow = np.isneginf(log_q) & np.isfinite(law.to_scores(x)).all(axis=-1)
+    usable = ~_on_edge(law, x) & ~underflow & (log_p < np.inf) & (log_q < np.inf)
+    size = np.nan_to_num(np.abs(log_p) + np.abs(log_q), posinf=0)
+    return np.where(usable, log_p - log_q, np.nan), log_q, size
+
+
+def _repeatable(
+    probe: Probe, law: Distribution, asked: Array, suspects: Any, constant: float, allowed: Array
+) -> Any:
+    """The suspects whose neighbours are off by the same amount.
+
+    Near an edge or a singular matrix, a probe's own rounding can dwarf the centre's. Rounding
+    changes from one neighbour to the next, and a mistake does not.
+    """
+    if len(suspects) == 0:
+        return suspects
+    suspects = suspects[np.unique(np.linspace(0, len(suspects) - 1, 24).round().astype(int))]
+    inward = law.from_scores(np.zeros(law.n_scores)) - asked[suspects]
+    nearby = np.concatenate([asked[suspects] + 1e-7 * k * inward for k in range(1, 7)])
+    excess = _measure(probe, law, nearby)[0].reshape(6, -1) - constant
+    steady = (excess == excess[0]).all(axis=0) | (
+        np.ptp(excess, axis=0) < np.abs(excess).min(axis=0) / 10
+    )
+    return suspects[steady & (np.abs(excess) > allowed[suspects]).all(axis=0)]
 
 
 def _on_edge(law: Distribution, x: Array) -> np.ndarray:
