@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from .checks.result import Result as Result
     from .checks.verify import assert_agrees as assert_agrees
     from .checks.verify import verify as verify
+    from .either_twin import to_datatree as to_datatree
     from .reports.figures import plot as plot
     from .reports.pages import report as report
 
@@ -26,6 +27,7 @@ _HOMES = {
     "check_draws": "checks.any_draws",
     "plot": "reports.figures",
     "report": "reports.pages",
+    "to_datatree": "either_twin",
     "verify": "checks.verify",
 }
 __all__ = sorted(_HOMES)

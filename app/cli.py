@@ -7,6 +7,7 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
+from .fit.options import add_kinds, count
 from .topics import CATALOGUE
 
 BAD_INPUT, INTERRUPTED = 2, 130
@@ -52,7 +53,7 @@ def _parser() -> argparse.ArgumentParser:
         help="default: %(default)s",
     )
     run.add_argument("--traces", action="store_true", help="also save the draws as netCDF")
-    run.add_argument("--jobs", type=_count, default=0, metavar="N", help="default: one a core")
+    run.add_argument("--jobs", type=count, default=0, metavar="N", help="default: one a core")
     _add_sampling_options(run)
 
     check = commands.add_parser(
@@ -73,23 +74,29 @@ def _parser() -> argparse.ArgumentParser:
         help="write a page, by default FILE.html",
     )
     _add_sampling_options(check)
+
+    fit = commands.add_parser("fit", help="fit a model to a file of your own, and verify it")
+    fit.set_defaults(command=_fit)
+    for kind in add_kinds(fit):
+        _add_sampling_options(kind)
+
+    new = commands.add_parser("new", help="write a topic's model as a project of your own")
+    new.set_defaults(command=_new)
+    new.add_argument("topic", metavar="TOPIC", help="see `twinbayes list`")
+    new.add_argument("folder", type=Path, metavar="DIR")
+    new.add_argument("--example", metavar="NAME", help="whose data to start from; default: first")
+    new.add_argument("--notebook", action="store_true", help="also write a Jupyter notebook")
     return parser
 
 
 def _add_sampling_options(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--seed", type=_count, default=0, metavar="N", help="default: 0")
+    parser.add_argument("--seed", type=count, default=0, metavar="N", help="default: 0")
     parser.add_argument(
         "--sampler", choices=["nutpie", "pymc"], default="nutpie", help="default: nutpie"
     )
     parser.add_argument(
-        "--timeout", type=_count, metavar="SECONDS", help="for each model; default: none"
+        "--timeout", type=count, metavar="SECONDS", help="for each model; default: none"
     )
-
-
-def _count(text: str) -> int:
-    if not text.isdecimal():
-        raise argparse.ArgumentTypeError(f"{text!r} is not a whole number from 0 up")
-    return int(text)
 
 
 def _list(_: argparse.Namespace) -> int:
@@ -98,10 +105,14 @@ def _list(_: argparse.Namespace) -> int:
     return 0
 
 
+def _topic(text: str) -> str:
+    if (name := text.lower().replace("-", "_")) not in CATALOGUE:
+        raise ValueError(f"there is no topic {name!r}; choose from {', '.join(CATALOGUE)}")
+    return name
+
+
 def _run(options: argparse.Namespace) -> int:
-    names = [name.lower().replace("-", "_") for name in options.topics]
-    if unknown := [name for name in names if name not in CATALOGUE]:
-        raise ValueError(f"there is no topic {unknown[0]!r}; choose from {', '.join(CATALOGUE)}")
+    names = [_topic(name) for name in options.topics]
     from .run import run_topics
 
     chosen = [name for name in CATALOGUE if name in names or not names]
@@ -116,6 +127,22 @@ def _check(options: argparse.Namespace) -> int:
 
     page = options.file.with_suffix(".html") if options.report is True else options.report
     return exit_code(check_file(options.file, not options.no_sample, page, _sampling(options)))
+
+
+def _fit(options: argparse.Namespace) -> int:
+    from .fit.command import run
+
+    verdict = run(options, _sampling(options))
+    return 0 if verdict is None else exit_code([verdict])
+
+
+def _new(options: argparse.Namespace) -> int:
+    name = _topic(options.topic)
+    from .new.project import write_project
+
+    files = write_project(name, options.folder, options.example, options.notebook)
+    print(f"Wrote {', '.join(files)} in {options.folder}. Start with its README.md.")
+    return 0
 
 
 def _sampling(options: argparse.Namespace) -> dict[str, Any]:

@@ -1,5 +1,6 @@
 """What every check returns, and how it reads in words."""
 
+import html
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal
@@ -96,6 +97,11 @@ class Result:
     def __repr__(self) -> str:
         return _in_words(self)
 
+    def _repr_html_(self) -> str:
+        sampled = self.trace is not None and self.trace["posterior"].sizes["draw"] > 1
+        table = self.summary().to_html(max_rows=30, border=0) if sampled else ""
+        return _in_html(self) + table
+
     def __bool__(self) -> bool:
         """So that `assert tb.verify(...)` cannot pass by accident."""
         return self.verdict == "agree"
@@ -149,6 +155,15 @@ class Conditionals(Mapping[str, Result]):
 
     def __repr__(self) -> str:
         return _in_words(self)
+
+    def _repr_html_(self) -> str:
+        return _in_html(self)
+
+
+def _in_html(result: Result | Conditionals) -> str:
+    lines = "".join(f"<li>{html.escape(line)}</li>" for line in result.explanation())
+    headline = html.escape(result.headline)
+    return f"<p><strong>{result.verdict.upper()}</strong>: {headline}.</p><ul>{lines}</ul>"
 
 
 def _in_words(result: Result | Conditionals) -> str:

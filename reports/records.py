@@ -1,15 +1,14 @@
 """`results.json`. docs/reports.md describes the format."""
 
 import json
-import math
 import platform
 from dataclasses import asdict
 from importlib.metadata import version
 from typing import Any
 
-import numpy as np
-
 from twinbayes.checks.result import Result
+
+from .plain import plain
 
 FORMAT_VERSION = 1
 LIBRARIES = ["twinbayes", "pymc", "pytensor", "nutpie", "arviz", "numpy", "scipy", "numba"]
@@ -48,15 +47,4 @@ def document(results: list[dict[str, Any]], seed: int) -> str:
         "versions": versions(),
         "results": results,
     }
-    return json.dumps(_plain(content), indent=1, allow_nan=False)
-
-
-def _plain(value: Any) -> Any:
-    """JSON has no NaN or infinity; both become null."""
-    if isinstance(value, dict):
-        return {key: _plain(each) for key, each in value.items()}
-    if isinstance(value, list | tuple):
-        return [_plain(each) for each in value]
-    if isinstance(value, np.generic | np.ndarray):
-        return _plain(value.tolist())
-    return None if isinstance(value, float) and not math.isfinite(value) else value
+    return json.dumps(plain(content), indent=1, allow_nan=False)

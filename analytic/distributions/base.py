@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .._inputs import Array, Labels, numbers
+from . import _display
 
 if TYPE_CHECKING:
     from .elementwise import Elementwise
@@ -91,6 +92,13 @@ class Distribution(ABC):
     def describe(self, digits: int = 4) -> str:
         shown = (f"{key} {_show(value, digits)}" for key, value in self.parameters.items())
         return f"{self.name}({', '.join(shown)})"
+
+    def to_frame(self, prob: float = 0.95) -> Any:
+        """A DataFrame with each entry's mean, sd and interval (NaN where it has no closed form)."""
+        return _display.frame({"": self}, prob)
+
+    def _repr_html_(self) -> str:
+        return _display.as_html(self.name, {"": self})
 
     def __repr__(self) -> str:
         return self.describe()

@@ -1,12 +1,17 @@
 """What a closed form returns."""
 
+import inspect
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
+from graphlib import TopologicalSorter
 from typing import Any
 
+import numpy as np
+
 from .._inputs import Array
-from .base import Distribution
+from . import _display
+from .base import Distribution, Seed
 
 
 @dataclass(frozen=True)
@@ -51,11 +56,56 @@ class Posterior(Mapping[str, Any]):
     def __len__(self) -> int:
         return len(self._marginals)
 
+    def to_frame(self, prob: float = 0.95) -> Any:
+        """A DataFrame with each entry's mean, sd and interval (NaN where it has no closed form)."""
+        return _display.frame(self, prob)
+
+    summary = to_frame
+
+    def sample(self, size: int, seed: Seed = None) -> dict[str, Array]:
+        """Independent draws of each variable, shaped (draw, ...).
+
+        Variables are drawn jointly along `conditionals`, and otherwise each alone. So `f_new` has
+        its own exact law, but is not computed from the `weights` in the same draw.
+        """
+        rng, draws = np.random.default_rng(seed), {}
+        laws = {name: getattr(law, "law", law) for name, law in self.conditionals.items()}
+        parents = {name: _parents(laws[name]) if name in laws else [] for name in self}
+        for name in TopologicalSorter(parents).static_order():
+            if name not in laws:
+                draws[name] = self[name].sample(size, rng)
+                continue
+            points = ({key: draws[key][k] for key in parents[name]} for k in range(size))
+            each = [laws[name](**point).sample(seed=rng) for point in points]
+            draws[name] = np.reshape(each, (size, *self[name].event_shape))
+        return {name: draws[name] for name in self}
+
+    def to_datatree(
+        self, draws: int = 1000, chains: int = 4, seed: Seed = None, model: Any = None
+    ) -> Any:
+        """`sample` as an ArviZ DataTree, with the dimensions of the PyMC `model` if it is given."""
+        for name, count in {"draws": draws, "chains": chains}.items():
+            if not isinstance(count, int | np.integer) or count < 1:
+                raise ValueError(f"{name} must be a whole number from 1 up, but is {count!r}")
+        flat = self.sample(chains * draws, seed)
+        shaped = {name: x.reshape(chains, draws, *x.shape[1:]) for name, x in flat.items()}
+        return _display.datatree(shaped, self, model)
+
+    def _repr_html_(self) -> str:
+        parts = [f"{name} ~ {law.name}" for name, law in self.items()]
+        if self.log_evidence is not None:
+            parts.append(f"log evidence {self.log_evidence:.6f}")
+        return _display.as_html("; ".join(parts), self)
+
     def __repr__(self) -> str:
         lines = [f"{name} ~ {law}" for name, law in self.items()]
         if self.log_evidence is not None:
             lines.append(f"log evidence {self.log_evidence:.6f}")
         return "\n".join(lines)
+
+
+def _parents(law: Callable[..., Distribution]) -> list[str]:
+    return [p.name for p in inspect.signature(law).parameters.values() if p.default is p.empty]
 
 
 class Prediction[Law: Distribution]:

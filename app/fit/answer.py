@@ -1,0 +1,103 @@
+"""What each kind hands back, in the data's own units and names."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from importlib import import_module
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ..topics.topic import Canvas, Draws
+from .adequacy import Adequacy
+from .table import match
+
+#: The page draws at most this many points in a panel.
+MOST_POINTS = 1500
+STANDARDISED = "Both twins work on standardised columns, so the comparison is in those units."
+ESTIMATED = (
+    "Values marked as estimated maximise the evidence{}. They are then taken as known, so with few "
+    "rows the intervals are too narrow."
+)
+
+
+@dataclass
+class Answer:
+    title: str
+    rows: int
+    #: A row for each estimate, with `mean`, `sd`, `low` and `high`.
+    posterior: pd.DataFrame
+    #: Each part of the prior: its `law` in words, its numbers, and their `source`.
+    priors: dict[str, dict[str, Any]]
+    adequacy: Adequacy
+    #: Builds the PyMC model and the closed form's claim about it. Only this imports PyMC.
+    twins: Callable[[], tuple[Any, Any]]
+    #: From NUTS draws to draws of the rows of `posterior`, in columns.
+    estimates: Callable[[Draws], np.ndarray]
+    #: What the twins are compared on.
+    compared: str
+    #: Captions, and how to draw each picture.
+    pictures: dict[str, Callable[[Canvas], None]]
+    #: Shown, and included in the JSON.
+    tables: dict[str, pd.DataFrame] = field(default_factory=dict)
+    #: Written as NAME.csv.
+    files: dict[str, pd.DataFrame] = field(default_factory=dict)
+    #: The columns that new rows need, and the predictions for such rows.
+    inputs: pd.DataFrame | None = None
+    predict: Callable[[pd.DataFrame], dict[str, Any]] | None = None
+
+
+def build_model(topic: str, **inputs: Any) -> Any:
+    return import_module(f"twinbayes.models.{topic}").build_model(**inputs)
+
+
+def describe(law: Any, prob: float, scale: Any = 1.0, shift: Any = 0.0) -> dict[str, np.ndarray]:
+    """The mean, sd and interval of each entry of shift + scale · law."""
+    low, high = law.interval(prob)
+    found = {"mean": law.mean, "sd": law.sd, "low": low, "high": high}
+    return {key: np.ravel(value * scale + shift * (key != "sd")) for key, value in found.items()}
+
+
+def predicted(prediction: Any, prob: float, scale: float, shift: float) -> dict[str, np.ndarray]:
+    """For a new reading, and for the mean of such readings."""
+    latent = describe(prediction.latent, prob, scale, shift)
+    of_mean = {f"mean_{key}": latent[key] for key in ("sd", "low", "high")}
+    return describe(prediction.noisy, prob, scale, shift) | of_mean
+
+
+def chosen(
+    given: list[tuple[str, float]], names: list[str], default: Any, option: str
+) -> tuple[np.ndarray, np.ndarray]:
+    """A value for each name from [NAME=]X options, and which of them the user gave."""
+    values, own = np.full(len(names), default, float), np.zeros(len(names), bool)
+    for name, value in sorted(given, key=lambda pair: bool(pair[0])):
+        at = names.index(match(name, names, f"name for {option} called")) if name else slice(None)
+        values[at], own[at] = value, True
+    return values, own
+
+
+def prior(law: str, given: Any, otherwise: str = "default", **numbers: float) -> dict[str, Any]:
+    values = {key: float(value) for key, value in numbers.items()}
+    return {"law": law, **values, "source": "given" if given else otherwise}
+
+
+def priors_by_name(
+    law: str, names: list[str], **columns: tuple[np.ndarray, np.ndarray]
+) -> dict[str, dict[str, Any]]:
+    """From the results of `chosen`, one for each of the law's parameters."""
+    found = {}
+    for k, name in enumerate(names):
+        own = [key for key, (_, given) in columns.items() if given[k]]
+        source = f"{' and '.join(own)} given" if own else "default"
+        numbers: Mapping[str, Any] = {key: values[k] for key, (values, _) in columns.items()}
+        found[name] = prior(law, len(own) == len(columns), source, **numbers)
+    return found
+
+
+def evenly(count: int, most: int = MOST_POINTS) -> np.ndarray:
+    return np.linspace(0, count - 1, min(count, most)).round().astype(int)
+
+
+def folds(count: int, seed: int, most: int = 10) -> list[np.ndarray]:
+    """Rows to hold out in turn."""
+    return np.array_split(np.random.default_rng(seed).permutation(count), min(most, count))

@@ -1,0 +1,203 @@
+"""From a table's columns to a matrix of numbers, and the same steps again for new rows."""
+
+import ast
+import re
+import warnings
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from .table import Table, as_floats, is_category, listed, unused
+
+MAX_VALUES = 1e8
+#: A column is redundant if the earlier ones leave less than this share of its spread.
+REDUNDANT = 1e-7
+
+type Coder = Callable[[pd.DataFrame], dict[str, np.ndarray]]
+
+
+def require_at_most(count: float, most: float, what: str, advice: str = "") -> None:
+    if count > most:
+        raise ValueError(f"{count:,.0f} {what} is over the limit of {most:,.0f}{advice}")
+
+
+def code_plainly(frame: pd.DataFrame, most: int, notes: list[str]) -> Coder:
+    """Numbers as they are, dates as days, and a 0/1 column for each category but the first."""
+    levels = {name: list(c.cat.categories) for name, c in frame.items() if is_category(c)}
+    width = sum(len(levels[name]) - 1 if name in levels else 1 for name in frame)
+    require_at_most(width, most, "coded columns", "; choose some with --columns")
+    require_at_most(width * len(frame), MAX_VALUES, "values (rows × coded columns)")
+    for name, column in frame.items():
+        if len(found := levels.get(name, [])) == 1:
+            notes.append(f"Left out {name!r}: it is constant.")
+        elif found:
+            notes.append(f"{name!r} has {len(found)} categories, compared with {found[0]!r}.")
+        elif column.dtype.kind == "M":
+            notes.append(f"{name!r} holds dates, counted in days from 1970-01-01.")
+
+    def code(rows: pd.DataFrame) -> dict[str, np.ndarray]:
+        coded: dict[str, np.ndarray] = {}
+        for name in frame:
+            if name not in levels:
+                coded[name] = as_floats(rows[name])
+            for level in levels.get(name, [])[1:]:
+                coded[unused(f"{name}[{level}]", [*frame, *coded])] = (rows[name] == level).values
+        return coded
+
+    return code
+
+
+@contextmanager
+def _formula_errors() -> Iterator[None]:
+    from formulaic.errors import DataMismatchWarning, FormulaicError
+
+    try:
+        with warnings.catch_warnings(), np.errstate(all="ignore"):
+            warnings.simplefilter("error", DataMismatchWarning)
+            yield
+    except (FormulaicError, DataMismatchWarning, SyntaxError, TypeError) as error:
+        raise ValueError(f"--formula: {str(error).splitlines()[0]}") from None
+
+
+def code_by_formula(
+    text: str, table: Table, most: int
+) -> tuple[pd.DataFrame, pd.Series, Coder, bool]:
+    """The input columns, the target, their coder, and whether there is an intercept."""
+    import formulaic
+
+    def plain(rows: pd.DataFrame) -> pd.DataFrame:
+        spelt = {used: rows[name] for used, name in names.items() if name in rows}
+        coded = {k: c if is_category(c) else as_floats(c) for k, c in spelt.items()}
+        return pd.DataFrame(coded, rows.index)
+
+    with _formula_errors():
+        available = {"__formulaic_variables_available__": table.names}
+        formula: Any = formulaic.Formula(text, _context=available)
+        if not hasattr(formula, "lhs"):
+            raise ValueError("--formula needs a target and a ~, as in 'y ~ x + z'")
+        inputs = _variables(formula.rhs, table)
+        names = inputs | _variables(formula.lhs, table)
+        frame = table.complete(list(dict.fromkeys(names.values())))
+        for name in frame:
+            if is_category(frame[name]):
+                require_at_most(len(frame[name].cat.categories), most, f"categories of {name!r}")
+        both = formula.get_model_matrix(plain(frame), context={}, na_action="ignore")
+    if both.lhs.shape[1] != 1:
+        raise ValueError("--formula must have one column of numbers on the left of its ~")
+    spec, target = both.rhs.model_spec, both.lhs.iloc[:, 0]
+    require_at_most(both.rhs.shape[1], most + 1, "coded columns")
+    _require_finite(both.lhs)
+    intercept = any(str(term) == "1" for term in spec.terms)
+
+    def code(rows: pd.DataFrame) -> dict[str, np.ndarray]:
+        with _formula_errors():
+            matrix = spec.get_model_matrix(plain(rows), context={})
+        _require_finite(matrix)
+        return {name: matrix[name].to_numpy(float) for name in matrix.columns[int(intercept) :]}
+
+    return frame[list(dict.fromkeys(inputs.values()))], target, code, intercept
+
+
+def _variables(side: Any, table: Table) -> dict[str, str]:
+    """Each name in the formula, and the column that it means."""
+    used = []
+    for factor in (factor for term in side for factor in term.factors):
+        if factor.eval_method.value == "lookup":
+            used.append(factor.expr)
+        elif factor.eval_method.value == "python":
+            used += re.findall("`(.*?)`", factor.expr)
+            nodes = list(ast.walk(ast.parse(re.sub("`.*?`", "(0)", factor.expr))))
+            called = [node.func for node in nodes if isinstance(node, ast.Call)]
+            used += [
+                node.id
+                for node in nodes
+                if isinstance(node, ast.Name) and node not in called
+                if node.id not in ("np", "contr")
+            ]
+    return {name: table.find(name) for name in used}
+
+
+def _require_finite(matrix: pd.DataFrame) -> None:
+    for name, column in matrix.items():
+        if (wrong := ~np.isfinite(column.astype(float))).any():
+            raise ValueError(f"--formula: {name} is not a finite number in row {wrong.idxmax()}")
+
+
+def triangle(X: np.ndarray, *more: np.ndarray) -> np.ndarray:
+    """R of the QR factorisation of these columns, square, without a copy of them all."""
+    width = X.shape[1] + len(more)
+    R, step = np.zeros((width, width)), 4096 + width
+    for rows in (slice(start, start + step) for start in range(0, len(X), step)):
+        block = np.column_stack([X[rows], *(column[rows] for column in more)])
+        R = np.linalg.qr(np.vstack([R, block]), mode="r")
+    return R
+
+
+def spread(values: np.ndarray, name: str) -> float:
+    """The sd of a target, which must have one."""
+    if not len(values) or np.ptp(values) == 0:
+        raise ValueError(f"{name!r} has the same value in every row, so there is nothing to fit")
+    return float(np.std(values))
+
+
+@dataclass
+class Design:
+    """`X` is (column − centre) / scale, so that no answer depends on units or offsets."""
+
+    names: list[str]
+    centre: np.ndarray
+    scale: np.ndarray
+    X: np.ndarray
+    code: Coder
+
+    def of(self, rows: pd.DataFrame) -> np.ndarray:
+        coded = self.code(rows)
+        X = np.reshape([coded[name] for name in self.names], (len(self.names), len(rows))).T
+        return (X - self.centre) / self.scale
+
+
+def standardise(
+    frame: pd.DataFrame, code: Coder, notes: list[str], centred: bool = True, prune: bool = True
+) -> Design:
+    """Leaves out constant and duplicate columns; with `prune`, any that the earlier ones give."""
+    coded = code(frame)
+    for name, column in list(coded.items()):
+        if column.min() == column.max() and (centred or not column.any()):
+            notes.append(f"Left out {name!r}: it is constant.")
+            del coded[name]
+    names, X = list(coded), np.empty((len(frame), len(coded)), order="F")
+    centre = np.array([column.mean() * centred for column in coded.values()])
+    scale = np.empty(len(names))
+    for k, column in enumerate(coded.values()):
+        X[:, k] = column - centre[k]
+        scale[k] = np.sqrt(np.mean(X[:, k] ** 2))
+        X[:, k] /= scale[k]
+    keep = _independent(X, names, notes, prune and len(X) > len(names))
+    kept = X if len(keep) == len(names) else X[:, keep]
+    return Design([names[k] for k in keep], centre[keep], scale[keep], kept, code)
+
+
+def _independent(X: np.ndarray, names: list[str], notes: list[str], prune: bool) -> list[int]:
+    R = triangle(X) / np.sqrt(len(X))
+    keep: list[int] = []
+    basis = np.empty((len(R), 0))
+    for k, name in enumerate(names):
+        rest = R[:, k] - basis @ (basis.T @ R[:, k])
+        rest -= basis @ (basis.T @ rest)
+        if (length := np.linalg.norm(rest)) > REDUNDANT:
+            basis = np.column_stack([basis, rest / length])
+        elif (same := np.abs(R[:, k] @ R[:, keep]) > 1 - REDUNDANT**2).any():
+            notes.append(f"Left out {name!r}: it duplicates {names[keep[same.argmax()]]!r}.")
+            continue
+        elif prune:
+            weights = np.linalg.lstsq(R[:, keep], R[:, k])[0]
+            parts = [names[j] for j, w in zip(keep, weights, strict=True) if abs(w) > 1e-6]
+            verb = "duplicates" if len(parts) == 1 else "is a combination of"
+            notes.append(f"Left out {name!r}: it {verb} {listed(parts)}.")
+            continue
+        keep.append(k)
+    return keep

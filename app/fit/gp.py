@@ -1,0 +1,239 @@
+"""`fit gp`: a Gaussian process on standardised columns, with the scales that the evidence picks."""
+
+from argparse import Namespace
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ..analytic import gaussian_process, hyperparameters, kernels, sparse_gaussian_process
+from ..topics.topic import Canvas
+from . import adequacy, answer, design
+from .answer import Answer
+from .table import Table
+
+MAX_ROWS, MAX_COLUMNS, MAX_INDUCING, MAX_SAMPLED_VALUES = 1_000_000, 30, 2000, 3e7
+#: Above EXACT_ROWS the GP is sparse. Its scales are estimated from at most TUNING_ROWS.
+EXACT_ROWS, TUNING_ROWS, INDUCING = 2000, 1000, 300
+#: The function is reported, and the twins compared, at this many of the rows.
+REPORTED = 12
+#: Each kernel's class in the closed form, and its name in `pm.gp.cov`.
+KERNELS: dict[str, tuple[Any, str]] = {
+    "matern52": (kernels.Matern52, "Matern52"),
+    "matern32": (kernels.Matern32, "Matern32"),
+    "matern12": (kernels.Matern12, "Matern12"),
+    "rbf": (kernels.RBF, "ExpQuad"),
+}
+
+
+@dataclass(frozen=True)
+class _Process:
+    """The keywords of an exact GP or, with X_inducing among them, of a sparse one."""
+
+    keywords: dict[str, Any]
+
+    @property
+    def topic(self) -> Any:
+        return sparse_gaussian_process if "X_inducing" in self.keywords else gaussian_process
+
+    def given(self, X: np.ndarray, y: np.ndarray, X_new: Any) -> Any:
+        return self.topic.posterior(X=X, y=y, X_new=X_new, **self.keywords)
+
+
+def fit(table: Table, options: Namespace) -> Answer:
+    name = table.need(options.target, "--target")
+    table.numbers(name)
+    frame = table.complete([name, *table.others(options, name)])
+    inputs, readings, notes = frame.drop(columns=name), frame[name].to_numpy(), table.notes
+    code = design.code_plainly(inputs, MAX_COLUMNS, notes)
+    plan = design.standardise(inputs, code, notes, prune=False)
+    inducing = _size(plan, options, notes)
+    shift = readings.mean() if options.prior_mean is None else options.prior_mean
+    unit = design.spread(readings, name)
+    X, y = plan.X, (readings - shift) / unit
+
+    keywords, priors = _tune(plan, y, unit, options, notes)
+    priors["function's mean"] = answer.prior("fixed", options.prior_mean is not None, value=shift)
+    if inducing:
+        keywords["X_inducing"] = _spread_out(X, _trend(keywords["kernel"]).length_scale, inducing)
+    process = _Process(keywords)
+    at = np.argsort(X[:, 0], kind="stable")[answer.evenly(len(X), REPORTED)]
+    at = at[np.sort(np.unique(X[at], axis=0, return_index=True)[1])]
+    X_new = pd.DataFrame(X[at], [f"row {row}" for row in frame.index[at]])
+    exact = process.given(X, y, X_new)
+    described = answer.describe(exact["f_new"], options.interval, unit, shift)
+
+    def twins() -> tuple[Any, Any]:
+        sampled = keywords | {"kernel": _in_pymc(keywords["kernel"], options.kernel, X.shape[1])}
+        topic = process.topic.__name__.rpartition(".")[2]
+        return answer.build_model(topic, X=X, y=y, X_new=X_new, **sampled), {
+            "f_new": exact["f_new"]
+        }
+
+    def predict(rows: pd.DataFrame) -> dict[str, Any]:
+        return answer.predicted(exact.predict(plan.of(rows)), options.interval, unit, shift)
+
+    def draw_slices(canvas: Canvas) -> None:
+        shown, alone = answer.evenly(len(X)), X.shape[1] == 1
+        for k in np.argsort(_trend(keywords["kernel"]).length_scale)[:3]:
+            grid = np.tile(np.median(X, axis=0), (600, 1))
+            grid[:, k] = np.linspace(X[:, k].min(), X[:, k].max(), len(grid))
+            found = answer.predicted(exact.predict(grid), options.interval, unit, shift)
+            x, seen = (_axis(z, plan, k, inputs) for z in (grid[:, k], X[shown, k]))
+            canvas.panel(plan.names[k], name)
+            canvas.points(seen, readings[shown], "data" if alone else "context")
+            canvas.band(x, found["mean_low"], found["mean_high"], "exact")
+            canvas.line(x, found["mean"], "exact")
+
+    rows, mean, z, method = _held_out(process, X, y, options.seed)
+    mean = mean * unit + shift
+    caption = f"The function and its {100 * options.interval:g}% interval" + (
+        ", along the columns where it changes fastest, with the others at their medians."
+        if X.shape[1] > 1
+        else "."
+    )
+    return Answer(
+        f"Gaussian process for {name}",
+        len(y),
+        pd.DataFrame(described, [f"function at {row}" for row in X_new.index]),
+        priors,
+        adequacy.of_predictions(method, readings[rows], mean, z),
+        twins,
+        lambda draws: draws["f_new"] * unit + shift,
+        f"The twins are compared on the function at {len(at)} of the rows, given all of them. "
+        + answer.STANDARDISED,
+        {caption: draw_slices} | adequacy.residual_picture(name, mean, z, answer.evenly(len(z))),
+        inputs=inputs,
+        predict=predict,
+    )
+
+
+def _size(plan: design.Design, options: Namespace, notes: list[str]) -> int:
+    """The number of inducing points, or 0 for the exact GP."""
+    rows, columns = plan.X.shape
+    if not columns or rows < 5:
+        raise ValueError("a GP needs at least 5 rows, and a column that varies beside the target")
+    design.require_at_most(rows, MAX_ROWS, "rows")
+    inducing = options.inducing or INDUCING * (rows > EXACT_ROWS)
+    design.require_at_most(inducing, MAX_INDUCING, "inducing points")
+    if not options.exact_only:
+        what = "values for NUTS (rows × inducing points)"
+        design.require_at_most(rows * inducing, MAX_SAMPLED_VALUES, what, "; give --exact-only")
+    if inducing:
+        notes.append(
+            f"This is the sparse GP, an approximation with up to {inducing} inducing points "
+            f"(--inducing). The exact one is the default up to {EXACT_ROWS:,} rows."
+        )
+    return inducing
+
+
+def _tune(
+    plan: design.Design, y: np.ndarray, unit: float, options: Namespace, notes: list[str]
+) -> tuple[dict[str, Any], dict[str, Any]]:
+    """The kernel and the noise, and a description of them in the data's units."""
+    X, along = plan.X, plan.scale[0]
+    scales, own = answer.chosen(options.length_scale, plan.names, plan.scale, "--length-scale")
+    family = KERNELS[options.kernel][0]
+    kernel = family(scales / plan.scale, sd=(options.prior_sd or unit) / unit)
+    cycle = {
+        "1.sd": options.cycle_sd,
+        "1.length_scale": options.cycle_decay,
+        "2.length_scale": options.cycle_smoothness,
+    }
+    if options.period and X.shape[1] > 1:
+        raise ValueError("--period needs a single input column; choose it with --columns")
+    if any(cycle.values()) and not options.period:
+        raise ValueError("the --cycle options need --period")
+    first = "0." * bool(options.period)
+    fixed = [f"{first}length_scale" + f"[{k}]" * (len(own) > 1) for k in np.flatnonzero(own)]
+    given = {f"{first}sd": options.prior_sd, "noise_sd": options.noise_sd} | cycle
+    fixed += [key for key, value in given.items() if value]
+    if options.period:
+        decay = kernels.RBF(
+            (options.cycle_decay or 3 * along) / along, sd=(options.cycle_sd or unit / 3) / unit
+        )
+        shape = kernels.Periodic(options.cycle_smoothness or 1.0, period=options.period / along)
+        kernel, fixed = kernel + decay * shape, [*fixed, "2.sd", "2.period"]
+    # Sorted first, so that the order of the file's rows does not decide which are taken.
+    some = np.random.default_rng(0).permutation(np.lexsort([y, *X.T]))[:TUNING_ROWS]
+    noise = options.noise_sd and options.noise_sd / unit
+    tuned = hyperparameters.gaussian_process(
+        X=X[some], y=y[some], kernel=kernel, noise_sd=noise, fixed=fixed, restarts=2
+    )
+    kernel, trend = tuned.chosen["kernel"], _trend(tuned.chosen["kernel"])
+
+    def scale(given: Any, value: float) -> dict[str, Any]:
+        return answer.prior("fixed", given, "estimated", value=value)
+
+    priors = {
+        "kernel": answer.prior(options.kernel, options.kernel != "matern52"),
+        "noise_sd": scale(options.noise_sd, tuned.chosen["noise_sd"] * unit),
+        "function's sd": scale(options.prior_sd, trend.sd * unit),
+    }
+    for k, name in enumerate(plan.names):
+        priors[f"length scale of {name}"] = scale(own[k], trend.length_scale[k] * plan.scale[k])
+    if options.period:
+        decay, shape = kernel.right.left, kernel.right.right
+        priors["period"] = scale(True, options.period)
+        priors["cycle's sd"] = scale(options.cycle_sd, decay.sd * unit)
+        priors["cycle's decay"] = scale(options.cycle_decay, decay.length_scale * along)
+        priors["cycle's smoothness"] = scale(options.cycle_smoothness, shape.length_scale)
+    if any(each["source"] == "estimated" for each in priors.values()):
+        source = f", from {len(some):,} rows taken at random" * (len(some) < len(X))
+        notes.append(answer.ESTIMATED.format(source))
+    if not tuned.converged:
+        notes.append("The search for those values stopped before it converged.")
+    return dict(tuned.chosen), priors
+
+
+def _trend(kernel: Any) -> Any:
+    return kernel.left if isinstance(kernel, kernels.Sum) else kernel
+
+
+def _in_pymc(kernel: Any, family: str, columns: int) -> Any:
+    from pymc.gp import cov
+
+    trend = _trend(kernel)
+    made = trend.sd**2 * getattr(cov, KERNELS[family][1])(columns, ls=np.array(trend.length_scale))
+    if kernel is trend:
+        return made
+    decay, shape = kernel.right.left, kernel.right.right
+    cycle = cov.Periodic(1, period=shape.period, ls=shape.length_scale / 2)
+    return made + decay.sd**2 * cov.ExpQuad(1, ls=decay.length_scale) * cycle
+
+
+def _spread_out(X: np.ndarray, scales: Any, count: int) -> np.ndarray:
+    """Rows of X, each the farthest from those before it, in length scales."""
+    pool = X[answer.evenly(len(X), 20_000)]
+    pool = np.vstack([X[X.argmin(axis=0)], X[X.argmax(axis=0)], pool])
+    points, taken = pool / scales, [0]
+    distance = np.full(len(pool), np.inf)
+    while len(taken) < count:
+        distance = np.minimum(distance, ((points - points[taken[-1]]) ** 2).sum(axis=1))
+        if distance.max() < 1e-6:
+            break
+        taken.append(int(distance.argmax()))
+    return pool[taken]
+
+
+def _held_out(
+    process: _Process, X: np.ndarray, y: np.ndarray, seed: int
+) -> tuple[np.ndarray, np.ndarray, np.ndarray, str]:
+    """Rows, their predictions from the other folds, their normal scores, and the method."""
+    folds = answer.folds(len(y), seed)[: 10 if len(y) <= 10_000 else 1]
+    means, sds = [], []
+    for fold in folds:
+        rest = process.given(np.delete(X, fold, axis=0), np.delete(y, fold), X[:1])
+        law = rest.predict(X[fold]).noisy
+        means.append(law.mean)
+        sds.append(law.sd)
+    rows, mean = np.concatenate(folds), np.concatenate(means)
+    method = f"{len(folds)}-fold cross-validation" if len(folds) > 1 else "a tenth held out"
+    return rows, mean, (y[rows] - mean) / np.concatenate(sds), f"{method}, at the same scales"
+
+
+def _axis(z: np.ndarray, plan: design.Design, k: int, inputs: pd.DataFrame) -> Any:
+    values, name = z * plan.scale[k] + plan.centre[k], plan.names[k]
+    dated = name in inputs and inputs[name].dtype.kind == "M"
+    return (values * 86400).astype("datetime64[s]") if dated else values

@@ -1,0 +1,250 @@
+"""A user's table: columns by name, and a note of everything that is left out."""
+
+import difflib
+import re
+from argparse import Namespace
+from collections.abc import Collection, Iterable
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from . import cells, sheets
+
+_IDENTIFIER = re.compile(
+    r"(?i:(.*[ _.-])?(id|no|nr|key)\.?|index|idx|obs|#|row ?(names?|number)?|unnamed.*)|.*[a-z]I[dD]"
+)
+_TIME = re.compile("date|time|year|quarter|month|week|day", re.IGNORECASE)
+_SUMMARY = re.compile(r"(grand |sub)?(totals?|sum|summe|gesamt|average|mean):?", re.IGNORECASE)
+
+
+def match(name: str, known: Iterable[str], what: str, keep_case: bool = False) -> str:
+    """The known name that the user means, whatever its case and spacing."""
+    names = list(known)
+    if name in names:
+        return name
+    found = [each for each in names if _key(each) == _key(name) and not keep_case]
+    if len(found) == 1:
+        return found[0]
+    close = found or difflib.get_close_matches(name, names, n=1)
+    hint = f"did you mean {close[0]!r}?" if close else f"there are {listed(names)}"
+    raise ValueError(f"there is no {what} {name!r}; {hint}")
+
+
+def _key(name: str) -> str:
+    return " ".join(name.casefold().split())
+
+
+def listed(names: Collection[str], most: int = 12) -> str:
+    shown = ", ".join(repr(name) for name in list(names)[:most])
+    return shown + f" and {len(names) - most:,} more" * (len(names) > most)
+
+
+def unused(name: str, taken: Collection[str]) -> str:
+    while name in taken:
+        name = f"({name})"
+    return name
+
+
+def is_category(column: pd.Series) -> bool:
+    return isinstance(column.dtype, pd.CategoricalDtype)
+
+
+def as_floats(column: pd.Series) -> np.ndarray:
+    """Dates count days from 1970."""
+    if column.dtype.kind == "M":
+        column = (column - pd.Timestamp(0).as_unit("us")) / pd.Timedelta(days=1)
+    return column.to_numpy(float)
+
+
+class Table:
+    """Each column is interpreted when first asked for, so one that is not used cannot fail."""
+
+    def __init__(self, path: Path, options: Namespace, main: bool = True) -> None:
+        place = [options.sheet, options.header_row, options.last_row] if main else []
+        layout = sheets.Layout(options.separator, options.encoding, *place)
+        if not main and options.header_row == 0:
+            layout = replace(layout, header_row=0)
+        sheet = sheets.read(path, layout)
+        self.path, self.notes = path, sheet.notes
+        self._raw = self._named(sheet)
+        self._read: dict[str, pd.Series] = {}
+        self.names = list(self._raw)
+        self.rows = self._raw[self.names[0]].index
+        self.dropped = 0
+        if layout.last_row is None:
+            self._refuse_totals()
+        texts = [column.head(2000) for column in self._raw.values() if column.dtype == "str"]
+        marks = cells.decimal_marks(pd.concat(texts, ignore_index=True)) if texts else set()
+        self.spelling = cells.Spelling(
+            options.decimal,
+            options.date_order,
+            tuple(options.missing),
+            options.keep_case,
+            likely_decimal=min(marks) if len(marks) == 1 and sheet.separator else None,
+            continental=sheet.separator == ";" or "," in marks,
+        )
+        if sheet.separator in (",", None):  # here a stray "1,2" says nothing of other columns
+            sure = "." if marks == {"."} else None
+            self.spelling = replace(self.spelling, likely_decimal=sure)
+        self._categorical = [self.find(name) for name in options.categorical] if main else []
+
+    def _named(self, sheet: sheets.Sheet) -> dict[str, pd.Series]:
+        """Without empty rows, or columns that have neither a name nor a value."""
+        filled = [
+            (column.str.strip() != "" if column.dtype == "str" else column.notna()).to_numpy()
+            for column in sheet.columns
+        ]
+        if not np.any(keep := np.any(filled, axis=0)):
+            raise ValueError(f"{self.path} has no rows of data")
+        named: dict[str, pd.Series] = {}
+        for k, (title, column) in enumerate(zip(sheet.header, sheet.columns, strict=True)):
+            name = " ".join(title.split())
+            if name in named:
+                self.notes.append(f"{name!r} names two columns; the later is '{name} ({k + 1})'.")
+                name = f"{name} ({k + 1})"
+            if name or filled[k].any():
+                name = unused(name or f"unnamed {k + 1}", named)
+                named[name] = column if keep.all() else column[keep]
+        if len(named) == 1 and (gaps := int((~keep[: np.flatnonzero(keep)[-1]]).sum())):
+            self.notes.append(f"Skipped {gaps:,} empty rows; in a series, give them as NA.")
+        return named
+
+    def _refuse_totals(self) -> None:
+        for column in self._raw.values():
+            for row, cell in column.tail(3).items():
+                if _SUMMARY.fullmatch(str(cell).strip()) and (column == cell).sum() == 1:
+                    raise ValueError(
+                        f"row {row} of {self.path} says {cell.strip()!r}, so it may sum up the "
+                        f"others. Give --last-row {row - 1} to leave it out, or --last-row "
+                        f"{self.rows[-1]} to keep it"
+                    )
+
+    def find(self, name: str) -> str:
+        return match(name, self.names, f"column in {self.path.name} called")
+
+    def need(self, name: str | None, option: str) -> str:
+        if name is None:
+            raise ValueError(f"name a column with {option}; there are {listed(self.names)}")
+        return self.find(name)
+
+    def text(self) -> pd.DataFrame:
+        """The cells as they were saved."""
+        return pd.DataFrame(self._raw)
+
+    def __getitem__(self, name: str) -> pd.Series:
+        if name not in self._read:
+            if name in self._categorical:
+                return self.labels(name)
+            self._read[name] = cells.interpret(name, self._raw[name], self.spelling, self.notes)
+        return self._read[name]
+
+    def labels(self, name: str, literal: bool = False) -> pd.Series:
+        """The column as categories. Taken literally, only an empty cell is missing."""
+        if name not in self._read or not is_category(self._read[name]):
+            missing = ("",) if literal or name in self._categorical else cells.MISSING
+            raw = self._raw[name]
+            self._read[name] = cells.categories(name, raw, self.spelling, self.notes, missing)
+        return self._read[name]
+
+    def numbers(self, name: str) -> pd.Series:
+        column = self[name]
+        if column.dtype.kind != "f":
+            example = column.dropna().iloc[0]
+            raise ValueError(f"{name!r} must hold numbers, but has values such as '{example}'")
+        return column
+
+    def time_column(self, target: str) -> str | None:
+        """The one column of dates or, failing that, the one whose name says that it is a time."""
+        others = [name for name in self.names if name != target]
+        dated = [name for name in others if cells.looks_dated(self._raw[name])]
+        found = dated or [name for name in others if _TIME.fullmatch(name)]
+        if len(found) > 1:
+            raise ValueError(f"{listed(found)} may each be the time; give --time or --row-order")
+        return found[0] if found else None
+
+    def others(self, options: Namespace, target: str | None, numeric: bool = False) -> list[str]:
+        """The columns that the user named, or else all that can serve as inputs."""
+        ignored = [self.find(name) for name in options.ignore]
+        named = list(dict.fromkeys(self.find(name) for name in options.columns))
+        if target in named:
+            raise ValueError(f"{target!r} is the target, so it cannot be among --columns")
+        names = [name for name in named or self.names if name not in (target, *ignored)]
+        if named:
+            return [name for name in names if not numeric or self.numbers(name) is not None]
+        reasons = {name: self._unfit(name, numeric) for name in names}
+        for name, reason in reasons.items():
+            if reason:
+                self.notes.append(f"Left out {name!r}: {reason}.")
+        return [name for name in names if not reasons[name]]
+
+    def _unfit(self, name: str, numeric: bool) -> str | None:
+        raw = self._raw[name]
+        if _IDENTIFIER.fullmatch(name) and raw.is_unique:
+            number = pd.to_numeric(raw, errors="coerce")
+            if not (number % 1 > 0).any():
+                return "it looks like an identifier (name it in --columns to use it)"
+        column = self[name]
+        if not (present := column.count()):
+            return "it is empty"
+        if column.dtype.kind != "f" and numeric:
+            return "it does not hold numbers"
+        if is_category(column):
+            if name not in self._categorical and len(column.cat.categories) > max(present / 2, 4):
+                return "most rows have a value of their own, like an identifier"
+        elif _IDENTIFIER.fullmatch(name) and not (as_floats(column) % 1 > 0).any():
+            self.notes.append(
+                f"{name!r} is used as a quantity. If it is an identifier, give --ignore or "
+                "--categorical."
+            )
+        return None
+
+    def complete(self, names: list[str]) -> pd.DataFrame:
+        """The rows that have all these columns. The file's text is let go: it can be large."""
+        frame = pd.DataFrame({name: self[name] for name in names}, copy=False)
+        self._raw, self._read = {}, {}
+        pa.default_memory_pool().release_unused()
+        gaps = frame.isna()
+        if dropped := int(gaps.any(axis=1).sum()):
+            counts = gaps.sum().sort_values(ascending=False, kind="stable")
+            where = ", ".join(f"{n:,} in {name!r}" for name, n in counts[counts > 0][:8].items())
+            if dropped == len(frame):
+                raise ValueError(f"every row has a missing value ({where}); leave a column out")
+            self.notes.append(
+                f"Dropped {dropped:,} of {len(frame):,} rows for missing values: {where}."
+            )
+            frame, self.dropped = frame[~gaps.any(axis=1)], dropped
+        for name in names:
+            if is_category(frame[name]):
+                frame[name] = frame[name].cat.remove_unused_categories()
+        return frame
+
+    def like(self, frame: pd.DataFrame) -> pd.DataFrame:
+        """The complete rows, read as the columns of `frame` were, and under the same names."""
+        columns = {}
+        for name, model in frame.items():
+            own = self.find(name)
+            if is_category(model):
+                columns[name] = self._same_labels(own, list(model.cat.categories))
+                continue
+            columns[name] = column = self[own]
+            if column.count() and column.dtype.kind != model.dtype.kind:
+                wanted = "dates" if model.dtype.kind == "M" else "numbers"
+                raise ValueError(f"{own!r} in {self.path} must hold {wanted}, as it did in the fit")
+        new = pd.DataFrame(columns, self.rows).dropna()
+        if new.index.empty:
+            raise ValueError(f"every row of {self.path} has a missing value")
+        if lost := len(self.rows) - len(new):
+            self.notes.append(f"{lost:,} rows have missing values, and get no prediction.")
+        return new
+
+    def _same_labels(self, name: str, known: list[str]) -> pd.Series:
+        column = self.labels(name, literal=any(each.lower() in cells.MISSING for each in known))
+        what = f"category of {name!r} in the fitted rows to match {self.path.name}'s"
+        same = {
+            label: match(label, known, what, self.spelling.keep_case)
+            for label in column.cat.categories
+        }
+        return column.astype(object).map(same).astype(pd.CategoricalDtype(known))

@@ -1,0 +1,1 @@
+"""`twinbayes new`: a project of the user's own, assembled from the zoo's source."""
