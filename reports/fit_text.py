@@ -78,7 +78,11 @@ def text(record: Mapping[str, Any]) -> str:
     lines = [f"{record['title']}, from {record['rows']['used']:,} rows of {record['file']}"]
     lines += [f"  {note}" for note in record["notes"]]
     for grid in [priors(record), *estimates(record), checks(record)]:
-        lines += ["", grid.title, *_aligned(grid, str.ljust if grid.title == "Priors" else str.rjust)]
+        lines += [
+            "",
+            grid.title,
+            *_aligned(grid, str.ljust if grid.title == "Priors" else str.rjust),
+        ]
     lines += [f"  {advice}" for advice in record["fit"]["advice"]]
     twins = record["twins"]
     verdict = twins["explanation"] if twins else "Not checked: --exact-only skips NUTS."

@@ -52,7 +52,7 @@ def _present(cells: pd.Series, markers: tuple[str, ...]) -> pd.Series:
 
 
 def _number_pattern(mark: str) -> str:
-    point, other = re.escape(mark), re.escape(",." .replace(mark, ""))
+    point, other = re.escape(mark), re.escape(",.".replace(mark, ""))
     whole = rf"(\d+|[1-9]\d{{0,2}}(({other}\d\d)*{other}\d{{3}}|{_GROUPING}\d{{3}})+)"
     return rf"[-+]?({whole}({point}\d*)?|{point}\d+)([eE][-+]?\d+)?"
 
@@ -120,6 +120,11 @@ def _numbers(name: str, text: pd.Series, spelling: Spelling, notes: list[str]) -
                 "give --decimal . or --decimal ,"
             )
         able = [settled or "."]
+        if not spelling.decimal and bare.str.contains(",.".replace(able[0], ""), regex=False).any():
+            notes.append(
+                f"In {name!r}, values such as {text[marked.idxmax()]!r} are read as thousands, "
+                f"because other columns have {able[0]!r} for decimals; --decimal overrules that."
+            )
     _note_unit(name, text, notes)
     digits = bare.str.replace(rf"[^-\deE{able[0]}]", "", regex=True)
     return _floats(digits.str.replace(",", "."))
@@ -167,8 +172,9 @@ def _dates(name: str, text: pd.Series, spelling: Spelling) -> pd.Series | None:
     # As in POSIX, 69 to 99 are in the twentieth century.
     year = parts[2].map(lambda y: y if len(y) == 4 else ("19" if y >= "69" else "20") + y)
     readings = {
-        order: _parse_dates(year.astype("str") + "-" + parts[m] + "-" + parts[1 - m] + parts[3])
-        .where(parts[m].astype(int) <= 12)
+        order: _parse_dates(
+            year.astype("str") + "-" + parts[m] + "-" + parts[1 - m] + parts[3]
+        ).where(parts[m].astype(int) <= 12)
         for order, m in (("dmy", 1), ("mdy", 0))
         if spelling.date_order in (None, order)
     }

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ..checks.threads import one_blas_thread
 from ..reports import fit_text
 from . import output
 from .answer import Answer
@@ -24,8 +25,13 @@ def run(options: Namespace, sampling: dict[str, Any]) -> str | None:
     new = Table(new_file, options, main=False) if new_file else None
     table = Table(options.file, options)
     module = "groups" if options.kind in ("proportion", "rate") else options.kind
-    answer: Answer = import_module(f".{module}", __package__).fit(table, options)
+    fit = import_module(f".{module}", __package__).fit
     notes = table.notes
+    try:
+        with one_blas_thread():  # most of the work is small factorisations, which threads slow
+            answer: Answer = fit(table, options)
+    except ValueError as error:  # what was left out is often the cause
+        raise ValueError("\n  ".join([str(error), *notes])) from None
     if new:
         answer.files["predictions"] = _predictions(answer, new)
         notes = notes + [f"In {new.path.name}: {note}" for note in new.notes]

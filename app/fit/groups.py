@@ -83,7 +83,8 @@ def _rate(table: Table, options: Namespace, name: str) -> Answer:
     law = exact["rate"]
     a, b = law.shape, law.rate
     return _answer(
-        f"Rate of {name} for each " + (f"unit of {options.exposure}" if options.exposure else "row"),
+        f"Rate of {name} for each "
+        + (f"unit of {options.exposure}" if options.exposure else "row"),
         data,
         (law, unit, options),
         answer.priors_by_name("gamma", data.labels, shape=shape, rate=rate),

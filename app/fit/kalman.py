@@ -1,7 +1,7 @@
 """`fit kalman`: a level that wanders, with a slope and a season if asked for.
 
-    reading = level + season + noise          level′ = level + slope + shock
-    slope′ = slope + shock                    the last `--season` seasons sum to a shock
+reading = level + season + noise          level′ = level + slope + shock
+slope′ = slope + shock                    the last `--season` seasons sum to a shock
 """
 
 from argparse import Namespace
@@ -160,7 +160,10 @@ def _system(
     }
 
     def shocks(var: np.ndarray) -> dict[str, Any]:
-        return {"process_cov": np.diag(np.r_[var[:-1], [0] * (k - len(parts))]), "noise_cov": var[-1]}
+        return {
+            "process_cov": np.diag(np.r_[var[:-1], [0] * (k - len(parts))]),
+            "noise_cov": var[-1],
+        }
 
     def evidence(var: np.ndarray) -> float:
         try:

@@ -187,7 +187,9 @@ def _workbook(path: Path, layout: Layout) -> Sheet:
         name = next((name for name in names if name.strip().casefold() == wanted), None)
         if name is None:
             raise ValueError(f"there is no sheet {layout.sheet!r}; --sheet may be one of {names}")
-        grid = book.parse(name, header=None, dtype=object, keep_default_na=False, na_values=[""])
+        grid = pd.read_excel(
+            book, name, header=None, dtype=object, keep_default_na=False, na_values=[""]
+        )
     if grid.empty:
         raise ValueError(f"the sheet {name!r} is empty; --sheet may be one of {names}")
     top = _as_text(grid.head(TOP_ROWS + (layout.header_row or 0))).map(str.strip).to_numpy()

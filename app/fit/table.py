@@ -14,7 +14,8 @@ import pyarrow as pa
 from . import cells, sheets
 
 _IDENTIFIER = re.compile(
-    r"(?i:(.*[ _.-])?(id|no|nr|key)\.?|index|idx|obs|#|row ?(names?|number)?|unnamed.*)|.*[a-z]I[dD]"
+    r"(?i:(.*[ _.-])?(id|no|nr|key)\.?|index|idx|obs|#|row ?(names?|number)?|unnamed.*)"
+    r"|.*[a-z]I[dD]"
 )
 _TIME = re.compile("date|time|year|quarter|month|week|day", re.IGNORECASE)
 _SUMMARY = re.compile(r"(grand |sub)?(totals?|sum|summe|gesamt|average|mean):?", re.IGNORECASE)
@@ -182,7 +183,7 @@ class Table:
 
     def _unfit(self, name: str, numeric: bool) -> str | None:
         raw = self._raw[name]
-        if _IDENTIFIER.fullmatch(name) and raw.is_unique:
+        if _IDENTIFIER.fullmatch(name) and raw.is_unique and not cells.looks_dated(raw):
             number = pd.to_numeric(raw, errors="coerce")
             if not (number % 1 > 0).any():
                 return "it looks like an identifier (name it in --columns to use it)"

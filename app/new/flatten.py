@@ -71,13 +71,13 @@ def _node(key: Key) -> ast.stmt:
 def _references(key: Key) -> Iterator[tuple[ast.expr, Key]]:
     """Each place where a definition uses another."""
     module, hidden = _read(key[0]), _locals(_node(key))
+    visible = {*module.definitions, *module.borrowed} - hidden
     for node in ast.walk(_node(key)):
         if isinstance(node, ast.Attribute) and isinstance(node.value, ast.Name):
             if node.value.id in module.neighbours.keys() - hidden:
                 yield node, _home(module.neighbours[node.value.id], node.attr)
-        elif isinstance(node, ast.Name):
-            if node.id in {*module.definitions, *module.borrowed} - hidden:
-                yield node, _home(key[0], node.id)
+        elif isinstance(node, ast.Name) and node.id in visible:
+            yield node, _home(key[0], node.id)
 
 
 def _reach(key: Key, seen: set[Key]) -> Iterator[Key]:

@@ -61,5 +61,7 @@ def _both_sides(example: Example) -> tuple[str, str]:
     tree = ast.parse(textwrap.dedent(inspect.getsource(function)))
     calls = (node for node in ast.walk(tree) if isinstance(node, ast.Call))
     (call,) = (call for call in calls if ast.unparse(call.func) == Sides.__name__)
-    sides = inspect.signature(Sides).bind(*call.args, **{k.arg or "": k.value for k in call.keywords})
+    sides = inspect.signature(Sides).bind(
+        *call.args, **{k.arg or "": k.value for k in call.keywords}
+    )
     return ast.unparse(sides.arguments["analytic"]), ast.unparse(sides.arguments["model"])

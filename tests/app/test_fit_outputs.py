@@ -1,0 +1,116 @@
+"""What is written, what is kept, and the way through NUTS."""
+
+import json
+import subprocess
+import sys
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import twinbayes as tb
+from twinbayes import cli
+from twinbayes.fit import answer
+from twinbayes.fit.table import Table
+
+Y = ("--target", "y")
+
+
+@pytest.fixture
+def data(rng):
+    x, g = np.arange(30.0), np.array(["u", "v"] * 15)
+    return pd.DataFrame({"x": x, "g": g, "y": rng.poisson(20 + x + 5 * np.sin(x / 2))})
+
+
+def test_names_stay_text_and_exact_only_never_imports_pymc(fit, data):
+    odd = ["<script>alert(1)</script> $a_$", "=cmd|' /C calc'!A0", "y"]
+    data.replace("u", "@SUM(1)").set_axis(odd, axis=1).to_csv("data.csv", index=False)
+    code = (
+        "import sys; from twinbayes.cli import main\n"
+        "assert not main('fit regression data.csv --target y --exact-only --predict data.csv'"
+        ".split())\nassert not {'pymc', 'pytensor'} & set(sys.modules)"
+    )
+    subprocess.run([sys.executable, "-c", code], check=True, timeout=120)
+    page = (fit.folder / "twinbayes-fit/report.html").read_text(encoding="utf-8")
+    assert "&lt;script&gt;alert(1)" in page
+    assert "<script>alert" not in page
+    assert fit.written()["'" + odd[1]][0] == "'@SUM(1)"
+
+
+def test_a_fit_replaces_its_own_files_and_no_others(fit, data):
+    predictions = fit.folder / "twinbayes-fit/predictions.csv"
+    fit("regression", data, *Y, "--predict", "data.csv")
+    fit("regression", data, *Y)
+    assert not predictions.exists()
+    fit("regression", data, *Y, "--predict", "data.csv")
+    assert "kept" in fit.refusal("regression", data, *Y, "--predict", predictions)
+    predictions.write_text("my notes")
+    assert "kept" in fit.refusal("regression", data, *Y, "--predict", "data.csv")
+    fit("regression", data, *Y)
+    assert predictions.read_text() == "my notes"
+
+
+def test_a_failure_while_writing_leaves_the_earlier_results(fit, data, monkeypatch):
+    def full(*_, **__):
+        raise OSError("no space left")
+
+    fit("regression", data, *Y, "--predict", "data.csv")
+    before = {file: file.read_bytes() for file in (fit.folder / "twinbayes-fit").iterdir()}
+    monkeypatch.setattr("twinbayes.fit.output.plain", full)
+    assert "no space" in fit.refusal(
+        "regression", "data.csv", *Y, "--predict=data.csv", "--ignore=g"
+    )
+    assert {file: file.read_bytes() for file in (fit.folder / "twinbayes-fit").iterdir()} == before
+
+
+def test_a_limit_is_refused_before_any_fitting(fit, rng):
+    code, _, err = fit.run("kalman", pd.DataFrame({"y": rng.normal(size=600)}), *Y, "--season=12")
+    assert code == 2
+    assert "limit of 5,000; give --exact-only" in err
+
+
+def test_both_twins_give_the_same_coefficients_in_the_users_units(fit, data):
+    code, out, _ = fit.run("regression", data, *Y, "--json", "--no-report")
+    found = json.loads(out)
+    assert (code, found["verdict"], found["format_version"]) == (0, "agree", 1)
+    table = pd.DataFrame(found["posterior"]).T
+    assert ((table.nuts_mean - table["mean"]).abs() < 0.05 * table.sd).all()
+    assert ((table.nuts_sd / table.sd - 1).abs() < 0.03).all()
+
+
+def test_a_wrong_twin_exits_1(fit, data, monkeypatch):
+    build = answer.build_model
+    monkeypatch.setattr(answer, "build_model", lambda t, **k: build(t, **k | {"prior_shape": 9}))
+    monkeypatch.setattr("twinbayes.checks.verify.verify", lambda m, c, **_: tb.check_density(m, c))
+    code, out, _ = fit.run("rate", data, *Y, "--no-report")
+    assert code == 1
+    assert "DISAGREE" in out
+
+
+@pytest.mark.parametrize(
+    ("module", "line"),
+    [
+        ("gp", "gp data.csv --target y --columns x --period 12.6 --length-scale 20"),
+        ("gp", "gp data.csv --target y --inducing 8 --kernel rbf --length-scale 5"),
+        ("gaussian", "gaussian data.csv"),
+        ("classifier", "classifier data.csv --target g"),
+        ("kalman", "kalman data.csv --target y --trend --season 3 --forecast 2"),
+        ("groups", "proportion data.csv --target g --success u"),
+    ],
+)
+def test_each_kind_hands_both_twins_the_same_problem(fit, data, module, line):
+    from importlib import import_module
+
+    from twinbayes.analytic import Posterior
+    from twinbayes.reports import canvas, style
+
+    data.to_csv("data.csv", index=False)
+    options = cli._parser().parse_args(["fit", *line.split()])
+    found = import_module(f"twinbayes.fit.{module}").fit(Table(options.file, options), options)
+    model, claim = found.twins()
+    assert tb.check_density(model, claim).verdict == "agree"
+    exact = claim if isinstance(claim, Posterior) else Posterior(claim, None)
+    means = found.estimates(exact.sample(400, seed=0)).mean(axis=0)
+    assert (abs(means - found.posterior["mean"]) <= 0.25 * found.posterior.sd + 1e-6).all()
+    for draw in found.pictures.values():
+        assert style.data_url(canvas.picture(draw))
