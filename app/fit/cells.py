@@ -104,6 +104,8 @@ def _numbers(name: str, text: pd.Series, spelling: Spelling, notes: list[str]) -
             pass
     bare = text.str.replace("[−–]", "-", regex=True).str.removeprefix("'")
     bare = bare.str.replace(f"{_GROUPING}?{_UNIT}{_GROUPING}?", "", regex=True)
+    bare = bare.str.replace(r"^\((\d.*)\)$", r"-\1", regex=True)  # as accountants write them
+    bare = bare.str.replace(r"^([\d.,]+)-$", r"-\1", regex=True)
     marks = [spelling.decimal] if spelling.decimal else [".", ","]
     fits = {mark: _is_number(bare, mark) for mark in marks}
     if not (able := [mark for mark in marks if fits[mark].all()]):
@@ -126,6 +128,8 @@ def _numbers(name: str, text: pd.Series, spelling: Spelling, notes: list[str]) -
                 f"because other columns have {able[0]!r} for decimals; --decimal overrules that."
             )
     _note_unit(name, text, notes)
+    if text.str.contains("(", regex=False).any():
+        notes.append(f"In {name!r}, numbers in brackets are read as negative.")
     digits = bare.str.replace(rf"[^-\deE{able[0]}]", "", regex=True)
     return _floats(digits.str.replace(",", "."))
 
@@ -200,10 +204,13 @@ def _parse_dates(text: pd.Series) -> pd.Series:
 
 def _compact_dates(name: str, values: pd.Series, notes: list[str]) -> pd.Series:
     """As a number, 20240131 would be 70 short of the next day."""
-    if not (values.min() >= 19000101 and values.max() <= 21001231):
-        return values
     known = values.dropna()
-    dates = pd.to_datetime(known.map("{:.12g}".format), format="%Y%m%d", errors="coerce")
+    if known.empty or not 190001 <= known.min() <= known.max() <= 21001231:
+        return values
+    days = known * 100 + 1 if known.max() <= 210012 else known  # 202401 is a month
+    if days.min() < 19000101 or not (days % 100).isin(range(1, 32)).all():
+        return values
+    dates = pd.to_datetime(days.astype(int).astype(str), format="%Y%m%d", errors="coerce")
     if dates.isna().any() or (known.nunique() < 5 and "date" not in name.lower()):
         return values
     notes.append(f"{name!r} is read as dates, year first.")
@@ -218,7 +225,7 @@ def categories(
     counts = text.value_counts().sort_index().sort_values(ascending=False, kind="stable")
     clean = counts.index.str.replace(r"^(-?\d+)\.0$", r"\1", regex=True).str.normalize("NFC")
     clean = clean.str.replace("[\\s\u00a0]+", " ", regex=True)
-    keys = clean if spelling.keep_case else clean.str.casefold()
+    keys = clean if spelling.keep_case else clean.str.normalize("NFKC").str.casefold()
     labels = pd.Series(clean, counts.index).groupby(keys).transform("first")
     if (merged := labels != clean).any():
         notes.append(

@@ -10,7 +10,7 @@ import pandas as pd
 
 from ..checks.threads import one_blas_thread
 from ..reports import fit_text
-from . import output
+from . import new_rows, output
 from .answer import Answer
 from .table import Table, unused
 
@@ -33,7 +33,7 @@ def run(options: Namespace, sampling: dict[str, Any]) -> str | None:
     except ValueError as error:  # what was left out is often the cause
         raise ValueError("\n  ".join([str(error), *notes])) from None
     if new:
-        answer.files["predictions"] = _predictions(answer, new)
+        answer.files["predictions"] = new_rows.predictions(answer, new)
         notes = notes + [f"In {new.path.name}: {note}" for note in new.notes]
 
     result = None
@@ -72,16 +72,6 @@ def _planned_files(options: Namespace) -> list[str]:
         "anomalies.csv": options.kind == "gaussian",
     }
     return [name for name, written in wanted.items() if written]
-
-
-def _predictions(answer: Answer, new: Table) -> pd.DataFrame:
-    """The new file's own cells, with the predictions beside them."""
-    assert answer.inputs is not None
-    assert answer.predict is not None
-    rows, given = new.like(answer.inputs), new.text()
-    found = pd.DataFrame(answer.predict(rows), rows.index)
-    names = [name if name not in given else unused(f"predicted_{name}", given) for name in found]
-    return given.join(found.set_axis(names, axis=1))
 
 
 def _add_sampled(answer: Answer, trace: Any) -> None:

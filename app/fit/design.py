@@ -36,6 +36,8 @@ def code_plainly(frame: pd.DataFrame, most: int, notes: list[str]) -> Coder:
             notes.append(f"Left out {name!r}: it is constant.")
         elif found:
             notes.append(f"{name!r} has {len(found)} categories, compared with {found[0]!r}.")
+            if lone := [label for label, n in column.value_counts().items() if n == 1]:
+                notes.append(f"In {name!r}, a single row has {listed(lone, 5)}. Is that a slip?")
         elif column.dtype.kind == "M":
             notes.append(f"{name!r} holds dates, counted in days from 1970-01-01.")
 

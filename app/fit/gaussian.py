@@ -21,6 +21,7 @@ MOST_CORRELATIONS = 45
 
 
 def fit(table: Table, options: Namespace) -> Answer:
+    called = table.row_names()
     frame, plan = normal_rows.read(table, options)
     (n, d), names, prob = plan.X.shape, plan.names, options.interval
     if n < d + 4:
@@ -106,9 +107,9 @@ def fit(table: Table, options: Namespace) -> Answer:
         {
             "covariance": pd.DataFrame(covariance, names, names),
             "correlation": pd.DataFrame(corr, names, names),
-            "most anomalous rows": anomalies.rename(index="row {}".format),
+            "most anomalous rows": anomalies.rename(index=lambda row: f"row {row} {called[row]}".strip()),
         },
-        {"anomalies": scored.reset_index()},
+        {"anomalies": scored.assign(name=called).reset_index()},
         frame,
         predict,
     )

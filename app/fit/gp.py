@@ -56,7 +56,7 @@ def fit(table: Table, options: Namespace) -> Answer:
     keywords, priors = _tune(plan, y, unit, options, notes)
     priors["function's mean"] = answer.prior("fixed", options.prior_mean is not None, value=shift)
     if inducing:
-        keywords["X_inducing"] = _spread_out(X, _trend(keywords["kernel"]).length_scale, inducing)
+        keywords["X_inducing"] = _inducing_points(X, inducing, **keywords)
     process = _Process(keywords)
     at = np.argsort(X[:, 0], kind="stable")[answer.evenly(len(X), REPORTED)]
     at = at[np.sort(np.unique(X[at], axis=0, return_index=True)[1])]
@@ -203,17 +203,17 @@ def _in_pymc(kernel: Any, family: str, columns: int) -> Any:
     return made + decay.sd**2 * cov.ExpQuad(1, ls=decay.length_scale) * cycle
 
 
-def _spread_out(X: np.ndarray, scales: Any, count: int) -> np.ndarray:
-    """Rows of X, each the farthest from those before it, in length scales."""
-    pool = X[answer.evenly(len(X), 20_000)]
-    pool = np.vstack([X[X.argmin(axis=0)], X[X.argmax(axis=0)], pool])
-    points, taken = pool / scales, [0]
-    distance = np.full(len(pool), np.inf)
-    while len(taken) < count:
-        distance = np.minimum(distance, ((points - points[taken[-1]]) ** 2).sum(axis=1))
-        if distance.max() < 1e-6:
+def _inducing_points(X: np.ndarray, count: int, kernel: Any, noise_sd: float) -> np.ndarray:
+    """Rows of X, each where those before it leave the most variance: a pivoted Cholesky."""
+    pool = np.vstack([X[X.argmin(axis=0)], X[X.argmax(axis=0)], X[answer.evenly(len(X), 10_000)]])
+    left, factor, taken = kernel.diag(pool), np.empty((count, len(pool))), []
+    enough = max(1e-9 * left.max(), 1e-5 * noise_sd**2)
+    for k in range(count):
+        taken.append(at := left.argmax())
+        factor[k] = (kernel(pool[[at]], pool)[0] - factor[:k, at] @ factor[:k]) / left[at] ** 0.5
+        left = left - factor[k] ** 2
+        if left.max() < enough:
             break
-        taken.append(int(distance.argmax()))
     return pool[taken]
 
 

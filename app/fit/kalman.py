@@ -90,7 +90,7 @@ def fit(table: Table, options: Namespace) -> Answer:
     fits = adequacy.of_predictions("one step ahead", readings[rows], mean + shift, z)
     fits.checks += _memory(z, rows, n)
     return Answer(
-        f"The {', '.join(parts)} of {name}",
+        f"State-space model of {name}",
         len(seen),
         pd.DataFrame(last).T,
         priors,

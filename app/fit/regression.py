@@ -15,7 +15,7 @@ from ..analytic import Gaussian, MultivariateT, linear_regression, regression_un
 from ..topics.topic import Canvas, Draws
 from . import adequacy, answer, design
 from .answer import Answer
-from .table import Table, unused
+from .table import Table, is_category, unused
 
 MAX_COLUMNS, MAX_SAMPLED_COLUMNS = 2000, 300
 #: A coefficient's prior sd, in sds of the target for each sd of its column.
@@ -35,7 +35,7 @@ def fit(table: Table, options: Namespace) -> Answer:
         return np.column_stack([np.ones((len(X), int(intercept))), X])
 
     X, y = with_ones(plan.X), (readings - shift) / unit
-    plan.X, inputs = plan.X[:0].copy(), inputs.iloc[:0].copy()
+    plan.X, inputs = plan.X[:0].copy(), _extremes(inputs)  # the rest is large, and done with
     # A standardised weight w stands for the coefficient start + size · w.
     size = unit / np.r_[[1.0] * intercept, plan.scale]
     start = shift * (np.arange(len(names)) == 0)
@@ -86,6 +86,12 @@ def fit(table: Table, options: Namespace) -> Answer:
         inputs=inputs,
         predict=predict,
     )
+
+
+def _extremes(frame: pd.DataFrame) -> pd.DataFrame:
+    """The rows that hold each column's least and greatest value."""
+    ordered = [column for _, column in frame.items() if not is_category(column)]
+    return frame.loc[[row for column in ordered for row in (column.idxmin(), column.idxmax())]]
 
 
 def _columns(

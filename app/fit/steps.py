@@ -18,7 +18,7 @@ def on_grid(times: pd.Series) -> tuple[np.ndarray, Clock, str]:
     if (again := times.duplicated()).any():
         raise ValueError(
             f"{times.name!r} has {times[again].iloc[0]} a second time in row {again.idxmax()}; "
-            "a series has one row for each time"
+            "a series has one row for each time. Name another --time, or give --row-order"
         )
     if times.dtype.kind != "M":
         steps, size = _count(times - times.min(), times)

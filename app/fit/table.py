@@ -157,6 +157,14 @@ class Table:
             raise ValueError(f"{name!r} must hold numbers, but has values such as '{example}'")
         return column
 
+    def row_names(self) -> pd.Series:
+        """The first column, if it looks like a name for each row; otherwise blanks."""
+        name, first = next(iter(self._raw.items()))
+        words = first.dtype == "str" and first.head(50).str.contains("[^-+.,\\deE ]").all()
+        if (words or _IDENTIFIER.fullmatch(name)) and first.is_unique:
+            return first.astype("str").str.strip()
+        return pd.Series("", self.rows)
+
     def time_column(self, target: str) -> str | None:
         """The one column of dates or, failing that, the one whose name says that it is a time."""
         others = [name for name in self.names if name != target]
@@ -221,31 +229,3 @@ class Table:
             if is_category(frame[name]):
                 frame[name] = frame[name].cat.remove_unused_categories()
         return frame
-
-    def like(self, frame: pd.DataFrame) -> pd.DataFrame:
-        """The complete rows, read as the columns of `frame` were, and under the same names."""
-        columns = {}
-        for name, model in frame.items():
-            own = self.find(name)
-            if is_category(model):
-                columns[name] = self._same_labels(own, list(model.cat.categories))
-                continue
-            columns[name] = column = self[own]
-            if column.count() and column.dtype.kind != model.dtype.kind:
-                wanted = "dates" if model.dtype.kind == "M" else "numbers"
-                raise ValueError(f"{own!r} in {self.path} must hold {wanted}, as it did in the fit")
-        new = pd.DataFrame(columns, self.rows).dropna()
-        if new.index.empty:
-            raise ValueError(f"every row of {self.path} has a missing value")
-        if lost := len(self.rows) - len(new):
-            self.notes.append(f"{lost:,} rows have missing values, and get no prediction.")
-        return new
-
-    def _same_labels(self, name: str, known: list[str]) -> pd.Series:
-        column = self.labels(name, literal=any(each.lower() in cells.MISSING for each in known))
-        what = f"category of {name!r} in the fitted rows to match {self.path.name}'s"
-        same = {
-            label: match(label, known, what, self.spelling.keep_case)
-            for label in column.cat.categories
-        }
-        return column.astype(object).map(same).astype(pd.CategoricalDtype(known))

@@ -38,6 +38,7 @@ def _expression(name: str, value: Any, files: dict[str, str]) -> str:
     if isinstance(value, pd.DataFrame | pd.Series):
         labelled = not value.index.equals(pd.RangeIndex(len(value)))
         table = value if value.ndim == 2 else value.to_frame(value.name or name)
+        table = table.rename_axis(None) if table.index.name in table else table
         files[file] = table.to_csv(index=labelled, lineterminator="\n")
         read = f'read("{file}"{", index_col=0" * labelled})'
         return read if value.ndim == 2 else f"{read}.iloc[:, 0]"

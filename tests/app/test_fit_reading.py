@@ -43,6 +43,7 @@ SAVED = {
     "continental thousands": lambda f: priced(
         f, lambda v: f"{v:,.2f}".translate({44: ".", 46: ","}), sep=";", decimal=","
     ),
+    "brackets": lambda f: priced(f, lambda v: f"({-v})" if v < 0 else v),
     "true minus": lambda f: priced(f, lambda v: str(v).replace("-", "−")),
     "day first": lambda f: text(f, date_format="%d.%m.%Y"),
     "month first": lambda f: text(f, date_format="%m/%d/%y"),
@@ -102,6 +103,7 @@ def test_doubtful_dates_and_encodings_are_asked_about(fit, sales):
     assert "--date-order" in fit.refusal("regression", saved, *y)
     clean = fit.table("regression", sales, *y)
     assert fit.table("regression", saved, *y, "--date-order", "dmy").equals(clean)
+    assert fit.table("regression", text(sales, date_format="%Y%m"), *y).equals(clean)
     sales.replace("West", "Wést").to_csv("old.csv", index=False, encoding="cp1252")
     assert "--encoding" in fit.refusal("regression", "old.csv", *y)
     assert "shop[Wést]" in fit("regression", "old.csv", *y, "--encoding", "cp1252")["posterior"]
