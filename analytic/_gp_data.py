@@ -60,7 +60,7 @@ def _log_2pi(variances: Array) -> float:
 
 def factor_readings(kernel: Kernel, readings: Readings) -> Root:
     """The root of K + diag(noise_var). Without noise, redundant readings lower its rank."""
-    K = kernel(readings.X)
+    K = kernel.upper_triangle(readings.X)
     K[np.diag_indices_from(K)] += readings.noise_var
     total = K.diagonal().copy()
     if (readings.noise_var > 100 * len(K) * EPS * total).all():

@@ -24,6 +24,11 @@ def numbers(name: str, value: ArrayLike) -> Array:
         raise ValueError(f"{name} must hold real numbers: {error}") from None
     if np.ma.is_masked(value):
         raise ValueError(f"{name} has masked entries; drop or fill them")
+    if array.size > 10_000 and array.flags.forc:
+        flat = array.ravel(order="K")
+        with np.errstate(all="ignore"):
+            if np.isfinite(flat @ flat):  # one quick pass, which allocates nothing
+                return array
     finite = np.isfinite(array)
     if not finite.all():
         where = f" at position {np.argwhere(~finite)[0].tolist()}" if array.ndim else ""
@@ -118,6 +123,8 @@ def symmetric(name: str, value: ArrayLike, size: int, labels: Labels = None) -> 
     labels = labels or column_labels(value)
     array = array[_order(name, row_labels(value), labels)]
     array = array[:, _order(name, column_labels(value), labels)]
+    if np.array_equal(array, array.T):
+        return array.copy()
     scale = np.sqrt(np.abs(np.diag(array)))
     # An inverse computed in floating point is symmetric only to a few digits.
     uneven = np.abs(array - array.T) > 1e-7 * np.outer(scale, scale)

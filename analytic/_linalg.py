@@ -17,7 +17,7 @@ LOG_2PI = float(np.log(2 * np.pi))
 
 def blocks(rows: int, width: int, values: int = 65_536) -> list[slice]:
     """Runs of rows that fit in the processor's cache."""
-    step = max(values // max(width, 1), 64)
+    step = max(values // max(width, 1), 16)
     return [slice(start, start + step) for start in range(0, rows, step)]
 
 
@@ -61,7 +61,7 @@ class Root:
             )
         scale = np.sqrt(variances.clip(0)) if scale is None else scale
         root = cls.cholesky(cov, scale)
-        if root.rank == len(cov) and (root.pivots > 1e-5 * scale[root.order]).all():
+        if root.is_sturdy:
             return root
         # Small pivots may be rounding, which only the eigenvalues can tell.
         unit = np.where(scale > 0, scale, 1.0)
@@ -101,6 +101,12 @@ class Root:
     def pivots(self) -> Array:
         return np.diag(self.lower)
 
+    @property
+    def is_sturdy(self) -> bool:
+        """Of full rank, with no pivot near rounding."""
+        full = self.rank == len(self.order)
+        return full and bool((self.pivots > 1e-5 * self.scale[self.order]).all())
+
     @cached_property
     def factor(self) -> Array:
         return self.lower[np.argsort(self.order)]
@@ -117,7 +123,10 @@ class Root:
         leading = np.asfortranarray(deviations[:, self.order[: self.rank]])
         if leading.size == 0:
             return leading
-        return blas.dtrsm(1, self.lower[: self.rank].T, leading, side=1, overwrite_b=1)
+        square = self.lower[: self.rank]
+        if square.flags.f_contiguous:  # BLAS would copy a triangle in the other layout
+            return blas.dtrsm(1, square, leading, side=1, lower=1, trans_a=1, overwrite_b=1)
+        return blas.dtrsm(1, square.T, leading, side=1, overwrite_b=1)
 
     def spans(self, deviations: Array, z: Array, location: Array) -> NDArray[np.bool_]:
         """Whether each deviation from `location` is one that a singular covariance allows."""
@@ -138,6 +147,8 @@ def reduce_rows(A: Array, b: Array, weights: Array) -> Array:
         # Householder QR keeps the light rows' digits only if the heavy rows come first.
         heavy = weights > 1e-3 * weights.max()
         return np.vstack([reduce_rows(A[m], b[m], weights[m]) for m in (heavy, ~heavy)])
+    if len(A) > 20_000 and (quick := _reduce_by_products(A, b, weights)) is not None:
+        return quick
     upper = np.zeros((width, width), order="F")
     for rows in blocks(len(A), width):
         block = np.empty((len(b[rows]), width), order="F")
@@ -145,6 +156,33 @@ def reduce_rows(A: Array, b: Array, weights: Array) -> Array:
         block *= weights[rows, None]
         upper = lapack.dtpqrt(0, min(width, 8), upper, block, overwrite_a=1, overwrite_b=1)[0]
     return upper
+
+
+def _reduce_by_products(A: Array, b: Array, weights: Array) -> Array | None:
+    """The Cholesky factor of Mᵀ M, twice as fast as QR; None if it would keep under 11 digits."""
+    width, common = A.shape[1] + 1, weights.min() == weights.max()
+    products = np.zeros((width, width))
+    for k, rows in enumerate(blocks(len(A), width, values=2**18)):
+        block, target = A[rows], b[rows]
+        if not common:
+            block, target = block * weights[rows, None], target * weights[rows]
+        with np.errstate(all="ignore"):
+            products[:-1, :-1] += block.T @ block
+            products[-1] += np.append(target @ block, target @ target)
+        if k == 0 and not _well_conditioned(products):
+            return None
+    if not _well_conditioned(products):
+        return None
+    return np.linalg.cholesky(products).T * (weights[0] if common else 1)
+
+
+def _well_conditioned(products: Array) -> bool:
+    """Reads the lower triangle."""
+    squares = products.diagonal()
+    if not ((squares > 1e-200) & (squares < 1e200)).all():
+        return False
+    values = np.linalg.eigvalsh(products / np.sqrt(squares) / np.sqrt(squares)[:, None])
+    return bool(values[0] > 1e-5 * values[-1])
 
 
 def least_squares(A: Array, b: Array) -> tuple[Array, Root, float]:

@@ -28,12 +28,15 @@ def posterior(
     """`hidden` is the entries not in `given`; `measured` is those that were read with noise."""
     prior = Gaussian(mean, cov)
     readings = prior.readings(given, noise_sd)
+    if not readings.noise_sd.any():
+        if len(readings.y) == prior.size:
+            raise ValueError("given fixes every entry, so nothing is left to infer")
+        hidden, log_evidence = prior.hidden_given(readings)
+        return Posterior({"hidden": hidden}, log_evidence)
     joint, log_evidence = prior.observe(*readings, "given")
     parts = {
         "hidden": ~readings.H.any(axis=0),
         "measured": readings.H[readings.noise_sd > 0].any(axis=0),
     }
     laws = {name: joint.entries(mask) for name, mask in parts.items() if mask.any()}
-    if not laws:
-        raise ValueError("given fixes every entry, so nothing is left to infer")
     return Posterior(laws, log_evidence)

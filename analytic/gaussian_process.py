@@ -76,7 +76,7 @@ class ProcessPosterior(Posterior):
         new = check.matrix("X_new", X_new, self._data.X.shape[1], self._columns).copy()
         mean, prior_var, anchor = self._prior(new)
         var = prior_var.copy()
-        for rows in blocks(len(new), len(self._z), values=2**22):
+        for rows in blocks(len(new), len(self._z), values=2**20):
             Vt = self._whitened_cross(new[rows], anchor[rows])
             mean[rows] += Vt @ self._z
             var[rows] -= row_norms(Vt) ** 2

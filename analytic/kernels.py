@@ -31,6 +31,14 @@ class Kernel(ABC):
             matrix[rows] = self.between(a[rows].T[:, :, None], columns)
         return matrix
 
+    def upper_triangle(self, X: Array) -> Array:
+        """The half of the matrix that a Cholesky factorisation reads."""
+        matrix, columns = np.zeros((len(X), len(X))), np.ascontiguousarray(X.T)[:, None, :]
+        for rows in blocks(len(X), len(X)):
+            later = slice(rows.start, None)
+            matrix[rows, later] = self.between(X[rows].T[:, :, None], columns[..., later])
+        return matrix
+
     def diag(self, X: ArrayLike) -> Array:
         """The prior variance at each row of X."""
         a = check.matrix("X", X).T

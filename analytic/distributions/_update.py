@@ -25,7 +25,7 @@ def observe(
 def _noisy(
     mean: Array, root: Root, H: Array, y: Array, noise_sd: Array
 ) -> tuple[Array, Root, float]:
-    shift, after, misfit, shrinkage = fit(root, reduce_rows(H, y - H @ mean, 1 / noise_sd))
+    shift, after, misfit, shrinkage = fit(root, reduce_rows(H, y - H @ mean if mean.any() else y, 1 / noise_sd))
     log_evidence = -0.5 * (misfit + shrinkage + len(y) * LOG_2PI) - np.log(noise_sd).sum()
     return mean + shift, after, float(log_evidence)
 
@@ -68,3 +68,15 @@ def _exact(mean: Array, root: Root, H: Array, y: Array, name: str) -> tuple[Arra
     free[row_norms(free) <= 4 * len(sd) * EPS * sd] = 0
     log_evidence = -0.5 * (np.sum(scores**2) + k * LOG_2PI + readings.log_det)
     return mean + shift, Root.of_factor(free, sd), float(log_evidence)
+
+
+def split(
+    mean: Array, cov: Array, seen: np.ndarray, hidden: np.ndarray, y: Array
+) -> tuple[Array, Root, float]:
+    """Exact readings of entries. With those first, the Cholesky factor's corner is the answer."""
+    order, k = np.concatenate([seen, hidden]), len(seen)
+    lower = linalg.cholesky(cov[order][:, order].T, True, overwrite_a=True, check_finite=False)
+    z, corner = solve_lower(lower[:k, :k], y - mean[seen]), lower[k:, k:].copy()
+    log_evidence = -0.5 * (z @ z + k * LOG_2PI) - np.log(lower.diagonal()[:k]).sum()
+    root = Root(corner, np.arange(len(hidden)), row_norms(corner))
+    return mean[hidden] + lower[k:, :k] @ z, root, float(log_evidence)

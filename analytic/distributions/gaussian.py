@@ -32,6 +32,8 @@ class Gaussian(Distribution):
     is_gaussian = True
     #: For each entry, the variance that the arithmetic behind `cov` cannot tell from zero.
     rounding: Array | float = 0.0
+    #: Whether `cov` was given, and has a Cholesky factor in any order of its entries.
+    _plain = False
 
     def __init__(
         self,
@@ -56,6 +58,7 @@ class Gaussian(Distribution):
             self.cov = check.symmetric("cov", cov, size, named)
             self.root = Root.of_cov(self.cov, "cov")
             self.var = np.diag(self.cov)
+            self._plain = self.root.is_sturdy
         elif precision is not None:
             root = Root.of_cov(check.symmetric("precision", precision, size, named), "precision")
             if root.rank < size:
@@ -271,7 +274,17 @@ class Gaussian(Distribution):
         readings = self.readings(given, noise_sd)
         if len(readings.y) == self.size:
             raise ValueError("given covers every entry, so none is left to describe")
-        return self.observe(*readings, "given").posterior.entries(~readings.H.any(axis=0))
+        return self.hidden_given(readings).posterior
+
+    def hidden_given(self, readings: "Readings") -> "Update":
+        """The entries that were not read, and the log evidence."""
+        seen, hidden = readings.H.argmax(axis=1), np.flatnonzero(~readings.H.any(axis=0))
+        if not (self._plain and len(seen)) or readings.noise_sd.any():
+            joint, log_evidence = self.observe(*readings, "given")
+            return Update(joint.entries(hidden), log_evidence)
+        mean, root, log_evidence = _update.split(self.mean, self.cov, seen, hidden, readings.y)
+        labels = tuple(self.labels[i] for i in hidden) if self.labels else None
+        return Update(Gaussian.of_root(mean, root, labels), log_evidence)
 
 
 class Readings(NamedTuple):

@@ -131,3 +131,17 @@ def test_new_rows_need_their_own_noise_when_it_varies():
     exact = posterior(X=[1.0, 2.0], y=[1.0, 2.0], noise_sd=[1, 2], prior_sd=1)
     with pytest.raises(ValueError, match="pass noise_sd"):
         _ = exact.predict([1.0]).noisy
+
+
+@pytest.mark.parametrize("varying_noise", [False, True])
+@pytest.mark.parametrize("collinear", [1.0, 2e-2, 1e-5])
+def test_many_rows_keep_nine_digits_on_either_route(collinear, varying_noise, rng):
+    """Copies of 50 rows are those rows with less noise, which mpmath can solve."""
+    X, y = rng.normal(size=(50, 3)), rng.normal(size=50)
+    X[:, 2] = X[:, 1] + collinear * X[:, 2]
+    noise_sd = 20 * (rng.uniform(0.5, 2, 50) if varying_noise else np.ones(50))
+    copies = {"X": np.tile(X, (1_024, 1)), "y": np.tile(y, 1_024)}
+    exact = posterior(**copies, noise_sd=np.tile(noise_sd, 1_024), prior_sd=1e6, prior_mean=0.5)
+    mean, cov, _ = by_mpmath(X, y, noise_sd / 32, 1e6, 0.5)
+    assert_allclose(exact["weights"].mean, mean, rtol=1e-9)
+    assert_allclose(exact["weights"].cov, cov, rtol=1e-9)
