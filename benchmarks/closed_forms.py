@@ -1,4 +1,4 @@
-"""Each closed form and its peer on one random problem, as two calls that return the same numbers."""
+"""Each closed form and its peer on one random problem, as two calls with the same answer."""
 
 import numpy as np
 from scipy import stats

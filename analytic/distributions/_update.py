@@ -25,7 +25,9 @@ def observe(
 def _noisy(
     mean: Array, root: Root, H: Array, y: Array, noise_sd: Array
 ) -> tuple[Array, Root, float]:
-    shift, after, misfit, shrinkage = fit(root, reduce_rows(H, y - H @ mean if mean.any() else y, 1 / noise_sd))
+    shift, after, misfit, shrinkage = fit(
+        root, reduce_rows(H, y - H @ mean if mean.any() else y, 1 / noise_sd)
+    )
     log_evidence = -0.5 * (misfit + shrinkage + len(y) * LOG_2PI) - np.log(noise_sd).sum()
     return mean + shift, after, float(log_evidence)
 
