@@ -52,6 +52,6 @@ def datatree(draws: Mapping[str, np.ndarray], laws: Mapping[str, Any], model: An
             for labels, found in zip(own, coords.values(), strict=False):
                 if set(labels) == set(found) and labels != found and laws[name].labels:
                     raise ValueError(f"model has {name} in the order {found}, not {labels}")
-        coords = {"chain": range(array.shape[0]), "draw": range(array.shape[1])} | coords
+        coords = {"chain": [*range(array.shape[0])], "draw": [*range(array.shape[1])]} | coords
         arrays[name] = xr.DataArray(array.reshape([len(c) for c in coords.values()]), coords)
     return xr.DataTree.from_dict({"posterior": xr.Dataset(arrays)})

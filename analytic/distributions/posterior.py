@@ -69,7 +69,7 @@ class Posterior(Mapping[str, Any]):
         its own exact law, but is not computed from the `weights` in the same draw.
         """
         rng, draws = np.random.default_rng(seed), {}
-        laws = {name: getattr(law, "law", law) for name, law in self.conditionals.items()}
+        laws = {k: c.law if isinstance(c, Conditional) else c for k, c in self.conditionals.items()}
         parents = {name: _parents(laws[name]) if name in laws else [] for name in self}
         for name in TopologicalSorter(parents).static_order():
             if name not in laws:

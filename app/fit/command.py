@@ -2,6 +2,7 @@
 
 import sys
 from argparse import Namespace
+from collections.abc import Callable
 from importlib import import_module
 from typing import Any
 
@@ -19,17 +20,23 @@ FORMAT, FORMAT_VERSION = "twinbayes fit", 1
 
 def run(options: Namespace, sampling: dict[str, Any]) -> str | None:
     """The twins' verdict, or None if only the closed form was asked for."""
+    module = "groups" if options.kind in ("proportion", "rate") else options.kind
+    fit = import_module(f".{module}", __package__).fit
+    with one_blas_thread():  # most of the work is small factorisations, which threads only slow
+        return _run(fit, options, sampling)
+
+
+def _run(
+    fit: Callable[[Table, Namespace], Answer], options: Namespace, sampling: dict[str, Any]
+) -> str | None:
     new_file = getattr(options, "predict", None)
     folder = output.Folder(options.out, [options.file, new_file])
     folder.require_free(_planned_files(options))
     new = Table(new_file, options, main=False) if new_file else None
     table = Table(options.file, options)
-    module = "groups" if options.kind in ("proportion", "rate") else options.kind
-    fit = import_module(f".{module}", __package__).fit
     notes = table.notes
     try:
-        with one_blas_thread():  # most of the work is small factorisations, which threads slow
-            answer: Answer = fit(table, options)
+        answer = fit(table, options)
     except ValueError as error:  # what was left out is often the cause
         raise ValueError("\n  ".join([str(error), *notes])) from None
     if new:

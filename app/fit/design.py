@@ -81,6 +81,8 @@ def code_by_formula(
         formula: Any = formulaic.Formula(text, _context=available)
         if not hasattr(formula, "lhs"):
             raise ValueError("--formula needs a target and a ~, as in 'y ~ x + z'")
+        if isinstance(formula.lhs, tuple) or isinstance(formula.rhs, tuple):
+            raise ValueError("--formula cannot have a |; for a level in each group, add + C(group)")
         inputs = _variables(formula.rhs, table)
         names = inputs | _variables(formula.lhs, table)
         frame = table.complete(list(dict.fromkeys(names.values())))

@@ -17,7 +17,7 @@ from .table import Table, unused
 #: The chance that Gaussian data have any row flagged.
 FALSE_ALARM = 0.05
 #: Each correlation's exact law takes numerical integration, so only the strongest get one.
-MOST_CORRELATIONS = 45
+MOST_CORRELATIONS = 21
 
 
 def fit(table: Table, options: Namespace) -> Answer:
@@ -107,7 +107,9 @@ def fit(table: Table, options: Namespace) -> Answer:
         {
             "covariance": pd.DataFrame(covariance, names, names),
             "correlation": pd.DataFrame(corr, names, names),
-            "most anomalous rows": anomalies.rename(index=lambda row: f"row {row} {called[row]}".strip()),
+            "most anomalous rows": anomalies.rename(
+                index=lambda row: f"row {row} {called[row]}".strip()
+            ),
         },
         {"anomalies": scored.assign(name=called).reset_index()},
         frame,

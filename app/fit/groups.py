@@ -45,7 +45,7 @@ def _proportion(table: Table, options: Namespace, name: str) -> Answer:
     data = _read(table, options, name, options.trials, success)
     alpha = answer.chosen(options.prior_alpha, data.labels, 1.0, "--prior-alpha")
     beta = answer.chosen(options.prior_beta, data.labels, 1.0, "--prior-beta")
-    keywords = {
+    keywords: dict[str, Any] = {
         "successes": data.total(data.events),
         "trials": data.total(data.size),
         "groups": data.labels,
