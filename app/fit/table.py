@@ -75,7 +75,7 @@ class Table:
         self.names = list(self._raw)
         self.rows = self._raw[self.names[0]].index
         self.dropped = 0
-        if layout.last_row is None:
+        if main and layout.last_row is None:
             self._refuse_totals()
         texts = [column.head(2000) for column in self._raw.values() if column.dtype == "str"]
         marks = cells.decimal_marks(pd.concat(texts, ignore_index=True)) if texts else set()
