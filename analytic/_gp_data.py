@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from scipy import linalg
 
 from ._inputs import Array
-from ._linalg import EPS, LOG_2PI, Root
+from ._linalg import EPS, LOG_2PI, Root, solve_lower
 from .kernels import Kernel
 
 
@@ -67,3 +67,16 @@ def factor_readings(kernel: Kernel, readings: Readings) -> Root:
         lower = linalg.cholesky(K.T, lower=True, overwrite_a=True, check_finite=False)
         return Root(lower, np.arange(len(K)), np.sqrt(total))
     return Root.cholesky(K, np.sqrt(total))
+
+
+def amplification(root: Root, whitened_cross: Array) -> Array | float:
+    """How much a variance magnifies the rounding in K: by the readings' squared weights.
+
+    Noise keeps the weights small, so they are worked out only when K is nearly singular.
+    """
+    if root.rank == 0 or (root.pivots > 1e-3 * root.scale[root.order[: root.rank]]).all():
+        return 1.0
+    weights = solve_lower(root.lower[: root.rank], whitened_cross.T, transposed=True)
+    # Readings left out as redundant would have narrowed the variance a little further.
+    left_out = 100 if root.rank < len(root.order) else 1
+    return left_out * (1 + len(root.order) / 10 * np.sum(weights**2, axis=0))

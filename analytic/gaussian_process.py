@@ -17,7 +17,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from . import _inputs as check
-from ._gp_data import factor_readings, merge_repeats
+from ._gp_data import amplification, factor_readings, merge_repeats
 from ._inputs import Array
 from ._linalg import LOG_2PI, blocks, row_norms
 from ._prediction import common_noise, with_noise
@@ -75,18 +75,19 @@ class ProcessPosterior(Posterior):
         """Means and sds take memory linear in X_new; the covariance waits until it is read."""
         new = check.matrix("X_new", X_new, self._data.X.shape[1], self._columns).copy()
         mean, prior_var, anchor = self._prior(new)
-        var = prior_var.copy()
+        var, rounding = prior_var.copy(), 1e-13 * self._kernel.diag(new)
         for rows in blocks(len(new), len(self._z), values=2**20):
             Vt = self._whitened_cross(new[rows], anchor[rows])
             mean[rows] += Vt @ self._z
             var[rows] -= row_norms(Vt) ** 2
+            rounding[rows] *= amplification(self._root, Vt)
 
         def cov() -> Array:
             Vt, free = self._whitened_cross(new, anchor), anchor < 0
             same_noise = (anchor == anchor[:, None]) & ~free
             return self._kernel(new) * np.outer(free, free) + same_noise * prior_var - Vt @ Vt.T
 
-        labels, rounding = check.row_labels(X_new), 1e-13 * self._kernel.diag(new)
+        labels = check.row_labels(X_new)
         latent = Deferred(mean, var.clip(0), cov=cov, labels=labels, rounding=rounding)
         return with_noise(latent, noise_sd, self._noise_sd)
 

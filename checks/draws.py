@@ -82,11 +82,14 @@ def judge(
     evidence = Evidence(trace, claim)
     mixing = evidence.mixing & (others or Mixing())
     problems = _problems(mixing, divergences, n_draws)
+    blurred = [name for name, law in claim.marginals.items() if getattr(law, "blurred", False)]
     threshold, resolution = evidence.threshold(alpha), evidence.resolution(alpha)
     size = np.abs(evidence.t)
     verdict: Verdict = "inconclusive"
     if not problems and (evidence.violations or (size > threshold).any()):
         verdict = "disagree"
+    elif blurred:
+        problems.append(f"the claim's own rounding hides some variances of {', '.join(blurred)}")
     elif not problems and resolution <= tolerance and np.isfinite(size).all():
         verdict = "agree"
     check = DrawsCheck(

@@ -72,6 +72,8 @@ class Experiment:
                 continue
             if check.diverged or run.evidence is None or "draws" in self.fixed:
                 break
+            if check.mixed and check.resolution <= self.tolerance:
+                break  # more draws would not help
             if check.mixed:
                 # This run's estimate is noisy, and already high when it is the worst of many.
                 margin = 1.4 if check.n_tests < 50 else 1.1

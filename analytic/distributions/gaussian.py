@@ -127,6 +127,12 @@ class Gaussian(Distribution):
         return (self.cov / sd / sd[:, None]).clip(-1, 1)
 
     @property
+    def blurred(self) -> bool:
+        """Whether `rounding` hides a variance that may be far from negligible."""
+        size = max(np.abs(self.mean).max(), self.sd.max())
+        return bool(((1e3 * self.rounding > self.var) & (self.rounding > 1e-6 * size**2)).any())
+
+    @property
     def rank(self) -> int:
         return self.root.rank
 

@@ -43,7 +43,8 @@ def check_density(model: pm.Model, claim: Any, log_evidence: float | None = None
     if log_evidence is None and not (model.potentials or any(map(_is_flat, model.free_RVs))):
         log_evidence = parsed.log_evidence
     if log_evidence is not None and check.verdict == "agree":
-        check = check.against_evidence(log_evidence)
+        slack = max(block.match.constant_slack for block in blocks.values())
+        check = check.against_evidence(log_evidence, slack)
     return Result(parsed, density=check, seconds={"density": time.perf_counter() - start})
 
 

@@ -27,12 +27,12 @@ class DensityCheck:
     log_evidence: float | None = None
     wrong_evidence: bool = False
 
-    def against_evidence(self, claimed: float) -> Self:
+    def against_evidence(self, claimed: float, slack: float) -> Self:
         if self.log_evidence is None:
             unchecked = "The log evidence was not checked: the claim leaves some variables out."
             return replace(self, verdict="inconclusive", findings=[*self.findings, unchecked])
         gap = claimed - self.log_evidence
-        if abs(gap) <= 5e-7 + 1e-11 * abs(claimed) + 10 * self.resolution:
+        if abs(gap) <= 5e-7 + 1e-11 * abs(claimed) + 10 * self.resolution + slack:
             return replace(
                 self, findings=[*self.findings, f"The log evidence, {claimed:.6f}, is right too."]
             )

@@ -1,6 +1,7 @@
 """The exact posterior of a model whose log density is quadratic, from its gradient alone."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import pymc as pm
@@ -45,33 +46,41 @@ class Quadratic:
 
         centre = at(np.zeros(len(sd)))
         slopes = np.array([at(STEP * z) - centre for z in np.eye(len(sd))]).T / STEP
-        size = np.linalg.norm(slopes, axis=1) * (1 + np.linalg.norm(self.mean / sd) * 1e-4)
+        # Rounding goes by the size of the terms in the sum, however much they cancel.
+        terms = np.abs(np.linalg.solve(self.factor.T, slopes.T)).T @ (np.abs(self.mean) + sd)
+        size = np.linalg.norm(slopes, axis=1) + 1e-4 * terms
         size += 1e-5 * size.max()  # an entry that is fixed by cancellation keeps its rounding
         for z in _probes(len(sd)):
             allowed = (1e-9 + self.noise) * size * (1 + np.linalg.norm(z)) + 1e-12 * np.abs(centre)
             if not (np.abs(at(z) - centre - slopes @ z) <= allowed).all():
                 raise NotLinearGaussian(f"{name} is not a linear function of Gaussian variables")
         law = Gaussian(centre, factor=slopes)
-        law.rounding = (SLACK * size) ** 2
+        law.rounding = (SLACK * (size + terms)) ** 2
         return law, slopes
+
+    @cached_property
+    def _sds(self) -> Array:
+        return np.linalg.svd(self.factor, compute_uv=False)
+
+    @property
+    def _gain(self) -> float:
+        """The condition number of K + noise, if u can be a non-centred prior's standard normal."""
+        return float(self._sds[0] / self._sds[-1]) ** 2 if self._sds[0] < 1.001 else 0.0
 
     def _subtraction_error(self, name: str, slopes: Array) -> Array:
         """The variance that K − K (K + noise)⁻¹ K can get wrong, if the variable is a GP's.
 
         That is rounding of the prior's size, times the condition number of the inverse.
         """
-        sds = np.linalg.svd(self.factor, compute_uv=False)
         if name not in self.chart.own:
-            if sds[0] > 1.001:  # so u is not the standard normal of a non-centred prior
-                return np.zeros(len(slopes))
             prior_var = np.sum(np.linalg.solve(self.factor.T, slopes.T) ** 2, axis=0)
-            return SLACK * prior_var * (1 + (sds[0] / sds[-1]) ** 2 / 4)
+            return SLACK * prior_var * (bool(self._gain) + self._gain / 4)
         prior = self.chart.joint.prior_cov(name, self.held)
         if prior is None or prior.shape != (len(slopes),) * 2:
             return np.zeros(len(slopes))
         sd = np.sqrt(prior.diagonal())
         smooth = np.linalg.cond(prior / sd / sd[:, None]) > 1e4
-        return smooth * SLACK * sd**2 * (1 + np.sum(sd**2) / sds[0] ** 2)
+        return smooth * SLACK * sd**2 * (1 + np.sum(sd**2) / self._sds[0] ** 2)
 
     def compare(self, claim: Distribution, name: str) -> tuple[Match, Gaussian]:
         """Mean and covariance, each whitened by what rounding could do to it; and the truth."""
@@ -83,9 +92,11 @@ class Quadratic:
         tiny = (1e-10 * max(np.abs(truth.mean).max(), truth.sd.max(), 1e-140)) ** 2
         root_d = np.sqrt(truth.size)
         certain = getattr(claim, "rounding", 0.0) + SLACK * truth.var
+        if name not in self.chart.own:
+            certain = certain + truth.sd * np.sqrt(truth.rounding)
         certain = root_d * np.where(truth.var > tiny, certain, certain + tiny)
         subtraction = root_d * self._subtraction_error(name, slopes)
-        last_digits = root_d * SLACK * np.abs(truth.mean)
+        last_digits = root_d * (SLACK * np.abs(truth.mean) + np.sqrt(truth.rounding))
         gap, spread = np.ravel(claim.mean) - truth.mean, claim.cov - truth.cov
 
         def sizes(scale: float, floor: Array) -> tuple[float, float]:
@@ -104,9 +115,12 @@ class Quadratic:
         if error > rounding.WRONG and (blurred < 1e3 * subtraction).any():
             lenient = max(sizes(1.0, np.sqrt(1e3 * (certain + subtraction)) + last_digits))
             error = max(lenient, rounding.WRONG)
+        if within and error <= rounding.WRONG and getattr(claim, "blurred", False):
+            return Match.unknown("the claim's own rounding hides some of its variances"), truth
         seen = truth.var > 1e3 * certain
         resolution = min(np.max(drift[seen] / truth.sd[seen], initial=shift), rounding.HARMLESS)
-        return Match(within, error, resolution, self.log_evidence), truth
+        slack = min(SLACK * self._gain, rounding.HARMLESS)
+        return Match(within, error, resolution, self.log_evidence, constant_slack=slack), truth
 
 
 def solve(chart: Chart, held: Point) -> Quadratic:

@@ -36,6 +36,8 @@ class Match:
     #: log p − log q, which is the log evidence once every variable is accounted for.
     constant: float = np.nan
     remark: str = ""
+    #: Rounding in `constant`, beyond what `resolution` implies.
+    constant_slack: float = 0.0
 
     @property
     def verdict(self) -> Verdict:

@@ -164,3 +164,24 @@ def test_labels_reach_the_model_and_settle_the_order():
     assert tb.check_density(model, exact).verdict == "agree"
     with pytest.raises(ValueError, match="different row labels"):
         twins("linear_regression", {"X": table, "y": table.age[::-1]})
+
+
+@pytest.mark.parametrize("noise_sd", [0, 1e-6])
+@pytest.mark.parametrize("length_scale", [1, 4, 20])
+@pytest.mark.parametrize("rows", [30, 120])
+def test_twins_never_disagree_at_the_limit_of_double_precision(rows, length_scale, noise_sd):
+    kernel = Sides(kernels.Matern52(length_scale), cov.Matern52(1, length_scale))
+    data = {"X": T[:rows], "y": np.sin(T[:rows] / length_scale), "X_new": np.linspace(-1, 11, 25)}
+    result = tb.check_density(
+        *twins("gaussian_process", data | {"kernel": kernel, "noise_sd": noise_sd})
+    )
+    assert result.verdict != "disagree", result
+
+
+def test_variances_lost_to_rounding_are_not_agreed_on():
+    x = np.linspace(0, 5, 60)
+    changes = {"X": x, "y": np.sin(x), "noise_sd": 0, "X_new": [2.2, 7.0, 30.0]}
+    model, exact = twins("gaussian_process", changes)
+    assert tb.check_density(model, exact).verdict == "inconclusive"
+    draws = {"f_new": exact["f_new"].sample((4, 2_000), seed=0)}
+    assert tb.check_draws(draws, exact).verdict == "inconclusive"
