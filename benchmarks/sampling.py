@@ -1,7 +1,7 @@
 """One whole process for one side of a sampling benchmark: `sampling.py CASE ours|peer`.
 
 Ours runs to its verdict. The peer is the textbook model under a default `pm.sample`. Each prints
-its seconds of sampling and its smallest bulk ESS, for speed.py to scale the peer's run to ours.
+its seconds of sampling and its least bulk or tail ESS, so speed.py can scale the peer's run to ours.
 """
 
 import json
@@ -63,6 +63,7 @@ if __name__ == "__main__":
 
     import arviz as az
 
-    ess, draws = float(az.ess(trace, var_names=name)[name].min()), trace.posterior.sizes["draw"]
+    ess = min(float(az.ess(trace, var_names=name, method=m)[name].min()) for m in ("bulk", "tail"))
+    draws = trace.posterior.sizes["draw"]
     kept = draws / (draws + trace.posterior.attrs["tuning_steps"])
     print(json.dumps({"finished": finished, "drawing": seconds * kept, "ess": ess}))

@@ -173,7 +173,7 @@ def _explain_draws(check: DrawsCheck) -> Iterator[str]:
     if check.verdict != "agree":
         significant = [d for d in check.discrepancies[1:3] if abs(d.t) > check.threshold]
         yield from (f"Also, {each}." for each in significant)
-    if check.verdict != "disagree" and check.resolution < 10:
+    if check.verdict != "disagree" and check.resolution < 10 and check.ess > 0:
         yield (
             f"Smallest visible error: a mean off by {check.resolution:.2g} sd, an sd off by "
             f"{100 * SD_SHARE * check.resolution:.2g}% or a correlation off by "

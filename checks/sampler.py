@@ -13,6 +13,7 @@ import nutpie
 import pymc as pm
 import xarray as xr
 from pymc.backends.arviz import patch_nutpie_idata
+from pytensor.gradient import DisconnectedInputError
 
 from .compiling import compile_for_nutpie
 
@@ -46,6 +47,18 @@ class Sampler:
         start, compiling = time.perf_counter(), self.seconds["compile"]
         try:
             return run(settings, seed)
+        except (RuntimeError, pm.exceptions.SamplingError) as error:
+            if "All initialization points failed" not in str(error) and "Initial" not in str(error):
+                raise
+            raise ValueError(
+                "model has no finite density near its starting point, so NUTS cannot start. "
+                "Give its variables an initval that the data allow; model.debug() shows which."
+            ) from None
+        except DisconnectedInputError:
+            raise ValueError(
+                "model has a parameter that its density does not depend on, so its posterior is "
+                "improper. Give it a proper prior, or use it in the likelihood."
+            ) from None
         finally:
             compiling = self.seconds["compile"] - compiling
             self.seconds["sample"] += time.perf_counter() - start - compiling

@@ -121,3 +121,29 @@ def test_ctrl_c_is_never_a_verdict(model, sampler):
 def test_bad_options_are_named(model, option):
     with pytest.raises(ValueError, match=next(iter(option))):
         tb.verify(model, RIGHT, **option)
+
+
+def test_cached_code_follows_new_data_of_any_type_and_shape():
+    for rows, seed in [(5, 0), (9, 1)]:
+        rng = np.random.default_rng(seed)
+        X, y = np.asfortranarray(rng.normal(size=(rows, 2))), rng.normal(size=rows)
+        with pm.Model() as model:
+            w = pm.Normal("w", pm.Data("prior_mean", 1.0 + seed), 2, shape=2)
+            mean = (pm.Data("X", X) @ w)[pm.Data("order", np.arange(rows)[::-1])]
+            pm.Normal("y", mean * pm.Data("kept", np.ones(rows, bool)), 1, observed=pm.Data("t", y))
+        tb.assert_agrees(model, tb.exact_posterior(model), tolerance=0.2)
+
+
+@pytest.mark.parametrize("sampler", ["nutpie", "pymc"])
+def test_a_model_that_cannot_start_says_so(sampler):
+    with pm.Model() as model:
+        pm.Uniform("y", 0, pm.Pareto("top", 3, 2), observed=40.0)
+    with pytest.raises(ValueError, match="initval"):
+        tb.verify(model, {"top": stats.pareto(4, scale=40)}, seed=1, sampler=sampler)
+
+
+def test_an_unused_flat_prior_says_so():
+    with pm.Model() as model:
+        pm.Flat("mu")
+    with pytest.raises(ValueError, match="improper"):
+        tb.verify(model, RIGHT, seed=1)
