@@ -2,6 +2,7 @@
 
 import numpy as np
 from scipy import stats
+from sklearn.discriminant_analysis import QuadraticDiscriminantAnalysis
 from sklearn.gaussian_process import GaussianProcessRegressor
 from sklearn.gaussian_process import kernels as sk
 from sklearn.linear_model import BayesianRidge, Ridge
@@ -10,8 +11,10 @@ from statsmodels.tsa.statespace.kalman_smoother import KalmanSmoother as Smoothe
 
 from twinbayes.analytic import (
     Gaussian,
+    classification,
     conditioning,
     gaussian_process,
+    hyperparameters,
     kalman,
     kernels,
     linear_regression,
@@ -52,6 +55,30 @@ def process(rng, rows, new_rows):
         return model.fit(X, y).predict(new, return_std=True)
 
     return ours, peer
+
+
+def evidence(rng, rows):
+    X = rng.uniform(0, 10, (rows, 1))
+    y = np.sin(X[:, 0]) + rng.normal(0, 0.3, rows)
+
+    def ours():
+        start = {"kernel": kernels.RBF(), "noise_sd": 1.0}
+        return (hyperparameters.gaussian_process(X=X, y=y, **start, restarts=0).log_evidence,)
+
+    def peer():
+        model = GaussianProcessRegressor(1.0 * sk.RBF() + sk.WhiteKernel(), alpha=0)
+        return (model.fit(X, y).log_marginal_likelihood_value_,)
+
+    return ours, peer
+
+
+def classifier(rng, rows, size):
+    y = np.arange(rows) % 5
+    X = rng.normal(size=(rows, size)) + rng.normal(size=(5, size))[y]
+    return (
+        lambda: (classification.plug_in(X=X, y=y).predict(X),),
+        lambda: (QuadraticDiscriminantAnalysis().fit(X, y).predict_proba(X),),
+    )
 
 
 def _moments(rng, size):
@@ -122,6 +149,9 @@ ROWS = [
     ("Regression, 50 × 3", "`BayesianRidge`", regression, (50, 3, "BayesianRidge")),
     ("GP, 4,000 points, sd at 1,000", "`GaussianProcessRegressor`", process, (4_000, 1_000)),
     ("GP, 50 points, sd at 20", "`GaussianProcessRegressor`", process, (50, 20)),
+    ("GP evidence maximised, 1,000 points", "`GaussianProcessRegressor`", evidence, (1_000,)),
+    ("Plug-in QDA, 1e6 × 10, 5 classes", "scikit-learn", classifier, (10**6, 10)),
+    ("Plug-in QDA, 100 × 3, 5 classes", "scikit-learn", classifier, (100, 3)),
     ("Log density, 1e6 × 10", "SciPy", density, (10**6, 10)),
     ("Log density, 50 × 10", "SciPy", density, (50, 10)),
     ("Conditioning, 1,000 on 1,000", "Schur complement and SciPy", condition, (2_000,)),

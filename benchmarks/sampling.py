@@ -1,7 +1,7 @@
 """One whole process for one side of a sampling benchmark: `sampling.py CASE ours|peer`.
 
 Ours runs to its verdict. The peer is the textbook model under a default `pm.sample`. Each prints
-its seconds of sampling and its least bulk or tail ESS, so speed.py can scale the peer's run to ours.
+its seconds of sampling and its least bulk or tail ESS, for speed.py to scale the peer's run.
 """
 
 import json
