@@ -14,7 +14,7 @@ from ._records import parameters, switch
 def regress(
     X: Array, y: Array, mean: Any, cov: Any, shape: Any, scale: Any, reference: bool
 ) -> Any:
-    """Declare `noise_var`, `weights` (along the dim "column") and y, and return the weights."""
+    """Declare `noise_var`, `weights` (along the dim "feature") and y, and return the weights."""
     missing = sum(value is None for value in (cov, shape, scale))
     if switch("reference_prior", reference):
         if missing < 3 or check.array("prior_mean", mean).any():
@@ -22,7 +22,7 @@ def regress(
         _require_proper(X, y)
         noise_var = pm.HalfFlat("noise_var")
         pm.Potential("reference_prior", -pm.math.log(noise_var))
-        weights = pm.Flat("weights", dims="column")
+        weights = pm.Flat("weights", dims="feature")
     elif missing:
         raise ValueError("give prior_cov, prior_shape and prior_scale, or reference_prior=True")
     else:
@@ -33,16 +33,16 @@ def regress(
 
 
 def _weights(prior_mean: Any, prior_cov: Any, noise_sd: Any) -> Any:
-    columns = list(pm.modelcontext(None).coords["column"])
+    columns = list(pm.modelcontext(None).coords["feature"])
     mean = check.array("prior_mean", prior_mean, (len(columns),), columns)
     cov = check.covariance("prior_cov", prior_cov, len(columns), columns)
     if is_singular(cov):
         root = square_root(cov)
         z = pm.Normal("z", 0, noise_sd, shape=root.shape[1])
-        return pm.Deterministic("weights", mean + pm.math.dot(root, z), dims="column")
+        return pm.Deterministic("weights", mean + pm.math.dot(root, z), dims="feature")
     if np.count_nonzero(cov) == len(cov):
-        return pm.Normal("weights", mean, noise_sd * np.sqrt(np.diag(cov)), dims="column")
-    return pm.MvNormal("weights", mean, chol=noise_sd * np.linalg.cholesky(cov), dims="column")
+        return pm.Normal("weights", mean, noise_sd * np.sqrt(np.diag(cov)), dims="feature")
+    return pm.MvNormal("weights", mean, chol=noise_sd * np.linalg.cholesky(cov), dims="feature")
 
 
 def _require_proper(X: Array, y: Array) -> None:

@@ -34,6 +34,6 @@ def build_model(
     columns |= {f"lag {k}": series[p - k : n - k] for k in range(1, p + 1)}
     X = np.column_stack(list(columns.values()))
 
-    with pm.Model(coords={"column": list(columns)}) as model:
+    with pm.Model(coords={"feature": list(columns)}) as model:
         regress(X, series[p:], prior_mean, prior_cov, prior_shape, prior_scale, reference_prior)
     return model

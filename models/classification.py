@@ -41,18 +41,18 @@ def build_model(
     mean, count, df, scale = read_prior(columns, prior_mean, prior_count, prior_df, prior_scale)
     groups, d = [rows[codes == k] for k in range(len(names))], len(columns)
 
-    with pm.Model(coords={"class": names, "column": columns, "other_column": columns}) as model:
+    with pm.Model(coords={"class": names, "feature": columns, "other_feature": columns}) as model:
         shares = pm.Dirichlet("shares", by_label("prior_alpha", prior_alpha, names), dims="class")
         pm.Potential("y", (np.bincount(codes, minlength=len(names)) * pm.math.log(shares)).sum())
         if covariance == "diagonal":
             variance = pm.InverseGamma(
-                "variance", (df - d + 1) / 2, np.diag(scale) / 2, dims=("class", "column")
+                "variance", (df - d + 1) / 2, np.diag(scale) / 2, dims=("class", "feature")
             )
             whitener = variance[..., None] ** -0.5 * np.eye(d)
         else:
             each = ("class",) if covariance == "separate" else ()
-            whitener = inverse_wishart("Sigma", df, scale, dims=(*each, "column", "other_column"))
-        mu = gaussian("mu", mean, np.sqrt(count) * whitener, dims=("class", "column"))
+            whitener = inverse_wishart("Sigma", df, scale, dims=(*each, "feature", "other_feature"))
+        mu = gaussian("mu", mean, np.sqrt(count) * whitener, dims=("class", "feature"))
         gaussian_rows("X", groups, mu, whitener)
     return model
 

@@ -34,19 +34,19 @@ def build_model(
         prior_cov = np.diag(check.sd("prior_sd", prior_sd, len(columns), columns) ** 2)
     cov = check.covariance("prior_cov", prior_cov, len(columns), columns)
 
-    with pm.Model(coords={"column": columns}) as model:
+    with pm.Model(coords={"feature": columns}) as model:
         if is_singular(cov) or not noise.all():
             value = non_centred(mean, square_root(cov), inputs, targets, noise, "y")
-            weights = pm.Deterministic("weights", value, dims="column")
+            weights = pm.Deterministic("weights", value, dims="feature")
         else:
             if prior_sd is None:
-                weights = pm.MvNormal("weights", mean, chol=np.linalg.cholesky(cov), dims="column")
+                weights = pm.MvNormal("weights", mean, chol=np.linalg.cholesky(cov), dims="feature")
             else:
-                weights = pm.Normal("weights", mean, np.sqrt(np.diag(cov)), dims="column")
+                weights = pm.Normal("weights", mean, np.sqrt(np.diag(cov)), dims="feature")
             observe_linear("y", inputs, weights, targets, noise)
 
         if X_new is not None:
             model.add_coord("new", check.rows(X_new))
-            new = pm.Data("X_new", check.table("X_new", X_new, like=X), dims=("new", "column"))
+            new = pm.Data("X_new", check.table("X_new", X_new, like=X), dims=("new", "feature"))
             pm.Deterministic("f_new", new @ weights, dims="new")
     return model

@@ -26,8 +26,8 @@ def build_model(
     rows, columns = check.table("X", X), check.columns(X)
     mean, count, df, scale = read_prior(columns, prior_mean, prior_count, prior_df, prior_scale)
 
-    with pm.Model(coords={"column": columns, "other_column": columns}) as model:
-        whitener = inverse_wishart("Sigma", df, scale, dims=("column", "other_column"))
-        mu = gaussian("mu", mean, np.sqrt(count) * whitener, dims=("column",))
+    with pm.Model(coords={"feature": columns, "other_feature": columns}) as model:
+        whitener = inverse_wishart("Sigma", df, scale, dims=("feature", "other_feature"))
+        mu = gaussian("mu", mean, np.sqrt(count) * whitener, dims=("feature",))
         gaussian_rows("X", [rows], mu, whitener)
     return model

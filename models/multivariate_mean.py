@@ -23,12 +23,12 @@ def build_model(
         raise ValueError("prior_cov is zero, so nothing is left to sample")
     whitener = np.tril(np.linalg.inv(np.linalg.cholesky(definite("noise_cov", noise_cov, columns))))
 
-    with pm.Model(coords={"column": columns}) as model:
+    with pm.Model(coords={"feature": columns}) as model:
         if is_singular(cov):
             root = square_root(cov)
             z = pm.Normal("z", shape=root.shape[1])
-            mu = pm.Deterministic("mu", mean + pm.math.dot(root, z), dims="column")
+            mu = pm.Deterministic("mu", mean + pm.math.dot(root, z), dims="feature")
         else:
-            mu = pm.MvNormal("mu", mean, chol=np.linalg.cholesky(cov), dims="column")
+            mu = pm.MvNormal("mu", mean, chol=np.linalg.cholesky(cov), dims="feature")
         gaussian_rows("X", [rows], mu, whitener)
     return model

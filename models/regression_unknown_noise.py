@@ -27,12 +27,12 @@ def build_model(
 ) -> pm.Model:
     inputs, targets, _ = check.data(X, y)
 
-    with pm.Model(coords={"column": check.columns(X)}) as model:
+    with pm.Model(coords={"feature": check.columns(X)}) as model:
         weights = regress(
             inputs, targets, prior_mean, prior_cov, prior_shape, prior_scale, reference_prior
         )
         if X_new is not None:
             model.add_coord("new", check.rows(X_new))
-            new = pm.Data("X_new", check.table("X_new", X_new, like=X), dims=("new", "column"))
+            new = pm.Data("X_new", check.table("X_new", X_new, like=X), dims=("new", "feature"))
             pm.Deterministic("f_new", new @ weights, dims="new")
     return model

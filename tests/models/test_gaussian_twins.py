@@ -160,7 +160,7 @@ def test_labels_reach_the_model_and_settle_the_order():
     table = pd.DataFrame(X, columns=["age", "dose"], index=list("abcdefgh"))
     changes = {"X": table, "prior_mean": pd.Series({"dose": 1, "age": 2})}
     model, exact = twins("linear_regression", changes | {"X_new": table[["dose", "age"]][:2]})
-    assert (model.coords["column"], model.coords["new"]) == (("age", "dose"), ("a", "b"))
+    assert (model.coords["feature"], model.coords["new"]) == (("age", "dose"), ("a", "b"))
     assert tb.check_density(model, exact).verdict == "agree"
     with pytest.raises(ValueError, match="different row labels"):
         twins("linear_regression", {"X": table, "y": table.age[::-1]})
