@@ -43,10 +43,10 @@ def to_datatree(
         raise ValueError(f"twin must be an exact posterior or a result, not {type(twin).__name__}")
     if X is not None or y is not None:
         name, observed, logs = _from_data(tree["posterior"], X, y, noise_sd)
-        rows = {"row": np.arange(len(observed))}
+        rows = {"observation": np.arange(len(observed))}
         sampled = {dim: tree["posterior"][dim].values for dim in ("chain", "draw")}
         tree["log_likelihood"] = xr.DataTree(xr.Dataset({name: xr.DataArray(logs, sampled | rows)}))
-        dims = ["row", f"{name}_column"][: observed.ndim]
+        dims = ["observation", f"{name}_feature"][: observed.ndim]
         tree["observed_data"] = xr.DataTree(xr.Dataset({name: (dims, observed)}, rows))
     elif model is not None:
         _add_from_model(tree, model)

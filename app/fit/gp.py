@@ -75,14 +75,14 @@ def fit(table: Table, options: Namespace) -> Answer:
         return answer.predicted(exact.predict(plan.of(rows)), options.interval, unit, shift)
 
     def draw_slices(canvas: Canvas) -> None:
-        shown, alone = answer.evenly(len(X)), X.shape[1] == 1
+        shown = answer.evenly(len(X), 400)
         for k in np.argsort(_trend(keywords["kernel"]).length_scale)[:3]:
             grid = np.tile(np.median(X, axis=0), (600, 1))
             grid[:, k] = np.linspace(X[:, k].min(), X[:, k].max(), len(grid))
             found = answer.predicted(exact.predict(grid), options.interval, unit, shift)
             x, seen = (_axis(z, plan, k, inputs) for z in (grid[:, k], X[shown, k]))
             canvas.panel(plan.names[k], name)
-            canvas.points(seen, readings[shown], "data" if alone else "context")
+            canvas.points(seen, readings[shown], "context")
             canvas.band(x, found["mean_low"], found["mean_high"], "exact")
             canvas.line(x, found["mean"], "exact")
 

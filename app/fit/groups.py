@@ -172,7 +172,7 @@ def _answer(
 
     caption = f"Means and {100 * options.interval:g}% intervals"
     return Answer(
-        title,
+        title + f", by {options.group}" * bool(options.group),
         len(data.events),
         found,
         priors,

@@ -203,7 +203,7 @@ class Table:
         if is_category(column):
             if name not in self._categorical and len(column.cat.categories) > max(present / 2, 4):
                 return "most rows have a value of their own, like an identifier"
-        elif _IDENTIFIER.fullmatch(name) and not (as_floats(column) % 1 > 0).any():
+        elif _IDENTIFIER.fullmatch(name) and column.dtype.kind == "f" and not (column % 1).any():
             self.notes.append(
                 f"{name!r} is used as a quantity. If it is an identifier, give --ignore or "
                 "--categorical."

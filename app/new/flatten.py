@@ -4,6 +4,7 @@ The source is copied with its comments. Only names change, where two modules use
 """
 
 import ast
+import sys
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache
@@ -124,7 +125,9 @@ def _imports(keys: list[Key]) -> str:
         for name, statement in _read(key[0]).libraries.items()
         if any(isinstance(n, ast.Name) and n.id == name for n in ast.walk(_node(key)))
     }
-    return "\n".join(sorted(needed, key=lambda line: (line.startswith("from"), line)))
+    lines = sorted(needed, key=lambda line: (line.startswith("from"), line))
+    own = [line for line in lines if line.split()[1].split(".")[0] in sys.stdlib_module_names]
+    return "\n".join([*own, "", *(line for line in lines if line not in own)]).strip()
 
 
 def flatten(topic: str) -> tuple[str, str, str, str]:

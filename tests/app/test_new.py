@@ -46,6 +46,7 @@ def test_every_project_holds_its_topics_model_and_data(name, tmp_path):
     copy = run_file(tmp_path / "model.py")["build_model"](**inputs)
     model = topic.build_model(**for_side(original, "model"))
     assert copy.coords == model.coords
+    assert not {"column", "row"} & set(model.coords)  # ArviZ's plots keep these for themselves
     assert np.isfinite(expected := log_density(model))
     assert log_density(copy) == pytest.approx(expected, rel=1e-12)
 
