@@ -76,7 +76,7 @@ def classifier(rng, rows, size):
     y = np.arange(rows) % 5
     X = rng.normal(size=(rows, size)) + rng.normal(size=(5, size))[y]
     return (
-        lambda: (classification.plug_in(X=X, y=y).predict(X),),
+        lambda: (classification.plug_in(X=X, y=y).probabilities(X),),
         lambda: (QuadraticDiscriminantAnalysis().fit(X, y).predict_proba(X),),
     )
 
