@@ -7,6 +7,7 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
+from .lessons import LESSONS
 from .topics import CATALOGUE
 
 BAD_INPUT, INTERRUPTED = 2, 130
@@ -95,16 +96,18 @@ def _count(text: str) -> int:
 def _list(_: argparse.Namespace) -> int:
     width = max(map(len, CATALOGUE))
     print("\n".join(f"{name:{width}}  {title}" for name, title in CATALOGUE.items()))
+    print("\n".join(f"{name:{width}}  Lesson: {title}" for name, title in LESSONS.items()))
     return 0
 
 
 def _run(options: argparse.Namespace) -> int:
     names = [name.lower().replace("-", "_") for name in options.topics]
-    if unknown := [name for name in names if name not in CATALOGUE]:
-        raise ValueError(f"there is no topic {unknown[0]!r}; choose from {', '.join(CATALOGUE)}")
+    known = [*CATALOGUE, *LESSONS]
+    if unknown := [name for name in names if name not in known]:
+        raise ValueError(f"there is no topic {unknown[0]!r}; choose from {', '.join(known)}")
     from .run import run_topics
 
-    chosen = [name for name in CATALOGUE if name in names or not names]
+    chosen = [name for name in known if name in names or not names]
     sampling = _sampling(options)
     return exit_code(run_topics(chosen, options.out, options.traces, options.jobs, sampling))
 

@@ -9,27 +9,43 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from numpy.typing import ArrayLike
 
-from .style import COLOURS, styled
+from .style import COLOURS, WIDTH, density_bins, styled
 
 #: NUTS is dashed and drawn last, so that the exact curve shows through it.
 _LINES: dict[str, dict[str, Any]] = {
     "exact": {"linewidth": 2.2, "zorder": 3},
     "nuts": {"linewidth": 1.4, "linestyle": (0, (3, 3)), "zorder": 4},
+    "rival": {"linewidth": 1.4, "linestyle": (0, (1, 1)), "zorder": 4},
     "data": {"linewidth": 1.2, "zorder": 2},
     "context": {"linewidth": 0.9, "zorder": 2},
 }
 
 
 class Canvas:
-    def __init__(self) -> None:
-        self.figure = plt.figure(figsize=(9.6, 4))
+    """`new_axes` supplies each panel's axes."""
+
+    def __init__(self, new_axes: Callable[[], Axes]) -> None:
+        self._new_axes = new_axes
+        self.panels: list[Axes] = []
 
     @property
-    def _axes(self) -> Axes:
-        return self.figure.axes[-1]
+    def _axes(self) -> Any:
+        return self.panels[-1]
 
     def panel(self, x_label: str, y_label: str, title: str = "") -> None:
-        self.figure.add_subplot().set(xlabel=x_label, ylabel=y_label, title=title)
+        self.panels.append(self._new_axes())
+        self._axes.set(xlabel=x_label, ylabel=y_label, title=title)
+        self._axes.locator_params(nbins=5)
+
+    def limits(self, x: ArrayLike | None = None, y: ArrayLike | None = None, log: str = "") -> None:
+        for name, ends in [("x", x), ("y", y)]:
+            if name in log:
+                self._axes.set(**{f"{name}scale": "log"})
+                axis = getattr(self._axes, f"{name}axis")
+                axis.set_major_formatter(lambda value, _: f"{value:,.10g}")
+                axis.set_minor_locator(plt.NullLocator())
+            if ends is not None:
+                self._axes.set(**{f"{name}lim": ends})
 
     def line(self, x: ArrayLike, y: ArrayLike, role: str, label: str = "") -> None:
         self._axes.plot(x, y, color=COLOURS[role], label=label, **_LINES[role])
@@ -61,19 +77,40 @@ class Canvas:
         )
 
     def histogram(self, values: ArrayLike, role: str, label: str = "") -> None:
-        edges = np.linspace(*np.quantile(values, [0.0005, 0.9995]), 51)
-        heights = np.histogram(values, edges)[0] / np.size(values) / np.diff(edges)
+        heights, edges = density_bins(values)
         self._axes.stairs(heights, edges, fill=True, color=COLOURS[role], alpha=0.45, label=label)
 
 
-def picture(draw: Callable[[Canvas], None]) -> Figure:
+def _drawn(draw: Callable[[Canvas], object], new_axes: Callable[[], Axes]) -> list[Axes]:
+    canvas = Canvas(new_axes)
+    draw(canvas)
+    for axes in canvas.panels:
+        if axes.get_legend_handles_labels()[0]:
+            axes.legend(fontsize=9.5)
+    return canvas.panels
+
+
+def picture(draw: Callable[[Canvas], object]) -> Figure:
+    """All panels in one row."""
     with styled():
-        canvas = Canvas()
-        draw(canvas)
-        panels = canvas.figure.axes
-        grid = canvas.figure.add_gridspec(1, len(panels))
-        for k, axes in enumerate(panels):
+        figure = plt.figure(figsize=(9.6, 4))
+        row = _drawn(draw, figure.add_subplot)
+        grid = figure.add_gridspec(1, len(row))
+        for k, axes in enumerate(row):
             axes.set_subplotspec(grid[k])
-            if axes.get_legend_handles_labels()[0]:
-                axes.legend(fontsize=9)
-        return canvas.figure
+        return figure
+
+
+def panels(draw: Callable[[Canvas], object]) -> list[Figure]:
+    """A figure for each panel, so that a narrow page can stack them."""
+    figures: list[Figure] = []
+
+    def new_axes() -> Axes:
+        figures.append(Figure())
+        return figures[-1].add_subplot()
+
+    with styled():
+        _drawn(draw, new_axes)
+    for figure in figures:
+        figure.set_size_inches({1: (WIDTH, 4), 2: (4.8, 3.8)}.get(len(figures), (3.9, 3.5)))
+    return figures

@@ -11,10 +11,10 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from twinbayes.analytic.distributions import Gaussian, MultivariateT
-from twinbayes.checks.result import Result
+from twinbayes.checks.result import Conditionals, Result
 
 from .selection import Shown, as_tree, select
-from .style import COLOURS, styled, twin_legend
+from .style import COLOURS, WIDTH, styled, twin_legend, wrapped
 
 EXACT, NUTS = COLOURS["exact"], COLOURS["nuts"]
 
@@ -23,6 +23,12 @@ def plot(result: Result, kind: str = "marginals") -> Figure:
     """A Matplotlib figure: "marginals", "pairs", "moments", "rank" or "energy"."""
     if kind not in KINDS:
         raise ValueError(f"kind must be one of {', '.join(KINDS)}, but is {kind!r}")
+    if not isinstance(result, Result | Conditionals):
+        raise ValueError(f"result must come from a twinbayes check, not be {type(result).__name__}")
+    if isinstance(result, Conditionals) or result.trace is None:
+        raise ValueError("this result has no draws to plot; print it, or write it with tb.report")
+    if not available(result):
+        raise ValueError("this result's draws are too few, constant or not finite to be plotted")
     with styled():
         return KINDS[kind](result)
 
@@ -45,7 +51,7 @@ def available(result: Result) -> list[str]:
 
 def _grid(panels: int, height: float) -> dict[str, Any]:
     columns = min(panels, 3) if panels != 4 else 2
-    size = (max(3.2 * columns, 5.5), height * -(-panels // columns) + 0.6)
+    size = (WIDTH, height * -(-panels // columns) + 0.8)
     return {"backend": "matplotlib", "col_wrap": columns, "figure_kwargs": {"figsize": size}}
 
 
@@ -59,16 +65,19 @@ def marginals(result: Result) -> Figure:
     )
     for array in histograms.values():
         array.attrs["kind"] = "hist"
-    hidden = dict.fromkeys(["dist", "credible_interval", "point_estimate", "point_estimate_text"])
+    hidden = ["dist", "credible_interval", "point_estimate", "point_estimate_text"]
     collection = az.plot_dist(
         as_tree(entries),
         kind="hist",
         stats={"dist": histograms},
-        visuals=dict.fromkeys(hidden, False) | {"face": {"color": NUTS, "alpha": 0.45}},
-        **_grid(len(entries), 2.2),
+        visuals=dict.fromkeys([*hidden, "title"], False) | {"face": {"color": NUTS, "alpha": 0.45}},
+        **_grid(len(entries), 2.0),
     )
     for entry in entries:
-        _exact_density(collection.get_target(entry.name, {}), entry, edges[entry.name])
+        axes = collection.get_target(entry.name, {})
+        _exact_density(axes, entry, edges[entry.name])
+        axes.set_xlabel(wrapped(entry.name, 22))
+        axes.set_ylabel("density" if axes.get_subplotspec().is_first_col() else "")
     figure = collection.get_viz("figure")
     twin_legend(figure, "exact density", "draws")
     return figure
@@ -82,7 +91,7 @@ def _histogram(draws: np.ndarray, edges: np.ndarray) -> np.ndarray:
 def _exact_density(axes: Axes, entry: Shown, edges: np.ndarray) -> None:
     law = entry.law
     if law is None:
-        axes.set_xlabel("claimed only given other variables")
+        axes.set_title("claimed only given others", fontsize=9)
     elif (each := law.marginals) is None:
         exact = law.sample(20_000, seed=0).reshape(20_000, -1)[:, entry.index]
         axes.stairs(_histogram(exact, edges)[0], edges, color=EXACT, linewidth=1.6)
@@ -94,24 +103,27 @@ def _exact_density(axes: Axes, entry: Shown, edges: np.ndarray) -> None:
         top = axes.get_ylim()[1]
         axes.plot(x, y, color=EXACT, linewidth=1.8)
         axes.set_ylim(0, min(axes.get_ylim()[1], 3 * top))
-    axes.locator_params(axis="x", nbins=4)
+    axes.locator_params(axis="x", nbins=3)
 
 
 def pairs(result: Result) -> Figure:
-    entries = select(result, 4, 400)
+    entries = select(result, 3, 400)
     if len(entries) < 2:
         raise ValueError("a pair plot needs two entries that vary")
-    side = 2.0 * len(entries) + 1.2
     matrix = az.plot_pair(
         as_tree(entries),
         backend="matplotlib",
         visuals={"scatter": {"color": NUTS, "alpha": 0.3, "size": 7}, "dist": {"color": NUTS}},
-        figure_kwargs={"figsize": (side, side - 0.6)},
+        figure_kwargs={"figsize": (WIDTH, 1.6 * len(entries) + 1.4)},
     )
     grid = matrix.viz["plot"].to_numpy()
     for row, entry in enumerate(entries):
         _exact_density(grid[row, row], entry, np.linspace(*grid[row, row].get_xlim(), 41))
-        grid[row, row].set_xlabel(entry.name if row == len(entries) - 1 else "")
+        grid[-1, row].set_xlabel(wrapped(entry.name, 20))
+        grid[row, 0].set_ylabel(wrapped(entry.name, 16) if row else "density")
+        grid[row, 0].locator_params(axis="y", nbins=3)
+        for unused in grid[row, row + 1 :]:
+            unused.set_visible(False)
         for column in range(row):
             for contour in _contours(entries[column], entry):
                 grid[row, column].plot(*contour.T, color=EXACT, linewidth=1.6)
@@ -144,22 +156,28 @@ def moments(result: Result) -> Figure:
     scaled = pairwise.div(first * second, axis=0).replace([np.inf, -np.inf], np.nan).dropna()
     scaled = scaled.iloc[:: max(len(scaled) // 3_000, 1)]
 
-    figure, ((means, sds), (line, errors)) = plt.subplots(2, 2, figsize=(9.6, 6))
+    figure, ((means, sds), (line, errors)) = plt.subplots(2, 2, figsize=(WIDTH, 5.6))
     for axes, key, label in [(means, "mean", "in sds"), (sds, "sd", "relative")]:
         gap = (table[f"sampled_{key}"] - table[f"exact_{key}"]) / sd
         _errors(axes, np.arange(len(table)), gap, table[f"mcse_{key}"] / sd)
         axes.set(title=f"Each {key}", ylabel=f"sampled − exact, {label}")
-        if len(table) <= 4:
-            axes.set_xticks(range(len(table)), table.index, fontsize=8)
+        if len(table) <= 3:
+            names = [wrapped(name, 36 // len(table)) for name in table.index]
+            axes.set_xticks(range(len(table)), names, fontsize=9)
             axes.set_xlim(-0.5, len(table) - 0.5)
         else:
             axes.set_xlabel("entry, in the order of the table")
+            axes.locator_params(axis="x", integer=True)
     line.axline((0, 0), slope=1, color=EXACT, linewidth=1.4)
     line.plot(scaled.exact, scaled.sampled, ".", color=NUTS, markersize=6)
     exact_label = "exact covariance / (sd · sd)"
-    line.set(title="Each covariance", xlabel=exact_label, ylabel="sampled covariance / (sd · sd)")
+    line.set(title="Each covariance", xlabel=exact_label, ylabel="sampled, likewise")
     _errors(errors, scaled.exact, scaled.sampled - scaled.exact, scaled.mcse)
     errors.set(title="The same, magnified", xlabel=exact_label, ylabel="sampled − exact")
+    for axes in figure.axes:
+        axes.locator_params(axis="y", nbins=4)
+    for axes in (line, errors):
+        axes.locator_params(axis="x", nbins=4)
     twin_legend(figure, "exact", "sampled ± 2 Monte Carlo standard errors")
     return figure
 
@@ -173,7 +191,12 @@ def _errors(axes: Axes, x: Any, gap: Any, mcse: Any) -> None:
 
 def rank(result: Result) -> Figure:
     entries = select(result, 3, 500)
-    collection = az.plot_rank(as_tree(entries), **_grid(len(entries), 2.4))
+    collection = az.plot_rank(as_tree(entries), **_grid(len(entries), 2.2))
+    for entry in entries:
+        axes = collection.get_target(entry.name, {})
+        axes.set_title(wrapped(entry.name, 22))
+        axes.set_xlabel("fractional rank")
+        axes.locator_params(nbins=3)
     collection.get_target(entries[0].name, {}).set_ylabel("ECDF − uniform")
     return collection.get_viz("figure")
 
@@ -182,12 +205,12 @@ def energy(result: Result) -> Figure:
     if "energy" not in available(result):
         raise ValueError("these draws have no energy statistic; only Hamiltonian samplers save one")
     stats = result.require_trace()["sample_stats"].to_dataset()[["energy"]]
-    tree = xr.DataTree.from_dict({"sample_stats": stats.isel(draw=slice(5_000))})
+    tree = xr.DataTree.from_dict({"sample_stats": stats.isel(draw=slice(2_500))})
     collection = az.plot_energy(
         tree,
         backend="matplotlib",
         color=[NUTS, COLOURS["context"]],
-        figure_kwargs={"figsize": (9.6, 2.8)},
+        figure_kwargs={"figsize": (WIDTH, 2.6)},
     )
     collection.get_viz("figure").axes[1].set_xlabel("energy, less its mean")
     return collection.get_viz("figure")

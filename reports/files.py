@@ -10,6 +10,9 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     import xarray as xr
 
+#: Plotly's JavaScript, written once beside the pages that need it.
+SCRIPT = "twinbayes-plotly.js"
+
 
 @contextmanager
 def staging(folder: Path) -> Iterator[Path]:
@@ -31,4 +34,5 @@ def require_replaceable(file: Path) -> None:
 
 
 def write_trace(trace: "xr.DataTree", path: Path) -> None:
-    trace.to_netcdf(path, engine="h5netcdf")
+    with staging(path.parent) as scratch:
+        trace.to_netcdf(scratch / path.name, engine="h5netcdf")

@@ -3,26 +3,16 @@
 import os
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
-import jinja2
 from matplotlib.figure import Figure
 
 from twinbayes.checks.result import Conditionals, Result
 
 from . import figures
 from .files import staging
-from .records import versions
+from .rendering import render as render
 from .style import data_url
 from .tables import tables
-
-_TEMPLATES = jinja2.Environment(
-    loader=jinja2.PackageLoader(__package__),
-    autoescape=True,
-    undefined=jinja2.StrictUndefined,
-    trim_blocks=True,
-    lstrip_blocks=True,
-)
 
 CAPTIONS = {
     "marginals": "Single entries: the histogram of the draws, under the exact density.",
@@ -34,17 +24,33 @@ CAPTIONS = {
 
 
 @dataclass(frozen=True)
-class Image:
+class Panel:
     url: str
+    #: What is plotted against what, for those who cannot see it.
+    axes: str
+
+
+@dataclass(frozen=True)
+class Image:
+    panels: list[Panel]
     caption: str
 
     @classmethod
-    def of(cls, figure: Figure, caption: str) -> "Image":
-        return cls(data_url(figure), caption)
+    def of(cls, figure: Figure | list[Figure], caption: str) -> "Image":
+        each = figure if isinstance(figure, list) else [figure]
+        return cls([Panel(data_url(one), _describe(one)) for one in each], caption)
+
+    @property
+    def url(self) -> str:
+        return self.panels[0].url
 
 
-def render(template: str, **values: Any) -> str:
-    return _TEMPLATES.get_template(template).render(versions=versions(), **values)
+def _describe(figure: Figure) -> str:
+    if len(figure.axes) != 1:
+        return "Several panels."
+    (axes,) = figure.axes
+    words = [axes.get_title(), f"{axes.get_ylabel()} against {axes.get_xlabel()}."]
+    return ": ".join(filter(None, words))
 
 
 def result_section(result: Result | Conditionals, picture: Image | None = None) -> str:

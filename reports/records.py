@@ -32,21 +32,25 @@ def record(result: Result) -> dict[str, Any]:
         "draws": result.draws and asdict(result.draws),
         "sampling": result.sampling,
         "seconds": result.seconds,
-        "moments": [] if result.trace is None else _rows(result),
+        "moments": _rows(result),
     }
 
 
 def _rows(result: Result) -> list[dict[str, Any]]:
+    """No rows where the check found the draws too few, or not finite."""
+    if result.trace is None or not (result.draws and result.draws.n_tests):
+        return []
     return result.summary().rename_axis("entry").reset_index().to_dict("records")
 
 
-def document(results: list[dict[str, Any]], seed: int) -> str:
+def document(results: list[dict[str, Any]], lessons: list[dict[str, Any]], seed: int) -> str:
     content = {
         "format": "twinbayes results",
         "format_version": FORMAT_VERSION,
         "seed": seed,
         "versions": versions(),
         "results": results,
+        "lessons": lessons,
     }
     return json.dumps(_plain(content), indent=1, allow_nan=False)
 

@@ -11,7 +11,7 @@ from twinbayes.checks.result import Result
 from .selection import as_tree, select
 
 MOST_ROWS = 40
-SUMMARY_DRAWS = 10_000
+SUMMARY_DRAWS = 2_500
 
 
 @dataclass(frozen=True)

@@ -35,6 +35,18 @@ CATALOGUE = {
     "kalman": "Kalman filtering and smoothing",
     "hierarchical_normal": "The hierarchical normal model",
 }
+#: The index's headings, each under the name of the topic that opens it.
+CHAPTERS = {
+    "multivariate_gaussian": "Gaussians, regression and Gaussian processes",
+    "normal_mean": "Unknown means and variances",
+    "beta_binomial": "Conjugate families",
+    "sparse_gaussian_process": "Larger models",
+}
+
+
+def chapter(name: str) -> str:
+    so_far = list(CATALOGUE)[: list(CATALOGUE).index(name) + 1]
+    return next(CHAPTERS[each] for each in reversed(so_far) if each in CHAPTERS)
 
 
 def load(name: str) -> "Topic":

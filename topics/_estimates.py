@@ -7,8 +7,8 @@ from numpy.typing import ArrayLike
 
 from twinbayes.analytic import Gaussian
 
-from ._pictures import twin_densities
-from .topic import Canvas, Role
+from ._pictures import outline, twin_densities
+from .topic import Canvas
 
 
 def belief(canvas: Canvas, label: str, prior: Any, law: Any, draws: np.ndarray) -> None:
@@ -60,7 +60,3 @@ def twin_ellipses(canvas: Canvas, law: Any, draws: np.ndarray) -> None:
     exact, sampled = Gaussian(law.mean[:2], law.cov[:2, :2]), Gaussian.fit(draws[:, :2])
     outline(canvas, exact.ellipse(0.95), "exact", "exact, 2.45 sds")
     outline(canvas, sampled.ellipse(0.95), "nuts", "NUTS, 2.45 sds")
-
-
-def outline(canvas: Canvas, points: np.ndarray, role: Role, label: str = "") -> None:
-    canvas.line(points[:, 0], points[:, 1], role, label)

@@ -5,16 +5,20 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .topic import Canvas
+from .topic import Canvas, Role
 
 
 def twin_bands(canvas: Canvas, x: ArrayLike, law: Any, draws: np.ndarray) -> None:
     """The mean and 95% interval of a curve: exact, and from its (draw, point) draws."""
     canvas.band(x, *law.interval(0.95), "exact", "exact, 95%")
     canvas.line(x, law.mean, "exact")
+    sampled_band(canvas, x, draws)
+
+
+def sampled_band(canvas: Canvas, x: ArrayLike, draws: np.ndarray, label: str = "NUTS, 95%") -> None:
     some = draws[:: max(len(draws) // 20_000, 1)]
     low, high = np.quantile(some, [0.025, 0.975], axis=0)
-    canvas.band(x, low, high, "nuts", "NUTS, 95%")
+    canvas.band(x, low, high, "nuts", label)
     canvas.line(x, draws.mean(axis=0), "nuts")
 
 
@@ -29,4 +33,8 @@ def twin_ellipse(canvas: Canvas, law: Any, draws: np.ndarray, prob: float = 0.95
     """A two-dimensional Gaussian's contour over some of its (draw, 2) draws."""
     some, contour = draws[:: max(len(draws) // 300, 1)], law.ellipse(prob)
     canvas.points(some[:, 0], some[:, 1], "nuts", "NUTS draws")
-    canvas.line(contour[:, 0], contour[:, 1], "exact", f"exact, {prob:.0%}")
+    outline(canvas, contour, "exact", f"exact, {prob:.0%}")
+
+
+def outline(canvas: Canvas, points: np.ndarray, role: Role, label: str = "") -> None:
+    canvas.line(points[:, 0], points[:, 1], role, label)

@@ -39,8 +39,36 @@ def draw_forecast(canvas: Canvas, inputs: Inputs, exact: Any, draws: Draws) -> N
     twin_predictive(canvas, "flow in 1971, less 900", exact.predict(), sampled[:, 0])
 
 
+MODEL = r"""
+    v \sim \text{InverseGamma}(a_0, b_0)
+    w \sim \N(m_0, v V_0)
+    y_t \sim \N(w_0 + w_1 y_{t-1} + \cdots + w_p y_{t-p}, v)
+The `weights` $w$ are an intercept and $p$ (`order`) lags, and $v$ is `noise_var`. The first $p$
+values are taken as given.
+"""
+
+DERIVATION = r"""
+Each of the $n$ later values is a regression on those before it. Stack these rows into $X$, and
+those values into $y$.
+    x_t\T = (1, y_{t-1}, \ldots, y_{t-p})
+
+The likelihood is now that of regression with unknown noise, and so is the update.
+    w \mid v, y \sim \N(m, v V)
+    V^{-1} = V_0^{-1} + X\T X
+    m = m_0 + V X\T (y - X m_0)
+    v \mid y \sim \text{InverseGamma}(a, b)
+    a = a_0 + \tfrac{n}{2}
+    b = b_0 + \half (y - X m_0)\T (y - X m)
+
+The next value, whose row is $x$, is Student t with this location and squared scale. Later values
+are polynomials in the weights, and are simulated.
+    y_{\text{next}} \mid y \sim t_{2 a}(x\T m, \tfrac{b}{a} (1 + x\T V x))
+"""
+
 TOPIC = Topic(
     question="How does a series depend on its own past, and where will it go next?",
+    model=MODEL,
+    derivation=DERIVATION,
     posterior=posterior,
     build_model=build_model,
     examples={

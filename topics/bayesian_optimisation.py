@@ -42,8 +42,32 @@ def draw_search(canvas: Canvas, inputs: Inputs, exact: Any, draws: Draws) -> Non
     canvas.points(x, draws["gain"].clip(0).mean(axis=0), "nuts", "NUTS")
 
 
+MODEL = r"""
+    f \sim \text{GP}(\mu, k)
+    y_i \sim \N(f(x_i), \sigma^2)
+    g(x) = f(x) - b
+A candidate's `gain` $g$ is how far the function there exceeds $b$ (`best`), by default the largest
+reading.
+"""
+
+DERIVATION = r"""
+Gaussian process regression gives $f(x)$ a mean $m(x)$ and a standard deviation $s$. The gain is the
+same Gaussian, shifted.
+    g \mid y \sim \N(d, s^2), \quad d = m(x) - b
+
+A trial that does worse than the best loses nothing, so only the positive part counts. Put
+$g = d + s z$ and $u = d / s$, with $\phi$ the standard normal density.
+    \text{EI} = \int_{-u}^{\infty} (d + s z) \phi(z) \, dz
+
+With $\Phi$ the normal distribution function, the expected improvement has a term for a high mean
+and a term for ignorance. The next trial goes where it is largest.
+    \text{EI} = d \, \Phi(u) + s \, \phi(u)
+"""
+
 TOPIC = Topic(
     question="Each trial is costly. Which one is expected to beat the best so far by the most?",
+    model=MODEL,
+    derivation=DERIVATION,
     posterior=posterior,
     build_model=build_model,
     examples={

@@ -23,8 +23,28 @@ def draw_rates(canvas: Canvas, inputs: Inputs, exact: Any, draws: Draws) -> None
     twin_entries(canvas, "chance of signing up", exact["probability"], draws["probability"])
 
 
+MODEL = r"""
+    \theta \sim \text{Beta}(\alpha, \beta)
+    s_i \sim \text{Binomial}(n_i, \theta)
+Row $i$ has $s_i$ `successes` in $n_i$ `trials`. Each group has its own `probability` $\theta$.
+"""
+
+DERIVATION = r"""
+The prior is a power of $\theta$ times a power of $1 - \theta$.
+    p(\theta) \propto \theta^{\alpha - 1} (1 - \theta)^{\beta - 1}
+
+So is the likelihood, for $s$ successes and $f$ failures in all.
+    p(\text{data} \mid \theta) \propto \theta^s (1 - \theta)^f
+
+Multiplying adds the exponents. The prior acts as $\alpha$ earlier successes and $\beta$ earlier
+failures.
+    \theta \mid \text{data} \sim \text{Beta}(\alpha + s, \beta + f)
+"""
+
 TOPIC = Topic(
     question="What is the chance of success, given the successes in some trials?",
+    model=MODEL,
+    derivation=DERIVATION,
     posterior=posterior,
     build_model=build_model,
     examples={

@@ -23,8 +23,29 @@ def draw_calls(canvas: Canvas, inputs: Inputs, exact: Any, draws: Draws) -> None
     twin_counts(canvas, "unanswered calls on a new day", exact.predict(3), new)
 
 
+MODEL = r"""
+    \theta \sim \text{Beta}(\alpha, \beta)
+    f_i \sim \text{NegativeBinomial}(s_i, \theta)
+Row $i$ counts the $f_i$ `failures` met before $s_i$ `successes`. The `probability` of success is
+$\theta$.
+"""
+
+DERIVATION = r"""
+The last trial of a row is a success, and the others come in any order.
+    p(f_i \mid \theta) = \binom{f_i + s_i - 1}{f_i} \theta^{s_i} (1 - \theta)^{f_i}
+
+The coefficient does not involve $\theta$. With totals $s$ and $f$, what is left is the binomial's
+likelihood.
+    p(\text{data} \mid \theta) \propto \theta^s (1 - \theta)^f
+
+So the posterior is the same, whichever rule stopped the trials. Only the evidence differs.
+    \theta \mid \text{data} \sim \text{Beta}(\alpha + s, \beta + f)
+"""
+
 TOPIC = Topic(
     question="What is the chance of success, given how long the successes took to come?",
+    model=MODEL,
+    derivation=DERIVATION,
     posterior=posterior,
     build_model=build_model,
     examples={

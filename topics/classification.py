@@ -10,7 +10,7 @@ from twinbayes.analytic.classification import plug_in, posterior
 from twinbayes.models.classification import build_model, class_probabilities
 
 from . import datasets
-from ._estimates import outline
+from ._pictures import outline
 from .topic import Canvas, Draws, Example, Inputs, Topic
 
 
@@ -74,8 +74,40 @@ def example(covariance: str, title: str, assumption: str, caption: str) -> Examp
     return Example(title, story, inputs, draw_boundaries, caption, datasets.CREDITS["iris"])
 
 
+MODEL = r"""
+    \pi \sim \text{Dirichlet}(\alpha)
+    \Sigma_k \sim \text{InverseWishart}(\nu_0, \Psi_0)
+    \mu_k \sim \N(m_0, \Sigma_k / \kappa_0)
+    y_i \sim \text{Categorical}(\pi)
+    x_i \sim \N(\mu_{y_i}, \Sigma_{y_i})
+Class $k$ has a share $\pi_k$ and a Gaussian in $d$ dimensions. The covariances are separate, as
+here (QDA), shared by the classes (LDA), or diagonal (naive Bayes).
+"""
+
+DERIVATION = r"""
+The labels are observed, so the posterior splits. The shares see only the count $n_k$ of each class.
+    \pi \mid y \sim \text{Dirichlet}(\alpha_1 + n_1, \ldots, \alpha_K + n_K)
+
+Each class updates its own mean and covariance from its own rows, whose mean is
+$\bar{x}_k = m_0 + \delta_k$ and whose scatter about it is $Q_k$.
+    \kappa_k = \kappa_0 + n_k, \quad \nu_k = \nu_0 + n_k
+    m_k = m_0 + \frac{n_k}{\kappa_k} \delta_k
+    \Psi_k = \Psi_0 + Q_k + \frac{\kappa_0 n_k}{\kappa_k} \delta_k \delta_k\T
+A shared covariance adds every class's terms to one $\Psi$ and one $\nu$. A diagonal one makes this
+update for each column alone.
+
+Averaged over its parameters, a class predicts a Student t with $r_k = \nu_k - d + 1$ degrees of
+freedom.
+    x \mid k \sim t_{r_k} \left( m_k, \frac{\kappa_k + 1}{\kappa_k r_k} \Psi_k \right)
+
+Bayes' rule turns those densities into the chance of each class.
+    P(k \mid x) \propto (\alpha_k + n_k) \, p(x \mid k)
+"""
+
 TOPIC = Topic(
     question="Which class does a new point belong to, if each class is a Gaussian?",
+    model=MODEL,
+    derivation=DERIVATION,
     posterior=posterior,
     build_model=build_model,
     examples={

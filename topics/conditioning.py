@@ -10,7 +10,8 @@ from twinbayes.analytic.conditioning import posterior
 from twinbayes.models.conditioning import build_model
 
 from . import datasets
-from ._pictures import twin_bands, twin_densities
+from ._explorers import temperature
+from ._pictures import outline, twin_bands, twin_densities
 from .topic import Canvas, Draws, Example, Inputs, Topic
 
 GAP = range(1935, 1943)
@@ -24,8 +25,8 @@ def climate() -> Inputs:
 def draw_slice(canvas: Canvas, inputs: Inputs, exact: Any, draws: Draws) -> None:
     joint, reading = Gaussian(inputs["mean"], inputs["cov"]), inputs["given"]["temperature"]
     canvas.panel("temperature (°C)", "humidity (%)", "The joint law, and the slice")
-    canvas.line(*joint.ellipse(0.5).T, "context", "joint, 50% and 95%")
-    canvas.line(*joint.ellipse(0.95).T, "context")
+    outline(canvas, joint.ellipse(0.5), "context", "joint, 50% and 95%")
+    outline(canvas, joint.ellipse(0.95), "context")
     canvas.line([reading] * 2, np.ravel(exact["hidden"].interval(0.95)), "exact", "exact, 95%")
     canvas.points([reading] * 40, draws["hidden"][:400:10, 0], "nuts", "40 NUTS draws")
     canvas.panel("humidity (%)", "density", "Along the slice")
@@ -57,8 +58,33 @@ def draw_gap(canvas: Canvas, inputs: Inputs, exact: Any, draws: Draws) -> None:
     canvas.points(list(inputs["given"]), list(inputs["given"].values()), "data", "readings")
 
 
+MODEL = r"""
+    x \sim \N(\mu, \Sigma)
+    r \sim \N(x_g, R)
+The entries $x_g$ are read as $r$ (`given`), and the others, $x_h$, are `hidden`. The diagonal
+matrix $R$ holds the squares of `noise_sd`, and is zero for exact readings.
+"""
+
+DERIVATION = r"""
+The hidden entries and the readings are jointly Gaussian. They covary by $\Sigma_{hg}$, and the
+readings have covariance
+    G = \Sigma_{gg} + R
+
+Take from $x_h$ its regression on the readings. What is left is uncorrelated with $r$, and so, being
+Gaussian, independent of it.
+    e = x_h - \mu_h - \Sigma_{hg} G^{-1} (r - \mu_g)
+
+Seeing $r$ therefore leaves the law of $e$ as it was. The readings move the mean, and their values
+do not appear in the covariance.
+    x_h \mid r \sim \N(m, S)
+    m = \mu_h + \Sigma_{hg} G^{-1} (r - \mu_g)
+    S = \Sigma_{hh} - \Sigma_{hg} G^{-1} \Sigma_{gh}
+"""
+
 TOPIC = Topic(
     question="Some entries of a Gaussian vector have been read. What do they say about the rest?",
+    model=MODEL,
+    derivation=DERIVATION,
     posterior=posterior,
     build_model=build_model,
     examples={
@@ -70,6 +96,7 @@ TOPIC = Topic(
             draw_slice,
             "Fixing the temperature slices the joint density. The slice is again a Gaussian, "
             "lower and narrower than humidity's own law.",
+            explorer=temperature,
         ),
         "nile": Example(
             "Missing years of the Nile",

@@ -20,8 +20,28 @@ def draw_shares(canvas: Canvas, inputs: Inputs, exact: Any, draws: Draws) -> Non
     twin_entries(canvas, "share of commuters", exact["shares"], draws["shares"])
 
 
+MODEL = r"""
+    \pi \sim \text{Dirichlet}(\alpha_1, \ldots, \alpha_K)
+    c \sim \text{Multinomial}(n, \pi)
+The `shares` $\pi$ of $K$ categories sum to one, and their `counts` $c$ sum to $n$.
+"""
+
+DERIVATION = r"""
+The prior is a product of powers of the shares.
+    p(\pi) \propto \prod_k \pi_k^{\alpha_k - 1}
+
+So is the likelihood.
+    p(c \mid \pi) \propto \prod_k \pi_k^{c_k}
+
+Multiplying adds the exponents, so a category that was never seen still keeps a share.
+    \pi \mid c \sim \text{Dirichlet}(\alpha_1 + c_1, \ldots, \alpha_K + c_K)
+    E(\pi_k \mid c) = \frac{\alpha_k + c_k}{n + \sum_j \alpha_j}
+"""
+
 TOPIC = Topic(
     question="What are the shares of several categories, given counts of each?",
+    model=MODEL,
+    derivation=DERIVATION,
     posterior=posterior,
     build_model=build_model,
     examples={

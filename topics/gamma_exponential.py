@@ -24,8 +24,29 @@ def draw_life(canvas: Canvas, inputs: Inputs, exact: Any, draws: Draws) -> None:
     twin_survival(canvas, "months", exact.predict(), new)
 
 
+MODEL = r"""
+    \lambda \sim \text{Gamma}(a, b)
+    y_i \sim \text{Gamma}(k, \lambda)
+Each gamma has a shape and a rate. The waiting times have a known `shape` $k$, and are exponential
+when it is 1. Then a time may be `censored`: known only to exceed $y_i$.
+"""
+
+DERIVATION = r"""
+A time that ended brings a power of the `rate` $\lambda$, and an exponential.
+    p(y_i \mid \lambda) \propto \lambda^k e^{-\lambda y_i}
+
+A censored exponential time brings the exponential alone: it adds time, but no event.
+    P(Y > y_i \mid \lambda) = e^{-\lambda y_i}
+
+The prior, $\lambda^{a - 1} e^{-b \lambda}$, has the same form. With $D$ events, and $T$ the sum of
+all the times,
+    \lambda \mid y \sim \text{Gamma}(a + k D, b + T)
+"""
+
 TOPIC = Topic(
     question="How fast do things happen, given waiting times of which some were cut short?",
+    model=MODEL,
+    derivation=DERIVATION,
     posterior=posterior,
     build_model=build_model,
     examples={

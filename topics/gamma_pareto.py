@@ -24,8 +24,29 @@ def draw_tail(canvas: Canvas, inputs: Inputs, exact: Any, draws: Draws) -> None:
     twin_survival(canvas, "claim (thousands)", exact.predict(), new)
 
 
+MODEL = r"""
+    \alpha \sim \text{Gamma}(a, b)
+    y_i \sim \text{Pareto}(\alpha, m)
+The values lie above a known `minimum` $m$. The prior on the `tail_index` $\alpha$ has shape $a$ and
+rate $b$.
+"""
+
+DERIVATION = r"""
+The tail is a power law, so $u = \log(y / m)$ is exponential with rate $\alpha$.
+    P(Y > y \mid \alpha) = (m / y)^\alpha = e^{-\alpha u}
+
+A censored value brings just that factor. One that was seen brings the density.
+    p(y \mid \alpha) = \frac{\alpha}{y} e^{-\alpha u}
+
+Multiply by the prior, $\alpha^{a - 1} e^{-b \alpha}$. With $D$ values seen, and a sum over all of
+them, censored or not,
+    \alpha \mid y \sim \text{Gamma} \left( a + D, b + \sum_i u_i \right)
+"""
+
 TOPIC = Topic(
     question="How heavy is a power-law tail, given the values above a threshold?",
+    model=MODEL,
+    derivation=DERIVATION,
     posterior=posterior,
     build_model=build_model,
     examples={

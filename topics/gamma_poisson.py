@@ -23,8 +23,28 @@ def draw_rates(canvas: Canvas, inputs: Inputs, exact: Any, draws: Draws) -> None
     twin_entries(canvas, "faults in 1,000 hours", exact["rate"], draws["rate"])
 
 
+MODEL = r"""
+    \lambda \sim \text{Gamma}(a, b)
+    c_i \sim \text{Poisson}(\lambda t_i)
+Row $i$ has $c_i$ `counts` over an `exposure` $t_i$. The prior on the `rate` $\lambda$ has shape $a$
+and rate $b$.
+"""
+
+DERIVATION = r"""
+The prior is a power of $\lambda$ times an exponential.
+    p(\lambda) \propto \lambda^{a - 1} e^{-b \lambda}
+
+So is the likelihood, with total count $C$ and total exposure $T$.
+    p(c \mid \lambda) \propto \lambda^C e^{-T \lambda}
+
+Multiplying adds the exponents. The prior acts as $a$ earlier events in an exposure of $b$.
+    \lambda \mid c \sim \text{Gamma}(a + C, b + T)
+"""
+
 TOPIC = Topic(
     question="How often do events happen, given counts over known exposures?",
+    model=MODEL,
+    derivation=DERIVATION,
     posterior=posterior,
     build_model=build_model,
     examples={

@@ -24,8 +24,30 @@ def draw_life(canvas: Canvas, inputs: Inputs, exact: Any, draws: Draws) -> None:
     twin_survival(canvas, "years", exact.predict(), new)
 
 
+MODEL = r"""
+    \lambda \sim \text{Gamma}(a, b)
+    y_i \sim \text{Weibull}(k, \lambda^{-1 / k})
+The lifetimes have a known `shape` $k$ and the scale $\lambda^{-1 / k}$. The prior on the `rate`
+$\lambda$ has shape $a$ and rate $b$.
+"""
+
+DERIVATION = r"""
+A part outlasts $y$ with the chance below, so $y^k$ is exponential. This is all that a censored
+lifetime says.
+    P(Y > y \mid \lambda) = \exp(-\lambda y^k)
+
+A failure at $y$ brings the density, which has one more factor of $\lambda$.
+    p(y \mid \lambda) = \lambda k y^{k - 1} \exp(-\lambda y^k)
+
+Multiply by the prior, $\lambda^{a - 1} e^{-b \lambda}$. With $D$ failures, and a sum over all the
+parts,
+    \lambda \mid y \sim \text{Gamma} \left( a + D, b + \sum_i y_i^k \right)
+"""
+
 TOPIC = Topic(
     question="How long do parts last, when the way their risk grows with age is known?",
+    model=MODEL,
+    derivation=DERIVATION,
     posterior=posterior,
     build_model=build_model,
     examples={

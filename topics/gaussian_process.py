@@ -10,6 +10,7 @@ from twinbayes.analytic.gaussian_process import posterior
 from twinbayes.models.gaussian_process import build_model
 
 from . import datasets
+from ._explorers import length_and_noise
 from ._pictures import twin_bands
 from .topic import Canvas, Draws, Example, Inputs, Sides, Topic
 
@@ -61,8 +62,32 @@ def draw_co2(canvas: Canvas, inputs: Inputs, exact: Any, draws: Draws) -> None:
     canvas.points(inputs["X"][recent], inputs["y"][recent], "data", "data, the last six years")
 
 
+MODEL = r"""
+    f \sim \text{GP}(\mu, k)
+    y_i \sim \N(f(x_i), \sigma^2)
+Any finite set of the function's values is Gaussian, with mean $\mu$ (`prior_mean`) and covariances
+$k(x, x')$ (`kernel`). The noise has standard deviation $\sigma$ (`noise_sd`).
+"""
+
+DERIVATION = r"""
+Write $K$ for the kernel among the data's inputs, $K_*$ for it between those and the new inputs, and
+$K_{**}$ for it among the new ones. The readings are Gaussian:
+    y \sim \N(\mu, G), \quad G = K + \sigma^2 I
+
+The new values $f_*$ (`f_new`) are jointly Gaussian with $y$, so this is conditioning.
+    f_* \mid y \sim \N(m, S)
+    m = \mu + K_*\T G^{-1} (y - \mu)
+    S = K_{**} - K_*\T G^{-1} K_*
+
+The evidence is the density of the first step at the data. With $G = L L\T$ and
+$z = L^{-1} (y - \mu)$, its first term rewards fit and its second charges for flexibility.
+    \log p(y) = -\half z\T z - \half \log \det(2 \pi G)
+"""
+
 TOPIC = Topic(
     question="Which smooth functions pass near the data, and what do they do in between?",
+    model=MODEL,
+    derivation=DERIVATION,
     posterior=posterior,
     build_model=build_model,
     examples={
@@ -73,6 +98,7 @@ TOPIC = Topic(
             sine,
             draw_sine,
             "The band closes at each reading, and returns to the prior beyond the last.",
+            explorer=length_and_noise,
         ),
         "co2": Example(
             "CO2 at Mauna Loa",

@@ -32,8 +32,35 @@ def draw_shrinkage(canvas: Canvas, inputs: Inputs, exact: Any, draws: Draws) -> 
     twin_densities(canvas, exact[name], draws[name])
 
 
+MODEL = r"""
+    \mu \sim \N(m_0, s_0^2)
+    \tau \sim \text{HalfCauchy}(c)
+    \theta_j \sim \N(\mu, \tau^2)
+    y_j \sim \N(\theta_j, \sigma_j^2)
+Group $j$ has a true effect $\theta_j$ and an estimate $y_j$ with a known standard error $\sigma_j$
+(`noise_sd`). The spread $\tau$ is either known, or has the prior of scale $c$ (`tau_scale`).
+"""
+
+DERIVATION = r"""
+Given $\tau$, all is Gaussian. Averaged over $\theta_j$, each estimate is a reading of $\mu$ with
+variance $v_j = \sigma_j^2 + \tau^2$.
+    \mu \mid \tau, y \sim \N(m, V)
+    \frac{1}{V} = \frac{1}{s_0^2} + \sum_j \frac{1}{v_j}
+    m = V \left( \frac{m_0}{s_0^2} + \sum_j \frac{y_j}{v_j} \right)
+
+Given $\mu$ too, each group is pulled towards it by the share $B_j = \sigma_j^2 / v_j$.
+    \theta_j \mid \mu, \tau, y \sim \N(t_j, B_j \tau^2)
+    t_j = B_j \mu + (1 - B_j) y_j
+
+Bayes' rule holds at every $\mu$. Read at $\mu = m$, it gives the likelihood of $\tau$, and one
+numerical integral then normalises $p(\tau) \, p(y \mid \tau)$.
+    p(y \mid \tau) = \frac{\N(m; m_0, s_0^2) \prod_j \N(y_j; m, v_j)}{\N(m; m, V)}
+"""
+
 TOPIC = Topic(
     question="Each group has a noisy estimate. How much should it borrow from the others?",
+    model=MODEL,
+    derivation=DERIVATION,
     posterior=posterior,
     build_model=build_model,
     examples={

@@ -43,8 +43,38 @@ def draw_level(canvas: Canvas, inputs: Inputs, exact: Any, draws: Draws) -> None
     canvas.points(seen.index, seen / UNITS, "data", "readings")
 
 
+MODEL = r"""
+    x_0 \sim \N(\mu_0, P_0)
+    x_t \sim \N(A x_{t-1}, Q)
+    y_t \sim \N(H x_t, R)
+The `states` $x_t$ move by $A$ (`transition_matrix`) with shocks $Q$ (`process_cov`), and are read
+through $H$ (`observation_matrix`) with noise $R$ (`noise_cov`).
+"""
+
+DERIVATION = r"""
+*Predict.* If the last state is $\N(m_{t-1}, C_{t-1})$ given the readings so far, the next is a
+linear map of it plus a shock: $\N(\mu_t, P_t)$.
+    \mu_t = A m_{t-1}
+    P_t = A C_{t-1} A\T + Q
+
+*Update.* Condition on the new reading. Where it is missing, the prediction stands.
+    K_t = P_t H\T (H P_t H\T + R)^{-1}
+    m_t = \mu_t + K_t (y_t - H \mu_t)
+    C_t = P_t - K_t H P_t
+
+*Smooth.* Later readings reach a state only through the next one. Start from the last filtered state
+and go backwards, to get each $\N(s_t, V_t)$ given all the readings.
+    J_t = C_t A\T P_{t+1}^{-1}
+    s_t = m_t + J_t (s_{t+1} - \mu_{t+1})
+    V_t = C_t + J_t (V_{t+1} - P_{t+1}) J_t\T
+The code reaches the same laws by rotating square roots of these matrices, so that nothing is
+subtracted or inverted.
+"""
+
 TOPIC = Topic(
     question="A hidden state drifts, and is read with noise. Where was it, and where is it going?",
+    model=MODEL,
+    derivation=DERIVATION,
     posterior=posterior,
     build_model=build_model,
     examples={

@@ -35,8 +35,32 @@ def draw_miss(canvas: Canvas, inputs: Inputs, exact: Any, draws: Draws) -> None:
     canvas.line(counts, running, "nuts", "PyTensor, on NUTS draws")
 
 
+MODEL = r"""
+    x \sim \N(\mu, \Sigma)
+    u = B x + b
+Here $\mu$ is `mean`, $\Sigma$ is `cov` and $u$ is `mapped`. The loss of one draw is $\half u\T u$.
+"""
+
+DERIVATION = r"""
+With $\Sigma = L L\T$, write $x$ as a fixed function of noise that has no parameters.
+    x = \mu + L z, \quad z \sim \N(0, I)
+
+Then $u = B \mu + b + B L z$ is linear in the same noise, so it is Gaussian too.
+    u \sim \N(B \mu + b, B \Sigma B\T)
+
+The expected loss needs only that mean and covariance, and can be differentiated exactly.
+    J = \half \| B \mu + b \|^2 + \half \text{tr}(B \Sigma B\T)
+    \nabla_\mu J = B\T (B \mu + b)
+
+The reparameterisation trick differentiates one draw's loss with $z$ held still. That `gradient` is
+one more linear map, and its mean is the exact gradient.
+    g = B\T u \sim \N(\nabla_\mu J, B\T B \Sigma B\T B)
+"""
+
 TOPIC = Topic(
     question="What is the law of B x + b, and how does an expectation move with the mean?",
+    model=MODEL,
+    derivation=DERIVATION,
     posterior=posterior,
     build_model=build_model,
     examples={

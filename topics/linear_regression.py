@@ -9,6 +9,7 @@ from twinbayes.analytic.linear_regression import posterior
 from twinbayes.models.linear_regression import build_model
 
 from . import datasets
+from ._explorers import data_and_prior
 from ._pictures import twin_bands
 from .topic import Canvas, Draws, Example, Inputs, Topic
 
@@ -55,8 +56,36 @@ def draw_employment(canvas: Canvas, inputs: Inputs, exact: Any, draws: Draws) ->
     canvas.points(inputs["y"].index, inputs["y"], "data", "data")
 
 
+MODEL = r"""
+    w \sim \N(m_0, S_0)
+    y \sim \N(X w, \Sigma)
+The `weights` $w$ have one entry for each column of $X$. The diagonal matrix $\Sigma$ holds the
+squares of `noise_sd`.
+"""
+
+DERIVATION = r"""
+By Bayes' rule, the log posterior is the log prior plus the log likelihood. Up to a constant, it is
+$-\half (Q_0 + Q_1)$, with
+    Q_0 = (w - m_0)\T S_0^{-1} (w - m_0)
+    Q_1 = (y - X w)\T \Sigma^{-1} (y - X w)
+
+That is quadratic in $w$, so the posterior is a Gaussian, $\N(m, S)$. Matching the quadratic terms
+shows that precisions add.
+    S^{-1} = S_0^{-1} + X\T \Sigma^{-1} X
+
+Matching the linear terms gives the mean: the prior's, corrected by what it failed to predict.
+    m = m_0 + S X\T \Sigma^{-1} (y - X m_0)
+
+The line at a new row $x$ is linear in $w$. A new observation adds its noise variance $\sigma^2$,
+which no amount of data removes.
+    f(x) \mid y \sim \N(x\T m, x\T S x)
+    y_{\text{new}} \mid y \sim \N(x\T m, x\T S x + \sigma^2)
+"""
+
 TOPIC = Topic(
     question="Which weights explain noisy targets as a sum of columns, and how sure can we be?",
+    model=MODEL,
+    derivation=DERIVATION,
     posterior=posterior,
     build_model=build_model,
     examples={
@@ -67,6 +96,7 @@ TOPIC = Topic(
             draw_line,
             "The line is best known amid the data, and less so beyond it. A new observation "
             "adds noise to that.",
+            explorer=data_and_prior,
         ),
         "longley": Example(
             "Longley's employment data",

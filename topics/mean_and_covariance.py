@@ -34,8 +34,36 @@ def draw_correlation(canvas: Canvas, inputs: Inputs, exact: Any, draws: Draws) -
     twin_densities(canvas, exact.correlation("sepal_length", "sepal_width"), sampled)
 
 
+MODEL = r"""
+    \Sigma \sim \text{InverseWishart}(\nu_0, \Psi_0)
+    \mu \sim \N(m_0, \Sigma / \kappa_0)
+    x_i \sim \N(\mu, \Sigma)
+The rows $x_i$ have $d$ entries. Here $\kappa_0$ is `prior_count`, $\nu_0$ is `prior_df` and
+$\Psi_0$ is `prior_scale`.
+"""
+
+DERIVATION = r"""
+The $n$ rows matter only through their mean $\bar{x}$ and their scatter.
+    Q = \sum_i (x_i - \bar{x}) (x_i - \bar{x})\T
+
+Given $\Sigma$, complete the square in $\mu$.
+    \mu \mid \Sigma, X \sim \N(m, \Sigma / \kappa)
+    \kappa = \kappa_0 + n, \quad m = \frac{\kappa_0 m_0 + n \bar{x}}{\kappa}
+
+The scatter and the square's remainder, which comes from the gap $\delta = \bar{x} - m_0$, join the
+prior's scale.
+    \Sigma \mid X \sim \text{InverseWishart}(\nu, \Psi)
+    \nu = \nu_0 + n
+    \Psi = \Psi_0 + Q + \frac{\kappa_0 n}{\kappa} \delta \delta\T
+
+Averaged over $\Sigma$, the mean is a multivariate Student t, with this location and scale matrix.
+    \mu \mid X \sim t_{\nu - d + 1} \left( m, \frac{\Psi}{\kappa (\nu - d + 1)} \right)
+"""
+
 TOPIC = Topic(
     question="What are the mean, the covariances and the correlations of Gaussian vectors?",
+    model=MODEL,
+    derivation=DERIVATION,
     posterior=posterior,
     build_model=build_model,
     examples={

@@ -32,9 +32,38 @@ def draw_flow(canvas: Canvas, inputs: Inputs, exact: Any, draws: Draws) -> None:
     twin_predictive(canvas, "flow (10⁸ m³)", exact.predict(), new, inputs["y"])
 
 
+MODEL = r"""
+    v \sim \text{InverseGamma}(a_0, b_0)
+    \mu \sim \N(m_0, v / \kappa_0)
+    y_i \sim \N(\mu, v)
+The prior on $\mu$ (`mu`) is worth $\kappa_0$ (`prior_count`) readings at $m_0$, whatever the
+`variance` $v$. For log-normal data, $y_i$ is the log of a value.
+"""
+
+DERIVATION = r"""
+Split the squares of $n$ readings about their mean $\bar{y}$, with $Q = \sum_i (y_i - \bar{y})^2$.
+    \sum_i (y_i - \mu)^2 = Q + n (\bar{y} - \mu)^2
+
+Join the last term to the prior's $\kappa_0 (\mu - m_0)^2$, and complete the square in $\mu$.
+    \mu \mid v, y \sim \N(m, v / \kappa)
+    \kappa = \kappa_0 + n, \quad m = \frac{\kappa_0 m_0 + n \bar{y}}{\kappa}
+
+The square leaves a remainder, the clash between the prior's mean and the data's. It goes to the
+variance, along with $Q$.
+    v \mid y \sim \text{InverseGamma}(a, b)
+    a = a_0 + \frac{n}{2}
+    b = b_0 + \frac{Q}{2} + \frac{\kappa_0 n}{2 \kappa} (\bar{y} - m_0)^2
+
+Averaged over $v$, the mean is Student t, with $2 a$ degrees of freedom and squared scale
+$b / (a \kappa)$.
+    \mu \mid y \sim t_{2 a}(m, b / (a \kappa))
+"""
+
 TOPIC = Topic(
     question="What are the mean and the variance of normal data, or of the logs of log-normal "
     "data?",
+    model=MODEL,
+    derivation=DERIVATION,
     posterior=posterior,
     build_model=build_model,
     examples={

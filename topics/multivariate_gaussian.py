@@ -32,8 +32,30 @@ def draw_alarms(canvas: Canvas, inputs: Inputs, exact: Any, draws: Draws) -> Non
     twin_densities(canvas, exact.squared_distance, x.squared_distance(draws["x"]))
 
 
+MODEL = r"""
+    x \sim \N(\mu, \Sigma)
+The vector $x$ has mean $\mu$ (`mean`) and covariance $\Sigma$ (`cov`). There are no data, so the
+law to be found is this one.
+"""
+
+DERIVATION = r"""
+The density depends on $x$ only through the Mahalanobis distance $D$. Its contours are therefore
+ellipsoids, whose axes are the eigenvectors of $\Sigma$.
+    p(x) \propto \exp(-\half D^2)
+    D^2 = (x - \mu)\T \Sigma^{-1} (x - \mu)
+
+Factor $\Sigma = F F\T$. Undoing the factor leaves independent standard normals.
+    z = F^{-1} (x - \mu) \sim \N(0, I)
+
+So $D^2$ is a sum of $d$ squared standard normals, one for each dimension. An alarm beyond an upper
+quantile of its law has a known rate of false alarms.
+    D^2 = z\T z \sim \chi^2_d
+"""
+
 TOPIC = Topic(
     question="What does a Gaussian vector look like, and when is a reading too far out?",
+    model=MODEL,
+    derivation=DERIVATION,
     posterior=posterior,
     build_model=build_model,
     examples={

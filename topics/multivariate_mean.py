@@ -9,7 +9,8 @@ from twinbayes.analytic import Gaussian
 from twinbayes.analytic.multivariate_mean import posterior
 from twinbayes.models.multivariate_mean import build_model
 
-from ._estimates import outline, twin_ellipses
+from ._estimates import twin_ellipses
+from ._pictures import outline
 from .topic import Canvas, Draws, Example, Inputs, Topic
 
 
@@ -32,8 +33,28 @@ def draw_centre(canvas: Canvas, inputs: Inputs, exact: Any, draws: Draws) -> Non
     canvas.points(inputs["X"].temperature, inputs["X"].humidity, "data", "readings")
 
 
+MODEL = r"""
+    \mu \sim \N(m_0, S_0)
+    x_i \sim \N(\mu, \Sigma)
+Each row $x_i$ of `X` scatters about $\mu$ (`mu`) with the known covariance $\Sigma$ (`noise_cov`).
+"""
+
+DERIVATION = r"""
+The $n$ rows speak of $\mu$ only through their mean.
+    \bar{x} \sim \N(\mu, \Sigma / n)
+
+Prior and likelihood are both Gaussian in $\mu$, so the posterior is $\N(m, S)$, and precisions add.
+    S^{-1} = S_0^{-1} + n \Sigma^{-1}
+
+The mean moves from the prior's towards the data's, furthest in the directions that the data measure
+best against the prior.
+    m = m_0 + n S \Sigma^{-1} (\bar{x} - m_0)
+"""
+
 TOPIC = Topic(
     question="Where is the centre of Gaussian vectors whose covariance is known?",
+    model=MODEL,
+    derivation=DERIVATION,
     posterior=posterior,
     build_model=build_model,
     examples={

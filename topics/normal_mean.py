@@ -27,8 +27,30 @@ def draw_mass(canvas: Canvas, inputs: Inputs, exact: Any, draws: Draws) -> None:
     canvas.points(inputs["y"], np.zeros(len(inputs["y"])), "data", "readings")
 
 
+MODEL = r"""
+    \mu \sim \N(m_0, s_0^2)
+    y_i \sim \N(\mu, \sigma_i^2)
+Each reading $y_i$ of the quantity $\mu$ (`mu`) has a known standard deviation $\sigma_i$
+(`noise_sd`).
+"""
+
+DERIVATION = r"""
+The readings act as a single one: their weighted mean $\bar{y}$, with their total precision $W$.
+    W = \sum_i \frac{1}{\sigma_i^2}, \quad \bar{y} = \frac{1}{W} \sum_i \frac{y_i}{\sigma_i^2}
+
+Up to a constant, the log posterior is then a quadratic in $\mu$.
+    -\frac{(\mu - m_0)^2}{2 s_0^2} - \frac{W (\mu - \bar{y})^2}{2}
+
+Complete the square. Precisions add, and the means are weighted by them.
+    \mu \mid y \sim \N(m, s^2)
+    \frac{1}{s^2} = \frac{1}{s_0^2} + W
+    m = s^2 \left( \frac{m_0}{s_0^2} + W \bar{y} \right)
+"""
+
 TOPIC = Topic(
     question="What is a quantity, given readings whose precision is known?",
+    model=MODEL,
+    derivation=DERIVATION,
     posterior=posterior,
     build_model=build_model,
     examples={

@@ -24,8 +24,28 @@ def draw_spread(canvas: Canvas, inputs: Inputs, exact: Any, draws: Draws) -> Non
     twin_predictive(canvas, "reading (mm)", exact.predict(), new, inputs["y"])
 
 
+MODEL = r"""
+    v \sim \text{InverseGamma}(a, b)
+    y_i \sim \N(\mu, v)
+The `mean` $\mu$ is known and the `variance` $v$ is not. The prior has shape $a$ and scale $b$.
+"""
+
+DERIVATION = r"""
+The prior is a power of $v$ times an exponential in $1 / v$.
+    p(v) \propto v^{-a - 1} e^{-b / v}
+
+The likelihood of $n$ readings has the same form.
+    p(y \mid v) \propto v^{-n / 2} e^{-Q / (2 v)}
+    Q = \sum_i (y_i - \mu)^2
+
+Multiplying them adds the exponents.
+    v \mid y \sim \text{InverseGamma}(a + \tfrac{n}{2}, b + \tfrac{Q}{2})
+"""
+
 TOPIC = Topic(
     question="How noisy is an instrument, given its readings of a known value?",
+    model=MODEL,
+    derivation=DERIVATION,
     posterior=posterior,
     build_model=build_model,
     examples={

@@ -24,8 +24,28 @@ def draw_gap(canvas: Canvas, inputs: Inputs, exact: Any, draws: Draws) -> None:
     twin_predictive(canvas, "wait (minutes)", exact.predict(), new, inputs["y"])
 
 
+MODEL = r"""
+    \theta \sim \text{Pareto}(a, m)
+    y_i \sim \text{Uniform}(0, \theta)
+The `upper` end $\theta$ is at least $m$ (`prior_minimum`), and its prior has shape $a$.
+"""
+
+DERIVATION = r"""
+The prior is a power of $\theta$, cut off below $m$.
+    p(\theta) \propto \theta^{-a - 1}, \quad \theta \geq m
+
+The likelihood of $n$ values is another power, cut off below the largest of them.
+    p(y \mid \theta) = \theta^{-n}, \quad \theta \geq \max_i y_i
+
+The powers add, and the higher cut-off holds.
+    \theta \mid y \sim \text{Pareto}(a + n, M)
+    M = \max(m, y_1, \ldots, y_n)
+"""
+
 TOPIC = Topic(
     question="Where does a uniform law end, given some draws from it?",
+    model=MODEL,
+    derivation=DERIVATION,
     posterior=posterior,
     build_model=build_model,
     examples={

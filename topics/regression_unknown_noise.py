@@ -37,8 +37,35 @@ def draw_line(canvas: Canvas, inputs: Inputs, exact: Any, draws: Draws) -> None:
     twin_densities(canvas, exact["noise_var"], draws["noise_var"])
 
 
+MODEL = r"""
+    v \sim \text{InverseGamma}(a_0, b_0)
+    w \sim \N(m_0, v V_0)
+    y \sim \N(X w, v I)
+The prior on the `weights` $w$ scales with the noise variance $v$ (`noise_var`), which is what makes
+it conjugate. Here $V_0$ is `prior_cov`.
+"""
+
+DERIVATION = r"""
+Given $v$, this is regression with known noise, and $v$ cancels from the mean.
+    w \mid v, y \sim \N(m, v V)
+    V^{-1} = V_0^{-1} + X\T X
+    m = m_0 + V X\T (y - X m_0)
+
+Completing that square leaves the misfit to the $n$ rows and to the prior, which updates the noise.
+    Q_1 = \| y - X m \|^2
+    Q_0 = (m - m_0)\T V_0^{-1} (m - m_0)
+    v \mid y \sim \text{InverseGamma}(a, b)
+    a = a_0 + \tfrac{n}{2}, \quad b = b_0 + \half (Q_1 + Q_0)
+
+Averaged over $v$, the weights are Student t, with this location and scale matrix. Their tails are
+heavier because the noise is uncertain.
+    w \mid y \sim t_{2 a}(m, \tfrac{b}{a} V)
+"""
+
 TOPIC = Topic(
     question="Which weights explain the targets, when the size of the noise must be learnt too?",
+    model=MODEL,
+    derivation=DERIVATION,
     posterior=posterior,
     build_model=build_model,
     examples={

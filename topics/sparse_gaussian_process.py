@@ -34,8 +34,36 @@ def draw_wave(canvas: Canvas, inputs: Inputs, exact: Any, draws: Draws) -> None:
     canvas.points(inputs["X_inducing"], exact["f_inducing"].mean, "data", "inducing points", 1)
 
 
+MODEL = r"""
+    f \sim \text{GP}(\mu, k)
+    y_i \sim \N(f(x_i), \sigma^2)
+The posterior is approximated by one in which the data act only through $u = f(Z)$ (`f_inducing`),
+the values at a few inducing inputs. Both twins compute that approximation, not the full process.
+"""
+
+DERIVATION = r"""
+With $k(Z, Z) = L L\T$, write $u = \mu + L w$ for standard normal $w$. Given $w$, the function is a
+sum of features, with a variance $r$ left over.
+    \phi(x) = L^{-1} k(Z, x)
+    r(x) = k(x, x) - \phi(x)\T \phi(x)
+    f(x) \mid w \sim \N(\mu + \phi(x)\T w, r(x))
+
+Among laws that keep this conditional, the nearest to the true posterior in KL divergence is the
+linear regression of $y$ on the features, stacked as the rows of $\Phi$.
+    w \sim \N(m, S)
+    S^{-1} = I + \Phi\T \Phi / \sigma^2
+    m = S \Phi\T (y - \mu) / \sigma^2
+
+That regression's evidence, less a charge for what the features leave out, is a lower bound on the
+true evidence. The two are equal when $Z$ is the data's inputs.
+    E = \N(y; \mu, \Phi \Phi\T + \sigma^2 I)
+    \log p(y) \geq \log E - \frac{1}{2 \sigma^2} \sum_i r(x_i)
+"""
+
 TOPIC = Topic(
     question="How well can a few inducing points stand in for all of a Gaussian process's data?",
+    model=MODEL,
+    derivation=DERIVATION,
     posterior=posterior,
     build_model=build_model,
     examples={

@@ -1,6 +1,6 @@
 """What a topic is made of."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, Protocol
 
@@ -11,7 +11,7 @@ type Inputs = dict[str, Any]
 #: Each variable's draws, shaped (draw, ...), with the chains joined.
 type Draws = Mapping[str, np.ndarray]
 #: Who a mark speaks for. The report gives each role one colour throughout.
-type Role = Literal["exact", "nuts", "data", "context"]
+type Role = Literal["exact", "nuts", "data", "context", "rival"]
 
 
 class Canvas(Protocol):
@@ -19,6 +19,9 @@ class Canvas(Protocol):
 
     def panel(self, x_label: str, y_label: str, title: str = "") -> None:
         """Start a set of axes; later marks go on it."""
+
+    def limits(self, x: ArrayLike | None = None, y: ArrayLike | None = None, log: str = "") -> None:
+        """Fix the panel's ranges. `log` names its logarithmic axes: "x", "y" or "xy"."""
 
     def line(self, x: ArrayLike, y: ArrayLike, role: Role, label: str = "") -> None: ...
 
@@ -43,6 +46,23 @@ class Sides:
 
 
 @dataclass(frozen=True)
+class Slider:
+    label: str
+    values: Sequence[float]
+    start: float
+
+
+@dataclass(frozen=True)
+class Explorer:
+    """A figure that the reader steers."""
+
+    sliders: list[Slider]
+    #: Takes a canvas and a value from each slider; draws, and returns a sentence to go with it.
+    frame: Callable[..., str]
+    caption: str
+
+
+@dataclass(frozen=True)
 class Example:
     title: str
     story: str
@@ -53,6 +73,7 @@ class Example:
     #: What the picture shows; also its alt text.
     caption: str
     credit: str = ""
+    explorer: Callable[[Inputs, Draws], Explorer] | None = None
 
 
 @dataclass(frozen=True)
@@ -61,6 +82,10 @@ class Topic:
     posterior: Callable[..., Any]
     build_model: Callable[..., Any]
     examples: dict[str, Example]
+    #: Text with `$LaTeX$`, in which an indented line is a displayed formula. In the derivation, a
+    #: blank line starts the next step.
+    model: str = ""
+    derivation: str = ""
 
 
 def for_side(inputs: Inputs, side: Literal["analytic", "model"]) -> Inputs:

@@ -28,8 +28,29 @@ def draw_bearing(canvas: Canvas, inputs: Inputs, exact: Any, draws: Draws) -> No
     canvas.points(angles, np.zeros(len(angles)), "data", "birds")
 
 
+MODEL = r"""
+    \theta \sim \text{VonMises}(\mu_0, \kappa_0)
+    y_j \sim \text{VonMises}(\theta, \kappa)
+The `angles` $y_j$ scatter about the `direction` $\theta$ with a known `concentration` $\kappa$.
+"""
+
+DERIVATION = r"""
+Up to a constant, the log posterior is a sum of cosines.
+    \kappa_0 \cos(\theta - \mu_0) + \kappa \sum_j \cos(\theta - y_j)
+
+Each term is a dot product with the unit vector at $\theta$, so the other vectors can be added
+first. As complex numbers,
+    R e^{i \mu} = \kappa_0 e^{i \mu_0} + \kappa \sum_j e^{i y_j}
+
+The sum of cosines is then $R \cos(\theta - \mu)$. Angles that conflict shorten $R$, so more data
+can leave the direction less sure.
+    \theta \mid y \sim \text{VonMises}(\mu, R)
+"""
+
 TOPIC = Topic(
     question="What is the mean direction of angles whose concentration is known?",
+    model=MODEL,
+    derivation=DERIVATION,
     posterior=posterior,
     build_model=build_model,
     examples={

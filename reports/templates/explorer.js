@@ -1,0 +1,37 @@
+// Shows the frame that the sliders point to. Every number in it was computed in Python.
+for (const figure of document.querySelectorAll(".explorer")) {
+  const { labels, frames, parts } = JSON.parse(figure.querySelector("script").textContent);
+  const sliders = [...figure.querySelectorAll("input")];
+  const plots = figure.querySelectorAll(".plot");
+  const config = {
+    responsive: true,
+    displaylogo: false,
+    displayModeBar: true,
+    modeBarButtons: [["toImage"]],
+    toImageButtonOptions: { format: "png", scale: 3, filename: "twinbayes" },
+  };
+  const look = {
+    font: { family: "system-ui, sans-serif", size: 14, color: "#1b1f24" },
+    margin: { l: 56, r: 12, t: 36, b: 120 },
+    showlegend: true,
+    legend: { orientation: "h", x: 0, y: 0, yref: "container", yanchor: "bottom", font: { size: 12 } },
+  };
+  const show = () => {
+    let index = 0;
+    sliders.forEach((slider, k) => {
+      const label = labels[k][slider.valueAsNumber];
+      index = index * labels[k].length + slider.valueAsNumber;
+      slider.parentNode.querySelector("output").textContent = label;
+      slider.setAttribute("aria-valuetext", label);
+    });
+    figure.querySelector(".readout").textContent = frames[index].readout;
+    frames[index].panels.forEach((panel, k) => {
+      // Plotly writes into what it is given.
+      const [layout, ...traces] = structuredClone(panel.map((part) => parts[part]));
+      Plotly.react(plots[k], traces, { ...structuredClone(look), ...layout }, config);
+    });
+  };
+  figure.addEventListener("input", show);
+  show();
+  matchMedia("print").addEventListener("change", () => plots.forEach((plot) => Plotly.relayout(plot, { autosize: true })));
+}

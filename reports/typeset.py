@@ -1,0 +1,63 @@
+"""The package's own prose, formulas and source code as HTML. Users' text never comes here.
+
+A passage is plain text with `$LaTeX$`, `code` and *emphasis*. An indented line is a displayed
+formula, and a blank line starts the next paragraph. Formulas become MathML, which browsers
+typeset with no script and no network.
+"""
+
+import re
+from itertools import groupby
+
+from latex2mathml.converter import convert
+from markupsafe import Markup, escape
+from pygments import highlight
+from pygments.formatters import HtmlFormatter
+from pygments.lexers import PythonLexer
+
+_SHORTHANDS = {r"\T": r"^{\top}", r"\N": r"\mathcal{N}", r"\half": r"\tfrac{1}{2}"}
+_INLINE = re.compile(r"(\$[^$]+\$|`[^`]+`|\*[^*]+\*)")
+_CODE = HtmlFormatter(style="xcode", nowrap=True)
+
+
+def formula(latex: str, display: bool = False) -> Markup:
+    expanded = re.sub(r"\\[A-Za-z]+", lambda word: _SHORTHANDS.get(word[0], word[0]), latex)
+    mathml = convert(expanded, display="block" if display else "inline")
+    if "\\" in mathml:  # the converter passes on a command that it does not know
+        raise ValueError(f"cannot typeset {latex!r}")
+    # Chromium ignores `mathvariant` on all but single letters, and stretches every bare bracket.
+    mathml = re.sub(r"<mo>([|\[\]]|&#x0007C;)</mo>", r'<mo stretchy="false">\1</mo>', mathml)
+    return Markup(mathml)
+
+
+def inline(text: str) -> Markup:
+    def piece(k: int, part: str) -> Markup:
+        if k % 2 == 0:
+            return escape(part)
+        if part[0] == "$":
+            return formula(part[1:-1])
+        return Markup("<code>{}</code>" if part[0] == "`" else "<em>{}</em>").format(part[1:-1])
+
+    return Markup().join(piece(k, part) for k, part in enumerate(_INLINE.split(text)))
+
+
+def paragraphs(passage: str) -> list[Markup]:
+    return [_paragraph(block) for block in passage.strip("\n").split("\n\n") if block.strip()]
+
+
+def _paragraph(block: str) -> Markup:
+    html = Markup()
+    for displayed, lines in groupby(block.splitlines(), key=lambda line: line.startswith(" ")):
+        if displayed:
+            each = (Markup("<div>{}</div>").format(formula(line.strip(), True)) for line in lines)
+            html += Markup('<div class="formulas">{}</div>').format(Markup().join(each))
+        else:
+            html += Markup("<p>{}</p>").format(inline(" ".join(lines)))
+    return html
+
+
+def python(source: str) -> Markup:
+    return Markup(highlight(source, PythonLexer(), _CODE))
+
+
+def code_style() -> Markup:
+    return Markup("\n".join(_CODE.get_token_style_defs(".source")))
