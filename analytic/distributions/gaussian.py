@@ -32,6 +32,8 @@ class Gaussian(Distribution):
     is_gaussian = True
     #: For each entry, the variance that the arithmetic behind `cov` cannot tell from zero.
     rounding: Array | float = 0.0
+    #: Whether `cov` was given, and has a Cholesky factor in any order of its entries.
+    _plain = False
 
     def __init__(
         self,
@@ -56,6 +58,7 @@ class Gaussian(Distribution):
             self.cov = check.symmetric("cov", cov, size, named)
             self.root = Root.of_cov(self.cov, "cov")
             self.var = np.diag(self.cov)
+            self._plain = self.root.is_sturdy
         elif precision is not None:
             root = Root.of_cov(check.symmetric("precision", precision, size, named), "precision")
             if root.rank < size:
@@ -122,6 +125,12 @@ class Gaussian(Distribution):
         """NaN for an entry of zero variance."""
         sd = np.where(self.sd > 0, self.sd, np.nan)
         return (self.cov / sd / sd[:, None]).clip(-1, 1)
+
+    @property
+    def blurred(self) -> bool:
+        """Whether `rounding` hides a variance that may be far from negligible."""
+        size = max(np.abs(self.mean).max(), self.sd.max())
+        return bool(((1e3 * self.rounding > self.var) & (self.rounding > 1e-6 * size**2)).any())
 
     @property
     def rank(self) -> int:
@@ -220,7 +229,9 @@ class Gaussian(Distribution):
 
     def affine(self, B: ArrayLike, b: ArrayLike = 0.0) -> "Gaussian":
         """The law of B x + b: N(B mean + b, B cov Bᵀ). A 1-D `B` is one row."""
-        rows = B if np.ndim(B) == 2 else np.atleast_2d(B if np.ndim(B) else B * np.eye(self.size))
+        rows = B if np.ndim(B) == 2 else np.atleast_2d(B)
+        if np.ndim(B) == 0:
+            rows = check.scalar("B", B) * np.eye(self.size)
         A = check.matrix("B", rows, self.size, self.labels)
         factor, scale = A @ self.factor, np.abs(A) @ self.sd
         mean = A @ self.mean + check.vector("b", b, len(A))
@@ -269,7 +280,17 @@ class Gaussian(Distribution):
         readings = self.readings(given, noise_sd)
         if len(readings.y) == self.size:
             raise ValueError("given covers every entry, so none is left to describe")
-        return self.observe(*readings, "given").posterior.entries(~readings.H.any(axis=0))
+        return self.hidden_given(readings).posterior
+
+    def hidden_given(self, readings: "Readings") -> "Update":
+        """The entries that were not read, and the log evidence."""
+        seen, hidden = readings.H.argmax(axis=1), np.flatnonzero(~readings.H.any(axis=0))
+        if not (self._plain and len(seen)) or readings.noise_sd.any():
+            joint, log_evidence = self.observe(*readings, "given")
+            return Update(joint.entries(hidden), log_evidence)
+        mean, root, log_evidence = _update.split(self.mean, self.cov, seen, hidden, readings.y)
+        labels = tuple(self.labels[i] for i in hidden) if self.labels else None
+        return Update(Gaussian.of_root(mean, root, labels), log_evidence)
 
 
 class Readings(NamedTuple):
