@@ -52,7 +52,7 @@ class Recorder:
         for name, ends in [("x", x), ("y", y)]:
             axis = self.panels[-1]["layout"][f"{name}axis"]
             if name in log:
-                axis.update(type="log", dtick="D2")
+                axis.update(type="log", minorloglabels="complete", nticks=6)
             if ends is not None:
                 axis["range"] = _rounded(np.log10(ends) if name in log else ends)
 

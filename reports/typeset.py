@@ -24,8 +24,8 @@ def formula(latex: str, display: bool = False) -> Markup:
     mathml = convert(expanded, display="block" if display else "inline")
     if "\\" in mathml:  # the converter passes on a command that it does not know
         raise ValueError(f"cannot typeset {latex!r}")
-    # Chromium ignores `mathvariant` on all but single letters, and stretches every bare bracket.
-    mathml = re.sub(r"<mo>([|\[\]]|&#x0007C;)</mo>", r'<mo stretchy="false">\1</mo>', mathml)
+    # It also writes a tilde as a letter, which gets no space round it.
+    mathml = re.sub(r"<(m[io])>(~|&#x0007E;|&#x0223C;)</\1>", "<mo>∼</mo>", mathml)
     return Markup(mathml)
 
 

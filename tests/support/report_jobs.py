@@ -1,0 +1,28 @@
+"""Stand-ins that let the report's tests skip the sampling, or make a job fail."""
+
+import os
+
+import numpy as np
+
+import twinbayes as tb
+from twinbayes.topics.topic import for_side
+
+SAMPLING = {"seed": 0, "sampler": "nutpie", "timeout": None}
+
+
+def exact_draws(topic, inputs, **_):
+    """Like `compare_twins`, with independent draws of each exact marginal in place of NUTS's."""
+    exact, rng = topic.posterior(**for_side(inputs, "analytic")), np.random.default_rng(0)
+    draws = {name: law.sample((2, 300), rng) for name, law in exact.items()}
+    return exact, tb.check_draws(draws, dict(exact), tolerance=1)
+
+
+def faulty_job(name, **options):
+    """Runs in a worker process."""
+    if name == "conditioning":
+        os._exit(1)
+    if name in ("normal_mean", "geometry"):
+        raise RuntimeError("planted <fault>")
+    from twinbayes.run import run_job
+
+    return run_job(name, **options)
