@@ -7,7 +7,7 @@ from scipy import stats
 from twinbayes.analytic.linear_regression import posterior
 from twinbayes.checks import traces
 from twinbayes.models.linear_regression import build_model
-from twinbayes.topics._pictures import sampled_band
+from twinbayes.topics._pictures import exact_band, sampled_band
 from twinbayes.topics.topic import Canvas, Inputs
 
 from ._efficiency import effective_draws
@@ -64,8 +64,7 @@ def teach(lesson: Lesson) -> None:
     def draw(canvas: Canvas) -> None:
         x, line = X[:, 1], exact.predict(X).latent
         canvas.panel("x", "y", "Two models, two lines")
-        canvas.band(x, *line.interval(0.95), "exact", "Gaussian, exact")
-        canvas.line(x, line.mean, "exact")
+        exact_band(canvas, x, line, "Gaussian, exact")
         sampled_band(canvas, x, weights.reshape(-1, 2) @ X.T, "Student t, NUTS")
         canvas.points(x, y, "data", "data")
         canvas.panel("slope", "density", "The slope")

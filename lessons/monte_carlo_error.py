@@ -10,7 +10,7 @@ from twinbayes.models.linear_regression import build_model
 from twinbayes.reports import canvas as drawing
 from twinbayes.reports.pages import Image
 from twinbayes.topics._pictures import outline
-from twinbayes.topics.topic import Canvas, Explorer, Slider
+from twinbayes.topics.topic import Canvas, Explorer, Inputs, Slider
 
 from ._efficiency import effective_draws
 from .lesson import Lesson, example
@@ -40,7 +40,7 @@ class Stage:
 
 
 def teach(lesson: Lesson) -> None:
-    inputs = example("linear_regression", "line") | {"X_new": None}
+    inputs: Inputs = example("linear_regression", "line") | {"X_new": None}
     exact = linear_regression.posterior(**inputs)["weights"]
     settings = Settings(draws=LENGTHS[-1], tune=400, chains=CHAINS)
     trace = lesson.sampler(build_model(**inputs)).run(settings, lesson.seed())

@@ -85,7 +85,10 @@ def _drawn(draw: Callable[[Canvas], object], new_axes: Callable[[], Axes]) -> li
     canvas = Canvas(new_axes)
     draw(canvas)
     for axes in canvas.panels:
-        if axes.get_legend_handles_labels()[0]:
+        entries = len(axes.get_legend_handles_labels()[0])
+        if entries > 3:  # too long to find a gap among the marks
+            axes.legend(fontsize=9.5, ncols=2, loc="upper center", bbox_to_anchor=(0.45, -0.2))
+        elif entries:
             axes.legend(fontsize=9.5)
     return canvas.panels
 
@@ -112,5 +115,5 @@ def panels(draw: Callable[[Canvas], object]) -> list[Figure]:
     with styled():
         _drawn(draw, new_axes)
     for figure in figures:
-        figure.set_size_inches({1: (WIDTH, 4), 2: (4.8, 3.8)}.get(len(figures), (3.9, 3.5)))
+        figure.set_size_inches({1: (WIDTH, 4.4), 2: (4.8, 4.1)}.get(len(figures), (3.9, 3.5)))
     return figures

@@ -14,7 +14,7 @@ from twinbayes.analytic.distributions import Gaussian, MultivariateT
 from twinbayes.checks.result import Conditionals, Result
 
 from .selection import Shown, as_tree, select
-from .style import COLOURS, WIDTH, styled, twin_legend, wrapped
+from .style import COLOURS, WIDTH, density_bins, styled, twin_legend, wrapped
 
 EXACT, NUTS = COLOURS["exact"], COLOURS["nuts"]
 
@@ -58,9 +58,9 @@ def _grid(panels: int, height: float) -> dict[str, Any]:
 def marginals(result: Result) -> Figure:
     entries = select(result, 6, 10_000)
     # A few far draws from a heavy tail would squeeze the body into one bin.
-    edges = {e.name: np.linspace(*np.quantile(e.draws, [0.002, 0.998]), 41) for e in entries}
+    edges = {e.name: density_bins(e.draws, tail=0.002)[1] for e in entries}
     histograms = xr.Dataset(
-        {e.name: (("plot_axis", "bin"), _histogram(e.draws, edges[e.name])) for e in entries},
+        {e.key: (("plot_axis", "bin"), _histogram(e.draws, edges[e.name])) for e in entries},
         coords={"plot_axis": ["histogram", "left_edges", "right_edges"]},
     )
     for array in histograms.values():
@@ -74,7 +74,7 @@ def marginals(result: Result) -> Figure:
         **_grid(len(entries), 2.0),
     )
     for entry in entries:
-        axes = collection.get_target(entry.name, {})
+        axes = collection.get_target(entry.key, {})
         _exact_density(axes, entry, edges[entry.name])
         axes.set_xlabel(wrapped(entry.name, 22))
         axes.set_ylabel("density" if axes.get_subplotspec().is_first_col() else "")
@@ -118,7 +118,8 @@ def pairs(result: Result) -> Figure:
     )
     grid = matrix.viz["plot"].to_numpy()
     for row, entry in enumerate(entries):
-        _exact_density(grid[row, row], entry, np.linspace(*grid[row, row].get_xlim(), 41))
+        low, high = grid[row, row].get_xlim()
+        _exact_density(grid[row, row], entry, np.linspace(low, high, 41))
         grid[-1, row].set_xlabel(wrapped(entry.name, 20))
         grid[row, 0].set_ylabel(wrapped(entry.name, 16) if row else "density")
         grid[row, 0].locator_params(axis="y", nbins=3)
@@ -193,11 +194,11 @@ def rank(result: Result) -> Figure:
     entries = select(result, 3, 500)
     collection = az.plot_rank(as_tree(entries), **_grid(len(entries), 2.2))
     for entry in entries:
-        axes = collection.get_target(entry.name, {})
+        axes = collection.get_target(entry.key, {})
         axes.set_title(wrapped(entry.name, 22))
         axes.set_xlabel("fractional rank")
         axes.locator_params(nbins=3)
-    collection.get_target(entries[0].name, {}).set_ylabel("ECDF − uniform")
+    collection.get_target(entries[0].key, {}).set_ylabel("ECDF − uniform")
     return collection.get_viz("figure")
 
 

@@ -21,6 +21,11 @@ class Shown:
     draws: np.ndarray
     law: Distribution | None
 
+    @property
+    def key(self) -> str:
+        """Its name for ArviZ. A label may hold a slash, which a DataTree refuses."""
+        return f"{self.variable}[{self.index}]"
+
 
 def select(result: Result, most: int, length: int | None = None, thin: bool = True) -> list[Shown]:
     """Entries that vary, spread evenly. Chains are thinned, or else cut, to `length` draws."""
@@ -36,7 +41,7 @@ def select(result: Result, most: int, length: int | None = None, thin: bool = Tr
             varies &= np.triu(np.ones(x.shape[2:], bool)).ravel()
         names, law = traces.entry_names(trace, variable), result.claim.marginals.get(variable)
         pools.append(
-            [Shown(names[i], variable, i, flat[..., i], law) for i in np.flatnonzero(varies)]
+            [Shown(names[i], variable, int(i), flat[..., i], law) for i in np.flatnonzero(varies)]
         )
     counts = [0] * len(pools)
     while sum(counts) < min(most, sum(map(len, pools))):
@@ -55,7 +60,7 @@ def as_tree(entries: list[Shown]) -> Any:
         raise ValueError("this result has no finite draws that vary, so there is nothing to draw")
     chains, draws = entries[0].draws.shape
     dataset = xr.Dataset(
-        {entry.name: (("chain", "draw"), entry.draws) for entry in entries},
+        {entry.key: (("chain", "draw"), entry.draws) for entry in entries},
         coords={"chain": np.arange(chains), "draw": np.arange(draws)},
     )
     return xr.DataTree.from_dict({"posterior": dataset})

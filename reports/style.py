@@ -57,11 +57,11 @@ def wrapped(label: str, width: int) -> str:
     return "\n".join(pieces).replace("[ ", "[", 1)
 
 
-def density_bins(values: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
+def density_bins(values: ArrayLike, tail: float = 0.0005) -> tuple[np.ndarray, np.ndarray]:
     """A histogram's heights and edges. Far draws are left out of the bins, but not of the total."""
     x = np.ravel(values)
-    tail = 0.0005 if len(x) > 2_000 else 0
-    edges = np.linspace(*np.quantile(x, [tail, 1 - tail]), min(int(len(x) ** 0.5) + 3, 51))
+    low, high = np.quantile(x, [tail, 1 - tail] if len(x) > 2_000 else [0, 1])
+    edges = np.linspace(low, high, min(int(len(x) ** 0.5) + 3, 51))
     return np.histogram(x, edges)[0] / len(x) / np.diff(edges), edges
 
 

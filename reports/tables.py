@@ -58,8 +58,8 @@ def _arviz_summary(result: Result) -> Table:
     formats = {"ess_bulk": "{:,.0f}", "ess_tail": "{:,.0f}", "r_hat": "{:.3f}"}
     formats |= dict.fromkeys(["mcse_mean", "mcse_sd"], "{:.2g}")
     rows = [
-        [name, *(formats.get(key, "{:.5g}").format(value) for key, value in row.items())]
-        for name, row in summary.iterrows()
+        [entry.name, *(formats.get(key, "{:.5g}").format(value) for key, value in row.items())]
+        for entry, (_, row) in zip(entries, summary.iterrows(), strict=True)
     ]
     length = entries[0].draws.shape[1]
     note = f"Up to 8 entries, from the first {length:,} draws of each chain."

@@ -26,7 +26,8 @@ def formula(latex: str, display: bool = False) -> Markup:
         raise ValueError(f"cannot typeset {latex!r}")
     # It also writes a tilde as a letter, which gets no space round it.
     mathml = re.sub(r"<(m[io])>(~|&#x0007E;|&#x0223C;)</\1>", "<mo>∼</mo>", mathml)
-    return Markup(mathml)
+    # A stretchy bar vanishes where the reader has no maths font, and the mean of x becomes x.
+    return Markup(mathml.replace('"true">&#x000AF;', '"false">&#x000AF;'))
 
 
 def inline(text: str) -> Markup:

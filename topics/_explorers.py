@@ -8,7 +8,7 @@ import numpy as np
 
 from twinbayes.analytic import Gaussian, conditioning, gaussian_process, linear_regression
 
-from ._pictures import outline, sampled_band
+from ._pictures import exact_band, outline, sampled_band
 from .topic import Canvas, Draws, Explorer, Inputs, Slider
 
 
@@ -17,7 +17,8 @@ def temperature(inputs: Inputs, draws: Draws) -> Explorer:
     humidity, before = np.linspace(32, 58, 131), joint.marginal("humidity")
 
     def frame(canvas: Canvas, reading: float) -> str:
-        law = conditioning.posterior(**inputs | {"given": {"temperature": reading}})["hidden"]
+        changed: Inputs = inputs | {"given": {"temperature": reading}}
+        law = conditioning.posterior(**changed)["hidden"]
         canvas.panel("temperature (°C)", "humidity (%)", "The joint law, and the slice")
         canvas.limits(x=(20.5, 27.5), y=(32, 58))
         outline(canvas, joint.ellipse(0.5), "context", "joint, 50% and 95%")
@@ -63,8 +64,7 @@ def data_and_prior(inputs: Inputs, draws: Draws) -> Explorer:
         canvas.panel("x", "y", "Predictions")
         canvas.limits(x=(-5, 15), y=(-5, 11))
         canvas.band(grid, *new.noisy.interval(0.95), "context", "new observation, 95%")
-        canvas.band(grid, *new.latent.interval(0.95), "exact", "exact line, 95%")
-        canvas.line(grid, new.latent.mean, "exact")
+        exact_band(canvas, grid, new.latent, "exact line, 95%")
         if (n, prior_sd) == (own, inputs["prior_sd"]):
             sampled_band(canvas, inputs["X_new"].slope, draws["f_new"])
         canvas.points(x[:n], y[:n], "data", "data")
@@ -105,8 +105,7 @@ def length_and_noise(inputs: Inputs, draws: Draws) -> Explorer:
         exact, top = fit(length, noise_sd), fit(*best).log_evidence
         canvas.panel("x", "f(x)", "The posterior")
         canvas.limits(x=(0, 8), y=(-2.5, 2.5))
-        canvas.band(grid, *exact["f_new"].interval(0.95), "exact", "exact, 95%")
-        canvas.line(grid, exact["f_new"].mean, "exact")
+        exact_band(canvas, grid, exact["f_new"])
         if (length, noise_sd) == start:
             sampled_band(canvas, inputs["X_new"], draws["f_new"])
         canvas.points(inputs["X"], inputs["y"], "data", "data")

@@ -10,9 +10,14 @@ from .topic import Canvas, Role
 
 def twin_bands(canvas: Canvas, x: ArrayLike, law: Any, draws: np.ndarray) -> None:
     """The mean and 95% interval of a curve: exact, and from its (draw, point) draws."""
-    canvas.band(x, *law.interval(0.95), "exact", "exact, 95%")
-    canvas.line(x, law.mean, "exact")
+    exact_band(canvas, x, law)
     sampled_band(canvas, x, draws)
+
+
+def exact_band(canvas: Canvas, x: ArrayLike, law: Any, label: str = "exact, 95%") -> None:
+    low, high = law.interval(0.95)
+    canvas.band(x, low, high, "exact", label)
+    canvas.line(x, law.mean, "exact")
 
 
 def sampled_band(canvas: Canvas, x: ArrayLike, draws: np.ndarray, label: str = "NUTS, 95%") -> None:
@@ -25,7 +30,8 @@ def sampled_band(canvas: Canvas, x: ArrayLike, draws: np.ndarray, label: str = "
 def twin_densities(canvas: Canvas, law: Any, draws: np.ndarray) -> None:
     """A scalar law's density over the histogram of its draws."""
     canvas.histogram(draws.ravel(), "nuts", "NUTS")
-    x = np.linspace(*np.ravel(law.interval(0.999)), 300)
+    low, high = np.ravel(law.interval(0.999))
+    x = np.linspace(low, high, 300)
     canvas.line(x, np.exp(law.logpdf(x)), "exact", "exact")
 
 

@@ -30,8 +30,8 @@ def line() -> Inputs:
 def draw_line(canvas: Canvas, inputs: Inputs, exact: Any, draws: Draws) -> None:
     x = inputs["X_new"].slope
     canvas.panel("x", "y")
-    noisy = exact.predict(inputs["X_new"]).noisy
-    canvas.band(x, *noisy.interval(0.95), "context", "a new observation, 95%")
+    low, high = exact.predict(inputs["X_new"]).noisy.interval(0.95)
+    canvas.band(x, low, high, "context", "a new observation, 95%")
     twin_bands(canvas, x, exact["f_new"], draws["f_new"])
     canvas.points(inputs["X"].slope, inputs["y"], "data", "data")
 

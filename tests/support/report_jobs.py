@@ -13,7 +13,7 @@ SAMPLING = {"seed": 0, "sampler": "nutpie", "timeout": None}
 def exact_draws(topic, inputs, **_):
     """Like `compare_twins`, with independent draws of each exact marginal in place of NUTS's."""
     exact, rng = topic.posterior(**for_side(inputs, "analytic")), np.random.default_rng(0)
-    draws = {name: law.sample((2, 300), rng) for name, law in exact.items()}
+    draws = {name: law.sample((2, 500), rng) for name, law in exact.items()}
     return exact, tb.check_draws(draws, dict(exact), tolerance=1)
 
 
