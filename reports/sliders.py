@@ -12,6 +12,8 @@ from numpy.typing import ArrayLike
 from .rendering import render
 from .style import COLOURS, density_bins
 
+_LOG_TICKS = [float(f"{digit}e{power}") for power in range(-6, 7) for digit in (1, 3)]
+
 
 class Explorable(Protocol):
     """What `topics.topic.Explorer` offers."""
@@ -52,7 +54,7 @@ class Recorder:
         for name, ends in [("x", x), ("y", y)]:
             axis = self.panels[-1]["layout"][f"{name}axis"]
             if name in log:
-                axis.update(type="log", minorloglabels="complete", nticks=6)
+                axis.update(type="log", tickvals=_LOG_TICKS, tickformat=",~g")
             if ends is not None:
                 axis["range"] = _rounded(np.log10(ends) if name in log else ends)
 
