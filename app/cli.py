@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from .fit.options import add_kinds, count
+from .lessons import LESSONS
 from .topics import CATALOGUE
 
 BAD_INPUT, INTERRUPTED = 2, 130
@@ -102,20 +103,22 @@ def _add_sampling_options(parser: argparse.ArgumentParser) -> None:
 def _list(_: argparse.Namespace) -> int:
     width = max(map(len, CATALOGUE))
     print("\n".join(f"{name:{width}}  {title}" for name, title in CATALOGUE.items()))
+    print("\n".join(f"{name:{width}}  Lesson: {title}" for name, title in LESSONS.items()))
     return 0
 
 
-def _topic(text: str) -> str:
-    if (name := text.lower().replace("-", "_")) not in CATALOGUE:
-        raise ValueError(f"there is no topic {name!r}; choose from {', '.join(CATALOGUE)}")
+def _topic(text: str, known: Sequence[str]) -> str:
+    if (name := text.lower().replace("-", "_")) not in known:
+        raise ValueError(f"there is no topic {name!r}; choose from {', '.join(known)}")
     return name
 
 
 def _run(options: argparse.Namespace) -> int:
-    names = [_topic(name) for name in options.topics]
+    known = [*CATALOGUE, *LESSONS]
+    names = [_topic(name, known) for name in options.topics]
     from .run import run_topics
 
-    chosen = [name for name in CATALOGUE if name in names or not names]
+    chosen = [name for name in known if name in names or not names]
     sampling = _sampling(options)
     return exit_code(run_topics(chosen, options.out, options.traces, options.jobs, sampling))
 
@@ -137,7 +140,7 @@ def _fit(options: argparse.Namespace) -> int:
 
 
 def _new(options: argparse.Namespace) -> int:
-    name = _topic(options.topic)
+    name = _topic(options.topic, [*CATALOGUE])
     from .new.project import write_project
 
     files = write_project(name, options.folder, options.example, options.notebook)

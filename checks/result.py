@@ -13,6 +13,7 @@ from .claims import Claim
 from .density.findings import DensityCheck, worst
 from .draws import DrawsCheck, Verdict
 from .statistics import SD_SHARE
+from .threads import one_blas_thread
 
 type Blame = Literal["claim", "sampler"] | None
 
@@ -63,7 +64,8 @@ class Result:
 
     def covariances(self) -> pd.DataFrame:
         """Exact and sampled covariances, with Monte Carlo standard errors."""
-        return moments.covariances(self.require_trace(), self.claim)
+        with one_blas_thread():
+            return moments.covariances(self.require_trace(), self.claim)
 
     def require_trace(self) -> xr.DataTree:
         if self.trace is None:
