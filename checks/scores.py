@@ -56,16 +56,17 @@ def of_law(law: Distribution, x: Array, name: str, names: list[str]) -> Iterator
         yield from _of_gaussian(law, x, name, names)
         return
     x = x.astype(float, copy=False)
-    if not isinstance(law, Elementwise):
-        if law.marginals is not None:
-            z = law.marginals.to_scores(x)
-            yield from _of_scores(z, x, name, _as_scores(names), None)
-        names = [f"{name}, conditional {k}" for k in range(law.n_scores)]
-    yield from _of_scores(law.to_scores(x), x, name, _as_scores(names), np.eye(law.n_scores))
+    if not isinstance(law, Elementwise) and (each := law.marginals) is not None:
+        single = _score_names(each, name, names, law.size)
+        yield from _of_scores(each.to_scores(x), x, name, single, None)
+    names = _score_names(law, name, names, law.n_scores)
+    yield from _of_scores(law.to_scores(x), x, name, names, np.eye(law.n_scores))
 
 
-def _as_scores(names: list[str]) -> list[str]:
-    return [f"{name} (normal score)" for name in names]
+def _score_names(law: Distribution, name: str, entries: list[str], count: int) -> list[str]:
+    if isinstance(law, Elementwise):
+        return [f"{entry} (as a normal score)" for entry in entries]
+    return [f"{name} (normal score {k + 1} of {count})" for k in range(count)]
 
 
 def _of_scores(
@@ -135,10 +136,9 @@ def of_conditional(entry: Entry, trace: xr.DataTree) -> Iterator[Finding]:
     z = _all_at_once(entry, first, rows, flat)
     if z is None:
         z = _one_by_one(entry, first, rows, flat)
-    if not isinstance(first, Elementwise):
-        names = [f"{entry.name}{given}, conditional {k}" for k in range(z.shape[-1])]
+    names = _score_names(first, entry.name + given, names, z.shape[-1])
     z = z.reshape(*x.shape[:2], -1)
-    yield from _of_scores(z, x, entry.name, _as_scores(names), np.eye(z.shape[-1]))
+    yield from _of_scores(z, x, entry.name, names, np.eye(z.shape[-1]))
 
 
 def _all_at_once(entry: Entry, first: Distribution, x: Array, parents: dict) -> Array | None:

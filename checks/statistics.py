@@ -166,7 +166,9 @@ def _independence(variable: str, child: Series, parent: Series) -> Iterator[Test
     for kind, rows, words in views:
 
         def label(i: int, words: str = words) -> str:
-            return f"the sampled correlation of {words}{names[i // width]} and {others[i % width]}"
+            return (
+                f"the sampled correlation of {words}{names[i // width]}, with {others[i % width]},"
+            )
 
         block = (rows, slice(2 * k, None))
         yield Tests(variable, kind, error[block].ravel(), se[block].ravel() + 1e-9, label)
