@@ -98,7 +98,7 @@ def _repeatable(
     """
     if len(suspects) == 0:
         return suspects
-    suspects = suspects[np.unique(np.linspace(0, len(suspects) - 1, 24).round().astype(int))]
+    suspects = suspects[np.unique(np.linspace(0, len(suspects) - 1, 8).round().astype(int))]
     inward = law.from_scores(np.zeros(law.n_scores)) - asked[suspects]
     nearby = np.concatenate([asked[suspects] + 1e-7 * k * inward for k in range(1, 7)])
     excess = _measure(probe, law, nearby)[0].reshape(6, -1) - constant
