@@ -24,10 +24,9 @@ def numbers(name: str, value: ArrayLike) -> Array:
         raise ValueError(f"{name} must hold real numbers: {error}") from None
     if np.ma.is_masked(value):
         raise ValueError(f"{name} has masked entries; drop or fill them")
-    if array.size > 10_000 and array.flags.forc:
-        flat = array.ravel(order="K")
+    if array.size > 10_000:
         with np.errstate(all="ignore"):
-            if np.isfinite(flat @ flat):  # one quick pass, which allocates nothing
+            if np.isfinite(array.sum()):  # one quick pass, which allocates nothing
                 return array
     finite = np.isfinite(array)
     if not finite.all():

@@ -89,7 +89,7 @@ def slopes(kernel: Any, a: Array, b: Array, weights: Array) -> list[float]:
     if type(kernel) not in FIELDS:
         return []
     if type(kernel) in (Linear, Constant):
-        return [2 * float(np.vdot(weights, kernel.between(a, b)))]
+        return [2 * float(np.sum(weights * kernel.between(a, b)))]
     # Below, each term is ∂ log k / ∂ log θ, with one entry for each input dimension.
     scales = np.reshape(kernel.length_scale, (-1, 1, 1))
     if isinstance(kernel, Periodic):
@@ -107,6 +107,7 @@ def slopes(kernel: Any, a: Array, b: Array, weights: Array) -> list[float]:
             terms.append(kernel.alpha * (u / (1 + u) - np.log1p(u)))
     found = [2 * float(weighted.sum())]
     for name, term in zip(FIELDS[type(kernel)][1:], terms, strict=True):
-        each = term.reshape(len(term), -1) @ weighted.ravel()
+        # Not `@`: NumPy's BLAS threads would then spin against those of SciPy's Cholesky.
+        each = np.einsum("ki,i->k", term.reshape(len(term), -1), weighted.ravel())
         found += list(each) if np.size(getattr(kernel, name)) > 1 else [each.sum()]
     return found

@@ -162,7 +162,7 @@ def _reduce_by_products(A: Array, b: Array, weights: Array) -> Array | None:
     """The Cholesky factor of Mᵀ M, twice as fast as QR; None if it would keep under 11 digits."""
     width, common = A.shape[1] + 1, weights.min() == weights.max()
     products = np.zeros((width, width))
-    for k, rows in enumerate(blocks(len(A), width, values=2**18)):
+    for k, rows in enumerate(blocks(len(A), width, values=2**21)):
         block, target = A[rows], b[rows]
         if not common:
             block, target = block * weights[rows, None], target * weights[rows]

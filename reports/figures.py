@@ -123,6 +123,7 @@ def pairs(result: Result) -> Figure:
         grid[-1, row].set_xlabel(wrapped(entry.name, 20))
         grid[row, 0].set_ylabel(wrapped(entry.name, 16) if row else "density")
         grid[row, 0].locator_params(axis="y", nbins=3)
+        grid[-1, row].tick_params(axis="x", labelrotation=30)
         for unused in grid[row, row + 1 :]:
             unused.set_visible(False)
         for column in range(row):
