@@ -10,7 +10,7 @@ import xarray as xr
 from . import traces
 from .batches import Mixing
 from .claims import Claim
-from .statistics import Discrepancy, Evidence
+from .statistics import SD_SHARE, Discrepancy, Evidence
 
 type Verdict = Literal["agree", "disagree", "inconclusive"]
 
@@ -52,7 +52,7 @@ class DrawsCheck:
         if not (np.isfinite(self.resolution) and self.ess > 0):
             return None
         # Errors in an sd are relative, so they shrink as 1/√draws on a log scale.
-        growth = (np.log1p(0.6 * self.resolution) / np.log1p(0.6 * self.tolerance)) ** 2
+        growth = (np.log1p(SD_SHARE * self.resolution) / np.log1p(SD_SHARE * self.tolerance)) ** 2
         growth = max(growth, min(self.resolution, 1.0) ** 2 / self.tolerance**2)
         return int(np.ceil(self.n_draws * max(growth, MIN_ESS / self.ess)))
 

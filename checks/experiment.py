@@ -97,7 +97,7 @@ class Experiment:
         if "draws" in self.fixed and "adaptation" in self.fixed:
             return self._run("sampling")
         pilot = self._run("pilot run", max_depth=7)
-        size = self._free(pilot).shape[-1]
+        size = self._free(pilot.trace).shape[-1]
         # Learning a low-rank matrix takes seconds at 200 dimensions, and minutes at 600.
         if (
             pilot.cost > 60 * max(1, size / 100) ** 2
@@ -123,9 +123,8 @@ class Experiment:
         self.last = Run(settings, trace, check, evidence, gradients)
         return self.last
 
-    def _free(self, source: Run | xr.DataTree) -> np.ndarray:
+    def _free(self, trace: xr.DataTree) -> np.ndarray:
         """The sampled variables, claimed or not, less entries that are constant by construction."""
-        trace = source.trace if isinstance(source, Run) else source
         arrays = [traces.values(trace, rv.name) for rv in self.sampler.model.free_RVs]
         x = np.concatenate([a.reshape(*a.shape[:2], -1) for a in arrays], axis=-1)
         moves = np.ptp(x, axis=(0, 1)) > 1e-15 * np.abs(x[0, 0])

@@ -30,18 +30,18 @@ def array(name: str, value: Any, shape: tuple[int, ...] | None = None, like: Any
     return result.reshape(shape)
 
 
+def require_positive(name: str, value: Array, or_zero: bool = False) -> Array:
+    if (value < 0).any() or not (or_zero or value.all()):
+        raise ValueError(f"{name} must {'not be negative' if or_zero else 'be positive'}")
+    return value
+
+
 def sd(name: str, value: Any, size: int, like: Any = None) -> Array:
-    result = array(name, value, (size,), like)
-    if (result < 0).any():
-        raise ValueError(f"{name} must not be negative")
-    return result
+    return require_positive(name, array(name, value, (size,), like), or_zero=True)
 
 
 def positive(name: str, value: Any, shape: tuple[int, ...] = (), like: Any = None) -> Array:
-    result = array(name, value, shape, like)
-    if (result <= 0).any():
-        raise ValueError(f"{name} must be positive")
-    return result
+    return require_positive(name, array(name, value, shape, like))
 
 
 def table(name: str, value: Any, like: Any = None) -> Array:

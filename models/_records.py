@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from ._inputs import Array, array
+from ._inputs import Array, array, require_positive
 
 
 def number(name: str, value: Any) -> Array:
@@ -14,15 +14,9 @@ def number(name: str, value: Any) -> Array:
     return result.reshape(())
 
 
-def positive(name: str, value: Array, or_zero: bool = False) -> Array:
-    if (value < 0).any() or not (or_zero or value.all()):
-        raise ValueError(f"{name} must {'not be negative' if or_zero else 'be positive'}")
-    return value
-
-
 def parameters(**values: Any) -> list[Array]:
     """One positive number each, as float64: PyTensor may hold a Python float in 32 bits."""
-    return [positive(name, number(name, value)) for name, value in values.items()]
+    return [require_positive(name, number(name, value)) for name, value in values.items()]
 
 
 def switch(name: str, value: Any) -> bool:
@@ -84,7 +78,7 @@ def by_label(name: str, value: Any, labels: list[Any]) -> Array:
         if len(value) != len(labels) or any(label not in value for label in labels):
             raise ValueError(f"{name} must have the labels {labels}")
         value = [value[label] for label in labels]
-    return positive(name, array(name, value, (len(labels),)))
+    return require_positive(name, array(name, value, (len(labels),)))
 
 
 class Groups:

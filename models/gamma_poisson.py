@@ -10,6 +10,7 @@ import pymc as pm
 from numpy.typing import ArrayLike
 
 from . import _records as check
+from ._inputs import require_positive
 
 
 def build_model(
@@ -21,7 +22,7 @@ def build_model(
     groups: ArrayLike | None = None,
 ) -> pm.Model:
     events, time = check.columns(groups, counts=counts, exposure=exposure)
-    events, time = check.whole("counts", events), check.positive("exposure", time, or_zero=True)
+    events, time = check.whole("counts", events), require_positive("exposure", time, or_zero=True)
     if ((events > 0) & (time == 0)).any():
         raise ValueError("counts has events where exposure is zero")
     group = check.Groups(groups, len(events), prior_shape=prior_shape, prior_rate=prior_rate)

@@ -11,6 +11,7 @@ import pymc as pm
 from numpy.typing import ArrayLike
 
 from . import _records as check
+from ._inputs import require_positive
 
 
 def build_model(
@@ -23,7 +24,7 @@ def build_model(
 ) -> pm.Model:
     a, b, k = check.parameters(prior_shape=prior_shape, prior_rate=prior_rate, shape=shape)
     ended, outlasted = check.lifetimes(y, censored)
-    longest = check.positive("y", np.append(ended, outlasted)).max(initial=1)
+    longest = require_positive("y", np.append(ended, outlasted)).max(initial=1)
     if k * np.log(longest) > np.log(np.finfo(float).max):
         raise ValueError("y to the power shape overflows; measure y in a larger unit")
 

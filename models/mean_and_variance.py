@@ -11,6 +11,7 @@ import pymc as pm
 from numpy.typing import ArrayLike
 
 from . import _records as check
+from ._inputs import require_positive
 
 
 def build_model(
@@ -31,7 +32,7 @@ def build_model(
         variance = pm.InverseGamma("variance", alpha=shape, beta=scale)
         mu = pm.Normal("mu", check.number("prior_mean", prior_mean), pm.math.sqrt(variance / count))
         if check.switch("log_normal", log_normal):
-            pm.LogNormal("y", mu, pm.math.sqrt(variance), observed=check.positive("y", values))
+            pm.LogNormal("y", mu, pm.math.sqrt(variance), observed=require_positive("y", values))
         else:
             pm.Normal("y", mu, pm.math.sqrt(variance), observed=values)
     return model

@@ -8,6 +8,7 @@ import pymc as pm
 from numpy.typing import ArrayLike
 
 from . import _records as check
+from ._inputs import require_positive
 
 
 def build_model(
@@ -18,5 +19,5 @@ def build_model(
 
     with pm.Model() as model:
         mu = pm.Normal("mu", check.number("prior_mean", prior_mean), spread)
-        pm.Normal("y", mu, check.positive("noise_sd", noise), observed=values)
+        pm.Normal("y", mu, require_positive("noise_sd", noise), observed=values)
     return model

@@ -12,11 +12,12 @@ from numpy.typing import ArrayLike
 from pymc.distributions.transforms import Interval
 
 from . import _records as check
+from ._inputs import require_positive
 
 
 def build_model(*, y: ArrayLike, prior_shape: float, prior_minimum: float) -> pm.Model:
     a, m = check.parameters(prior_shape=prior_shape, prior_minimum=prior_minimum)
-    values = check.positive("y", check.columns(y=y)[0], or_zero=True)
+    values = require_positive("y", check.columns(y=y)[0], or_zero=True)
     wall = values.max(initial=float(m))
 
     with pm.Model() as model:

@@ -11,7 +11,7 @@ import pymc as pm
 from numpy.typing import ArrayLike
 
 from . import _records as check
-from ._inputs import Array
+from ._inputs import Array, require_positive
 
 
 def build_model(
@@ -22,7 +22,7 @@ def build_model(
     (kappa,) = check.parameters(concentration=concentration)
     pull = check.number("prior_concentration", prior_concentration)
     # PyMC refuses a concentration of zero; the smallest positive one has the same density.
-    pull = np.maximum(check.positive("prior_concentration", pull, or_zero=True), 1e-300)
+    pull = np.maximum(require_positive("prior_concentration", pull, or_zero=True), 1e-300)
 
     with pm.Model() as model:
         direction = pm.VonMises("direction", mu=start, kappa=pull)
