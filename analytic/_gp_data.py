@@ -11,6 +11,8 @@ from ._inputs import Array
 from ._linalg import EPS, LOG_2PI, Root, solve_lower
 from .kernels import Kernel
 
+TOO_ROUGH = "y cannot be interpolated by this kernel in double precision; raise noise_sd"
+
 
 @dataclass(frozen=True, eq=False)
 class Readings:
@@ -35,12 +37,14 @@ class Readings:
 
 def merge_repeats(X: Array, y: Array, noise_var: Array) -> Readings:
     """Readings at one input say no more than their precision-weighted mean."""
-    if len(np.unique(X[:, 0])) == len(X):
+    if increasing(X[:, 0]) or increasing(np.sort(X[:, 0])):
         return Readings(X.copy(), y.copy(), noise_var, 0.0)
     # Sorted by noise, each group's first reading is its most precise.
     order = np.argsort(noise_var, kind="stable")
     y, noise_var = y[order], noise_var[order]
-    X, first, group = np.unique(X[order], axis=0, return_index=True, return_inverse=True)
+    axis = 0 if X.shape[1] > 1 else None  # comparing rows is ten times slower
+    _, first, group = np.unique(X[order], axis=axis, return_index=True, return_inverse=True)
+    X, group = X[order[first]], group.ravel()
     noisy, gap = noise_var > 0, y - y[first][group]
     if (np.abs(gap[~noisy]) > 8 * EPS * np.abs(y[~noisy])).any():
         raise ValueError("y has different values at the same input, which needs noise_sd above 0")
@@ -52,6 +56,10 @@ def merge_repeats(X: Array, y: Array, noise_var: Array) -> Readings:
     # k equal exact readings lie along a diagonal, which is √k times longer than one axis.
     log_rest -= 0.5 * np.log(total[merged_var == 0]).sum()
     return Readings(X, y[first] + shift, merged_var, float(log_rest))
+
+
+def increasing(x: Array) -> bool:
+    return bool((x[1:] > x[:-1]).all())
 
 
 def _log_2pi(variances: Array) -> float:

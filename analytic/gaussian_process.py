@@ -8,18 +8,21 @@ y and f(X_new) are jointly Gaussian, so this is conditioning. With L Lᵀ = K + 
 
     f_new ~ N(prior_mean(X_new) + Vᵀ z,  K(X_new, X_new) − Vᵀ V)
 
-and the log evidence is −½ (zᵀ z + log |2π L Lᵀ|).
+and the log evidence is −½ (zᵀ z + log |2π L Lᵀ|). For a Matérn kernel of one column, a Kalman
+smoother gives the same law in linear time; `_matern` derives it.
 """
 
 from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from . import _inputs as check
-from ._gp_data import amplification, factor_readings, merge_repeats
-from ._inputs import Array
+from ._gp_data import TOO_ROUGH, Readings, amplification, factor_readings, merge_repeats
+from ._inputs import Array, Labels
 from ._linalg import LOG_2PI, blocks, row_norms
+from ._matern import Smoothed, as_markov
 from ._prediction import common_noise, with_noise
 from .distributions import Gaussian, Posterior, Prediction
 from .distributions.gaussian import Deferred
@@ -56,29 +59,43 @@ class ProcessPosterior(Posterior):
     ) -> None:
         inputs, targets = check.observations(X, y)
         data = merge_repeats(inputs, targets, check.row_noise(noise_sd, X, len(inputs)) ** 2)
+        self._width, self._columns = inputs.shape[1], check.column_labels(X)
+        self._noise_sd = common_noise(noise_sd)
+        self._fit: _Factored | Smoothed
+        if markov := as_markov(kernel, self._width):
+            self._fit = Smoothed(markov, data, partial(mean_at, prior_mean))
+        else:
+            self._fit = _Factored(kernel, data, prior_mean)
+        if X_new is None:
+            f_new = self._fit.latent(inputs, check.row_labels(X))
+        else:
+            f_new = self.predict(X_new).latent
+        super().__init__({"f_new": f_new}, data.log_rest + self._fit.log_evidence)
+
+    def predict(self, X_new: ArrayLike, noise_sd: ArrayLike | None = None) -> Prediction[Gaussian]:
+        """Means and sds take memory linear in X_new; the covariance waits until it is read."""
+        new = check.matrix("X_new", X_new, self._width, self._columns)
+        return with_noise(self._fit.latent(new, check.row_labels(X_new)), noise_sd, self._noise_sd)
+
+
+class _Factored:
+    def __init__(self, kernel: Kernel, data: Readings, prior_mean: Mean) -> None:
         check.require_dense("X", len(data.X))
         self._data, self._kernel, self._prior_mean = data, kernel, prior_mean
-        self._columns, self._noise_sd = check.column_labels(X), common_noise(noise_sd)
-
         self._root = L = factor_readings(kernel, data)
         residual = (data.y - mean_at(prior_mean, data.X))[None]
         self._z = z = L.whiten(residual)[0]
         if L.rank < len(data.X) and not L.spans(residual, z[None], data.y)[0]:
-            raise ValueError(
-                "y cannot be interpolated by this kernel in double precision; raise noise_sd"
-            )
-        log_evidence = data.log_rest - 0.5 * float(z @ z + L.rank * LOG_2PI + L.log_det)
-        f_new = self.predict(X if X_new is None else X_new).latent
-        super().__init__({"f_new": f_new}, log_evidence)
+            raise ValueError(TOO_ROUGH)
+        self.log_evidence = -0.5 * float(z @ z + L.rank * LOG_2PI + L.log_det)
 
-    def predict(self, X_new: ArrayLike, noise_sd: ArrayLike | None = None) -> Prediction[Gaussian]:
-        """Means and sds take memory linear in X_new; the covariance waits until it is read."""
-        new = check.matrix("X_new", X_new, self._data.X.shape[1], self._columns).copy()
+    def latent(self, X_new: Array, labels: Labels) -> Gaussian:
+        new = X_new.copy()
         mean, prior_var, anchor = self._prior(new)
         var, rounding = prior_var.copy(), 1e-13 * self._kernel.diag(new)
         for rows in blocks(len(new), len(self._z), values=2**20):
             Vt = self._whitened_cross(new[rows], anchor[rows])
-            mean[rows] += Vt @ self._z
+            mean[rows] += np.einsum("ij,j", Vt, self._z)
             var[rows] -= row_norms(Vt) ** 2
             rounding[rows] *= amplification(self._root, Vt)
 
@@ -87,9 +104,7 @@ class ProcessPosterior(Posterior):
             same_noise = (anchor == anchor[:, None]) & ~free
             return self._kernel(new) * np.outer(free, free) + same_noise * prior_var - Vt @ Vt.T
 
-        labels = check.row_labels(X_new)
-        latent = Deferred(mean, var.clip(0), cov=cov, labels=labels, rounding=rounding)
-        return with_noise(latent, noise_sd, self._noise_sd)
+        return Deferred(mean, var.clip(0), cov=cov, labels=labels, rounding=rounding)
 
     def _prior(self, new: Array) -> tuple[Array, Array, np.ndarray]:
         """The mean and variance to condition, and the reading that each input is anchored to.

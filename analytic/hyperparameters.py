@@ -20,6 +20,7 @@ from . import linear_regression as regression
 from . import sparse_gaussian_process as sparse
 from ._inputs import Array
 from ._linalg import LOG_2PI, reduce_rows, row_norms
+from ._matern import as_markov
 from ._search import Knob, Summit, maximise
 from .kernels import Kernel, require_kernel
 
@@ -100,10 +101,13 @@ def gaussian_process(
     require_kernel(kernel).diag(rows)  # refuses length scales that do not fit the columns
     given: dict[str, Any] = {"X": X, "y": y, "prior_mean": prior_mean}
     topic: Callable[..., Any] = process.posterior
-    if X_inducing is None:
-        check.require_dense("X", len(rows))
-    else:
+    in_order = None
+    if X_inducing is not None:
         topic, given["X_inducing"] = sparse.posterior, X_inducing
+    elif as_markov(kernel, rows.shape[1]):
+        in_order = np.array([rows[:, 0], residual, noise**2]).take(np.argsort(rows[:, 0]), axis=1)
+    else:
+        check.require_dense("X", len(rows))
 
     def choice(values: Array) -> dict[str, Any]:
         tried = _kernel_tuning.rebuild(kernel, iter(values))
@@ -112,8 +116,10 @@ def gaussian_process(
     def evidence(values: Array) -> float | tuple[float, Array]:
         if X_inducing is not None:
             return topic(**given, **choice(values)).log_evidence
-        noise_var = (values[-1] * noise) ** 2
-        return _gp_evidence.evidence(choice(values)["kernel"], rows, residual, noise_var)
+        tried = _kernel_tuning.rebuild(kernel, iter(values))
+        if in_order is not None and (markov := as_markov(tried, 1)):
+            return markov.log_evidence(in_order[0], in_order[1], values[-1] ** 2 * in_order[2])
+        return _gp_evidence.evidence(tried, rows, residual, (values[-1] * noise) ** 2)
 
     knobs = [*_kernel_tuning.knobs(kernel, rows, size), noise_knob]
     summit = maximise(evidence, knobs, fixed, restarts, seed)

@@ -1,7 +1,9 @@
 """Each closed form and its peer on one random problem, as two calls with the same answer."""
 
+import celerite2
 import numpy as np
 from scipy import stats
+from scipy.spatial.distance import cdist
 from sklearn.discriminant_analysis import QuadraticDiscriminantAnalysis
 from sklearn.gaussian_process import GaussianProcessRegressor
 from sklearn.gaussian_process import kernels as sk
@@ -72,6 +74,26 @@ def evidence(rng, rows):
     return ours, peer
 
 
+def matern(rng, rows, family):
+    x = np.sort(rng.uniform(0, rows / 10, rows))
+    y = np.sin(x) + rng.normal(0, 0.3, rows)
+
+    def ours():
+        kernel = getattr(kernels, family)(length_scale=1.3, sd=1.5)
+        exact = gaussian_process.posterior(X=x, y=y, kernel=kernel, noise_sd=0.3)
+        return exact.log_evidence, exact["f_new"].mean
+
+    def peer():
+        if family == "Matern12":
+            term = celerite2.terms.RealTerm(a=1.5**2, c=1 / 1.3)
+        else:  # a limit as eps falls; this eps balances that error against rounding
+            term = celerite2.terms.Matern32Term(sigma=1.5, rho=1.3, eps=1e-3)
+        model = celerite2.GaussianProcess(term, t=x, yerr=0.3)
+        return model.log_likelihood(y), model.predict(y)
+
+    return ours, peer
+
+
 def classifier(rng, rows, size):
     y = np.arange(rows) % 5
     X = rng.normal(size=(rows, size)) + rng.normal(size=(5, size))[y]
@@ -91,6 +113,14 @@ def density(rng, rows, size):
     return (
         lambda: (Gaussian(mean, cov).logpdf(x),),
         lambda: (stats.multivariate_normal(mean, cov).logpdf(x),),
+    )
+
+
+def distance(rng, rows, size):
+    (mean, cov), x = _moments(rng, size), rng.normal(size=(rows, size))
+    return (
+        lambda: (Gaussian(mean, cov).mahalanobis(x),),
+        lambda: (cdist(mean[None], x, "mahalanobis", VI=np.linalg.inv(cov))[0],),
     )
 
 
@@ -147,17 +177,26 @@ ROWS = [
     ("Regression, 1e6 × 50", "`BayesianRidge`", regression, (10**6, 50, "BayesianRidge")),
     ("Regression, 1e6 × 50", "`Ridge`, mean only", regression, (10**6, 50, "Ridge")),
     ("Regression, 50 × 3", "`BayesianRidge`", regression, (50, 3, "BayesianRidge")),
+    ("Regression, 50 × 3", "`Ridge`, mean only", regression, (50, 3, "Ridge")),
     ("GP, 4,000 points, sd at 1,000", "`GaussianProcessRegressor`", process, (4_000, 1_000)),
     ("GP, 50 points, sd at 20", "`GaussianProcessRegressor`", process, (50, 20)),
     ("GP evidence maximised, 1,000 points", "`GaussianProcessRegressor`", evidence, (1_000,)),
+    ("GP evidence maximised, 50 points", "`GaussianProcessRegressor`", evidence, (50,)),
+    ("Matérn 3/2 evidence and mean, 1e6 points", "celerite2", matern, (10**6, "Matern32")),
+    ("Matérn 1/2 evidence and mean, 1e6 points", "celerite2", matern, (10**6, "Matern12")),
+    ("Matérn 3/2 evidence and mean, 1e5 points", "celerite2", matern, (10**5, "Matern32")),
+    ("Matérn 3/2 evidence and mean, 50 points", "celerite2", matern, (50, "Matern32")),
     ("Plug-in QDA, 1e6 × 10, 5 classes", "scikit-learn", classifier, (10**6, 10)),
     ("Plug-in QDA, 100 × 3, 5 classes", "scikit-learn", classifier, (100, 3)),
     ("Log density, 1e6 × 10", "SciPy", density, (10**6, 10)),
     ("Log density, 50 × 10", "SciPy", density, (50, 10)),
+    ("Mahalanobis, 1e6 × 10", "SciPy's `cdist`", distance, (10**6, 10)),
+    ("Mahalanobis, 50 × 10", "SciPy's `cdist`", distance, (50, 10)),
     ("Conditioning, 1,000 on 1,000", "Schur complement and SciPy", condition, (2_000,)),
     ("Conditioning, 5 on 5", "Schur complement and SciPy", condition, (10,)),
     ("Kalman smoother, 1e5 steps, 2 states", "statsmodels", smoother, (10**5, 2, 0)),
     ("Kalman smoother, 1e5 steps, 10 states", "statsmodels", smoother, (10**5, 10, 0)),
     ("The same, a fifth missing", "statsmodels", smoother, (10**5, 10, 0.2)),
     ("Kalman smoother, 50 steps, 2 states", "statsmodels", smoother, (50, 2, 0)),
+    ("Kalman smoother, 50 steps, 10 states", "statsmodels", smoother, (50, 10, 0)),
 ]

@@ -310,7 +310,7 @@ class Deferred(Gaussian):
     def __init__(
         self,
         mean: Array,
-        var: Array,
+        var: Array | Callable[[], Array],
         *,
         cov: Callable[[], Array],
         root: Callable[[], Root] | None = None,
@@ -318,11 +318,15 @@ class Deferred(Gaussian):
         rounding: Array | float = 0.0,
     ) -> None:
         self._place(mean, labels)
-        self.var, self.rounding, self._cov, self._root = var, rounding, cov, root
+        self._var, self.rounding, self._cov, self._root = var, rounding, cov, root
 
     @property
     def name(self) -> str:
         return "Gaussian"
+
+    @cached_property
+    def var(self) -> Array:
+        return self._var() if callable(self._var) else self._var
 
     @cached_property
     def cov(self) -> Array:
