@@ -10,6 +10,7 @@ from scipy.special import log_softmax
 
 from . import _inputs as check
 from ._inputs import Array, Labels
+from ._linalg import blocks
 from ._records import categories, same_rows
 from .distributions import Distribution
 
@@ -26,18 +27,32 @@ class Classifier:
     columns: Labels
 
     def log_probabilities(self, X_new: ArrayLike) -> Array:
-        rows = check.matrix("X_new", X_new, self.laws[0].size, self.columns)
-        densities = np.array([law.logpdf(rows) for law in self.laws])
-        if not np.isfinite(densities.max(axis=0)).all():
-            raise ValueError("X_new has a row so far from every class that its distance overflows")
-        return log_softmax(densities + np.log(self.shares)[:, None], axis=0).T
+        return log_softmax(self._log_odds(X_new), axis=0).T
 
     def probabilities(self, X_new: ArrayLike) -> Array:
-        return np.exp(self.log_probabilities(X_new))
+        odds = self._log_odds(X_new)
+        np.exp(odds, out=odds)
+        odds /= odds.sum(axis=0)
+        return odds.T
 
     def classify(self, X_new: ArrayLike) -> Any:
         """The most probable label for each row."""
-        return np.array(self.classes)[self.log_probabilities(X_new).argmax(axis=1)]
+        return np.array(self.classes)[self._log_odds(X_new).argmax(axis=0)]
+
+    def _log_odds(self, X_new: ArrayLike) -> Array:
+        """(class, row): each class against the row's most probable."""
+        rows = check.matrix("X_new", X_new, self.laws[0].size, self.columns)
+        odds = np.empty((len(self.laws), len(rows)))
+        for part in blocks(len(rows), rows.shape[1], values=2**18):
+            for k, law in enumerate(self.laws):
+                odds[k, part] = law.logpdf(rows[part]) + np.log(self.shares[k])
+            best = odds[:, part].max(axis=0)
+            if not np.isfinite(best).all():
+                raise ValueError(
+                    "X_new has a row so far from every class that its distance overflows"
+                )
+            odds[:, part] -= best
+        return odds
 
 
 def by_class(

@@ -1,5 +1,6 @@
 """Turn arguments into float arrays, or raise a ValueError that names the argument."""
 
+import math
 import os
 from collections.abc import Hashable, Iterable
 from typing import Any
@@ -15,6 +16,8 @@ MAX_DENSE = 30_000
 
 def numbers(name: str, value: ArrayLike) -> Array:
     """A finite float array of any shape."""
+    if isinstance(value, float) and math.isfinite(value):
+        return np.array(value)
     try:
         raw = np.asarray(value)
         if raw.dtype.kind in "cmM":
@@ -22,14 +25,14 @@ def numbers(name: str, value: ArrayLike) -> Array:
         array = raw.astype(float, copy=False)
     except (TypeError, ValueError) as error:
         raise ValueError(f"{name} must hold real numbers: {error}") from None
-    if np.ma.is_masked(value):
+    if raw is not value and np.ma.is_masked(value):
         raise ValueError(f"{name} has masked entries; drop or fill them")
     if array.size > 10_000:
         with np.errstate(all="ignore"):
             if np.isfinite(array.sum()):  # one quick pass, which allocates nothing
                 return array
     finite = np.isfinite(array)
-    if not finite.all():
+    if np.count_nonzero(finite) < array.size:  # quicker than `all` on a small array
         where = f" at position {np.argwhere(~finite)[0].tolist()}" if array.ndim else ""
         raise ValueError(f"{name} has a NaN or infinite value{where}")
     return array
@@ -37,7 +40,7 @@ def numbers(name: str, value: ArrayLike) -> Array:
 
 def positive(name: str, value: ArrayLike, *, or_zero: bool = False) -> Array:
     array = numbers(name, value)
-    if (array < 0 if or_zero else array <= 0).any():
+    if np.count_nonzero(array < 0 if or_zero else array <= 0):
         rule = "must not be negative" if or_zero else "must be positive"
         raise ValueError(f"{name} {rule}, but has the value {array.min():g}")
     return array

@@ -54,12 +54,13 @@ class Root:
     @classmethod
     def of_cov(cls, cov: Array, name: str | None = None, scale: Array | None = None) -> Self:
         """With a `name`, an indefinite matrix is refused; without, it is put down to rounding."""
-        variances = np.diag(cov)
-        if name and ((variances < 0).any() or cov[variances == 0].any()):
+        variances = cov.diagonal()
+        flat = variances <= 0
+        if name and np.count_nonzero(flat) and cov[flat].any():
             raise ValueError(
                 f"{name} is not positive semi-definite: its diagonal has {variances.min():g}"
             )
-        scale = np.sqrt(variances.clip(0)) if scale is None else scale
+        scale = np.sqrt(np.maximum(variances, 0)) if scale is None else scale
         root = cls.cholesky(cov, scale)
         if root.is_sturdy:
             return root
@@ -99,9 +100,9 @@ class Root:
 
     @property
     def pivots(self) -> Array:
-        return np.diag(self.lower)
+        return self.lower.diagonal()
 
-    @property
+    @cached_property
     def is_sturdy(self) -> bool:
         """Of full rank, with no pivot near rounding."""
         full = self.rank == len(self.order)
@@ -127,6 +128,29 @@ class Root:
         if square.flags.f_contiguous:  # BLAS would copy a triangle in the other layout
             return blas.dtrsm(1, square, leading, side=1, lower=1, trans_a=1, overwrite_b=1)
         return blas.dtrsm(1, square.T, leading, side=1, overwrite_b=1)
+
+    def squared_lengths(self, rows: Array, location: Array) -> Array:
+        """|z|² for each row's deviation from `location`; infinite off the support."""
+        squares, size = np.empty(len(rows)), len(self.order)
+        parts = blocks(len(rows), size, values=32_768)
+        inverse = self._safe_inverse if len(parts) > 1 else None
+        # NumPy subtracts equal shapes several times faster than it repeats a short row.
+        centre = np.tile(location, (parts[0].stop, 1)) if len(parts) > 1 else location[None]
+        for part in parts:
+            deviations = rows[part] - centre[: len(squares[part])]
+            z = self.whiten(deviations) if inverse is None else (inverse @ deviations.T).T
+            np.einsum("ij,ij->i", z, z, out=squares[part])
+            if self.rank < size:
+                squares[part][~self.spans(deviations, z, location)] = np.inf
+        return squares
+
+    @cached_property
+    def _safe_inverse(self) -> Array | None:
+        """A product is twice as fast as a narrow solve. None if it could keep under 12 digits."""
+        if self.rank < len(self.order) or self.rank >= 50:
+            return None
+        inverse = np.ascontiguousarray(self.whiten(np.eye(self.rank)).T)
+        return inverse if (np.abs(inverse) @ np.abs(self.factor)).sum(axis=1).max() < 1e4 else None
 
     def spans(self, deviations: Array, z: Array, location: Array) -> NDArray[np.bool_]:
         """Whether each deviation from `location` is one that a singular covariance allows."""

@@ -64,6 +64,10 @@ def categories(
     found = value if isinstance(value, np.ndarray) else np.asarray(value, dtype=object)
     if found.shape != (rows,):
         raise ValueError(f"{name} must have {rows} labels, but has shape {found.shape}")
+    if found.dtype.kind in "biu" and rows > 1_000:  # Python need only see the distinct ones
+        values = np.unique(found)
+        labels, index = categories(name, values.astype(object), len(values), known, source)
+        return labels, index[np.searchsorted(values, found)]
     each = found.tolist()
     try:
         distinct = set(each)

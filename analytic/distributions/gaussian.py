@@ -10,7 +10,7 @@ from scipy.special import chdtrc, chdtri
 
 from .. import _inputs as check
 from .._inputs import Array, Labels
-from .._linalg import LOG_2PI, Root, blocks, reduce_rows, row_norms
+from .._linalg import LOG_2PI, Root, reduce_rows, row_norms
 from . import _update
 from .base import Distribution
 from .elementwise import Normal
@@ -57,7 +57,7 @@ class Gaussian(Distribution):
         if cov is not None:
             self.cov = check.symmetric("cov", cov, size, named)
             self.root = Root.of_cov(self.cov, "cov")
-            self.var = np.diag(self.cov)
+            self.var = self.cov.diagonal()
             self._plain = self.root.is_sturdy
         elif precision is not None:
             root = Root.of_cov(check.symmetric("precision", precision, size, named), "precision")
@@ -160,14 +160,7 @@ class Gaussian(Distribution):
             read = check.matrix if np.ndim(x) == 2 else check.vector
             x = read("x", x, self.size, self.labels)
         points = self._events(x)
-        rows = points.reshape(-1, self.size)
-        squares = np.empty(len(rows))
-        for block in blocks(len(rows), self.size):
-            deviations = rows[block] - self.mean
-            z = self.root.whiten(deviations)
-            squares[block] = np.einsum("ij,ij->i", z, z)
-            if self.rank < self.size:
-                squares[block][~self.root.spans(deviations, z, self.mean)] = np.inf
+        squares = self.root.squared_lengths(points.reshape(-1, self.size), self.mean)
         return squares.reshape(points.shape[:-1])[()]
 
     def logpdf(self, x: ArrayLike) -> Array:

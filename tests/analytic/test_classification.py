@@ -126,3 +126,13 @@ def test_a_far_point_keeps_its_log_probabilities():
     assert np.isfinite(logs).all()
     assert logs.max() == 0
     assert logs.min() < -1e5
+
+
+@pytest.mark.parametrize("labels", [[7, -2, 300], [True, False]])
+def test_many_rows_with_numbered_classes_match_scikit_learn(labels, rng):
+    codes = rng.integers(len(labels), size=100_000)
+    X, y = rng.normal(size=(100_000, 3)) + codes[:, None], np.array(labels)[codes]
+    ours, theirs = plug_in(X=X, y=y), QuadraticDiscriminantAnalysis().fit(X, y)
+    assert ours.classes == tuple(sorted(labels))
+    assert_allclose(ours.probabilities(X), theirs.predict_proba(X), atol=1e-10)
+    assert np.array_equal(ours.classify(X), theirs.predict(X))

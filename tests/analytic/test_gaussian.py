@@ -165,3 +165,13 @@ def test_labels_decide_the_order():
 def test_bad_input(build, message):
     with pytest.raises(ValueError, match=message):
         build()
+
+
+@pytest.mark.parametrize("smallest", [1, 1e-3, 1e-7])
+def test_many_rows_have_the_distances_of_single_rows(smallest, rng):
+    """Many rows are multiplied by an inverse, but only where that keeps their digits."""
+    turn = np.linalg.qr(rng.normal(size=(6, 6)))[0]
+    law = Gaussian(rng.normal(size=6), factor=turn * np.geomspace(1, smallest, 6))
+    x = law.sample(12_345, rng)
+    single = [law.squared_distance(row) for row in x[::-100]]
+    assert_allclose(law.squared_distance(x)[::-100], single, rtol=1e-12 / smallest**0.5)
