@@ -2,8 +2,8 @@
 
 PyTensor caches a model's functions, but nutpie wraps them in C callbacks that it compiles afresh
 each time, which is most of the wait for a small model. These callbacks do the same job and are
-cached under PyTensor's own key for the graph. Data in `pm.Data` is passed by address, so the same
-model on new data needs no new code.
+cached under PyTensor's own key for the graph. Data is passed by address (see `hoisting`), so the
+same model on new data needs no new code.
 """
 
 import threading
@@ -17,9 +17,12 @@ import pymc as pm
 from numba import types
 from nutpie import compile_pymc
 from pymc.initial_point import make_initial_point_fn
-from pytensor.link.numba.cache import CACHED_SRC_FUNCTIONS, compile_numba_function_src
+from pytensor import config
+from pytensor.link.numba.cache import compile_numba_function_src
+from pytensor.link.numba.dispatch.basic import numba_funcify_and_cache_key
 
 from .density.joint import interpreted
+from .hoisting import MODE, graph_and_data
 
 _FLOATS = types.CPointer(types.double)
 _LOGP_SIGNATURE = types.int64(types.uint64, _FLOATS, _FLOATS, _FLOATS, types.voidptr)
@@ -29,8 +32,9 @@ _EXPAND_SIGNATURE = types.int64(types.uint64, types.uint64, _FLOATS, _FLOATS, ty
 _LOGP = """
 def callback(size, position, gradient, logp, addresses):
     table = carray(addresses, {slots}, np.int64)
+    arguments = (carray(position, size), {data})
     try:
-        value, slope = function(carray(position, size), {data})
+        value, slope = function(*arguments)
     except Exception:
         return 1
     logp[0], out = value.item(), carray(gradient, size)
@@ -43,8 +47,9 @@ def callback(size, position, gradient, logp, addresses):
 _EXPAND = """
 def callback(size, expanded_size, position, expanded, addresses):
     table = carray(addresses, {slots}, np.int64)
+    arguments = (carray(position, size), {data})
     try:
-        (values,) = function(carray(position, size), {data})
+        (values,) = function(*arguments)
     except Exception:
         return -2
     out = carray(expanded, expanded_size)
@@ -67,33 +72,38 @@ def compile_for_nutpie(model: pm.Model, keep: list[str]) -> Any:
 
         size, expanded, logp, expand, initial, shapes, transformed = compile_pymc._make_functions(
             model,
-            mode="NUMBA",
+            mode=MODE,
             compute_grad=True,
             join_expanded=True,
             pymc_initial_point_fn=start_one_chain,
             var_names=keep,
         )
-    shared = dict.fromkeys([*logp.get_shared(), *expand.get_shared()])
-    data = {variable: np.array(variable.get_value(), order="C") for variable in shared}
-    table, reads = [0], {}
-    for variable, array in data.items():
-        shape = "".join(f"table[{len(table) + 1 + axis}], " for axis in range(array.ndim))
-        reads[variable] = f"carray(pointer(table[{len(table)}]), ({shape}), np.{array.dtype})"
-        table += [array.ctypes.data, *array.shape]
+    table: list[int] = []
+    data: list[np.ndarray] = []
 
     def callback(function: Any, template: str, signature: Any) -> Any:
-        arguments = ", ".join(reads[variable] for variable in function.get_shared())
-        return _compile(function, template.format(slots=len(table), data=arguments), signature)
+        graph, arrays = graph_and_data(function)
+        reads = []
+        for array in arrays:
+            shape = "".join(f"table[{len(table) + 1 + axis}], " for axis in range(array.ndim))
+            reads.append(f"carray(pointer(table[{len(table)}]), ({shape}), np.{array.dtype})")
+            table.extend([array.ctypes.data, *array.shape])
+        data.extend(arrays)
+        return _compile(graph, template.format(slots=len(table), data=", ".join(reads)), signature)
 
+    # Under fast math, fresh and cached code round differently, and a seed would give two results.
+    with config.change_flags(numba__fastmath=False):
+        logp_callback = callback(logp, _LOGP, _LOGP_SIGNATURE)
+        expand_callback = callback(expand, _EXPAND, _EXPAND_SIGNATURE)
     dims, coords = compile_pymc._prepare_dims_and_coords(model, shapes, transformed)
     return compile_pymc.CompiledPyMCModel(
         dims=dims,
-        compiled_logp_func=callback(logp, _LOGP, _LOGP_SIGNATURE),
-        compiled_expand_func=callback(expand, _EXPAND, _EXPAND_SIGNATURE),
+        compiled_logp_func=logp_callback,
+        compiled_expand_func=expand_callback,
         initial_point_func=initial,
-        shared_data=data,  # keeps alive the arrays that the table points to
+        shared_data=dict(enumerate(data)),  # keeps alive the arrays that the table points to
         shared_var_keys={},
-        user_data=np.array(table, np.int64),
+        user_data=np.array([*table, 0], np.int64),
         n_expanded=expanded,
         shape_info=shapes,
         logp_func=logp,
@@ -105,10 +115,10 @@ def compile_for_nutpie(model: pm.Model, keep: list[str]) -> Any:
     )
 
 
-def _compile(function: Any, source: str, signature: Any) -> Any:
-    jitted = function.vm.jit_fn
-    graph_key = CACHED_SRC_FUNCTIONS.get(jitted.py_func)  # None if some operation is uncacheable
-    key = graph_key and sha256(f"{graph_key}{source}".encode()).hexdigest()
+def _compile(graph: Any, source: str, signature: Any) -> Any:
+    jitted, graph_key = numba_funcify_and_cache_key(graph)
+    cached = graph_key and config.numba__cache  # some operations cannot be
+    key = sha256(f"{graph_key}{source}".encode()).hexdigest() if cached else None
     names = {
         "__name__": __name__,
         "np": np,
