@@ -1,6 +1,6 @@
 """The verdict on one run of draws."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from numbers import Real
 from typing import Literal
 
@@ -8,7 +8,7 @@ import numpy as np
 import xarray as xr
 
 from . import traces
-from .batches import Mixing
+from .batches import Batches, Mixing
 from .claims import Claim
 from .statistics import SD_SHARE, Discrepancy, Evidence
 
@@ -79,7 +79,16 @@ def judge(
     if unusable:
         return DrawsCheck("inconclusive", tolerance, n_draws, unusable), None
 
-    evidence = Evidence(trace, claim)
+    try:
+        evidence = Evidence(trace, claim)
+    except ValueError:
+        # A chain that has gone astray can hand a conditional law parents that it has to refuse.
+        raw = Batches(traces.moving(trace, claim.variables)).mixing()
+        if raw.r_hat <= 1.1:
+            raise
+        problems = _problems(raw, divergences, n_draws)
+        check = DrawsCheck("inconclusive", tolerance, n_draws, problems, divergences=divergences)
+        return replace(check, ess=raw.ess, r_hat=raw.r_hat), None
     mixing = evidence.mixing & (others or Mixing())
     problems = _problems(mixing, divergences, n_draws)
     blurred = [name for name, law in claim.marginals.items() if getattr(law, "blurred", False)]

@@ -56,7 +56,7 @@ class Experiment:
         self.history: list[Settings] = []
 
     def decide(self) -> tuple[Run, DrawsCheck]:
-        run, retries = self._pilot(), 0
+        run, retries, restarts = self._pilot(), 0, 0
         while len(self.history) < MAX_RUNS:
             check, now = run.check, run.settings
             if check.verdict == "agree":
@@ -65,6 +65,9 @@ class Experiment:
                 flagged, run = run, self._run("confirming on fresh chains")
                 if confirmed := _confirm(flagged, run):
                     return run, confirmed
+                continue
+            if not check.mixed and restarts < 2 and _has_frozen_chain(self._free(run.trace)):
+                run, restarts = self._run("starting again, as a chain froze"), restarts + 1
                 continue
             higher = [t for t in TARGET_ACCEPTS if t > now.target_accept]
             if check.diverged and higher and "target_accept" not in self.fixed:
@@ -98,12 +101,9 @@ class Experiment:
             return self._run("sampling")
         pilot = self._run("pilot run", max_depth=7)
         size = self._free(pilot.trace).shape[-1]
-        # Learning a low-rank matrix takes seconds at 200 dimensions, and minutes at 600.
-        if (
-            pilot.cost > 60 * max(1, size / 100) ** 2
-            and size > 1
-            and "adaptation" not in self.fixed
-        ):
+        # Low rank makes steps dearer at 100 dimensions, and takes minutes to learn at 600.
+        slow = pilot.cost > 60 * (1 + (size / 100) ** 2)
+        if slow and size > 1 and "adaptation" not in self.fixed:
             other = self._run("pilot run with a low-rank mass matrix", adaptation="low_rank")
             better = other.cost < pilot.cost / 1.5 or (other.check.mixed > pilot.check.mixed)
             pilot = other if better else pilot
@@ -124,17 +124,20 @@ class Experiment:
         return self.last
 
     def _free(self, trace: xr.DataTree) -> np.ndarray:
-        """The sampled variables, claimed or not, less entries that are constant by construction."""
-        arrays = [traces.values(trace, rv.name) for rv in self.sampler.model.free_RVs]
-        x = np.concatenate([a.reshape(*a.shape[:2], -1) for a in arrays], axis=-1)
-        moves = np.ptp(x, axis=(0, 1)) > 1e-15 * np.abs(x[0, 0])
-        return x if moves.all() else x[..., moves]
+        """The sampled variables, claimed or not."""
+        return traces.moving(trace, [rv.name for rv in self.sampler.model.free_RVs])
 
     def _room(self, run: Run) -> int:
         """The longest chains that the limits allow."""
         stored = run.trace["posterior"].dataset.nbytes / 8 + 20 * run.check.n_draws
         growth = min(MAX_GRADIENTS / run.gradients, MAX_STORED_VALUES / stored)
         return int(growth * run.settings.draws)
+
+
+def _has_frozen_chain(x: np.ndarray) -> bool:
+    """Tuning from a very steep start now and then shrinks one chain's steps to nothing."""
+    reach = np.ptp(x, axis=1)
+    return bool(x.size and (reach < 1e-4 * np.median(reach, axis=0)).all(axis=1).any())
 
 
 def _confirm(flagged: Run, fresh: Run) -> DrawsCheck | None:

@@ -126,3 +126,11 @@ def require_size(name: str, shape: tuple[int, ...]) -> None:
 def count_divergences(trace: xr.DataTree) -> int:
     stats = trace["sample_stats"].data_vars if "sample_stats" in trace.children else {}
     return sum(int(stats[key].sum()) for key in ("diverging", "divergent__") if key in stats)
+
+
+def moving(trace: xr.DataTree, names: list[str]) -> np.ndarray:
+    """(chain, draw, entry) for these variables, less entries that are constant by construction."""
+    arrays = [values(trace, name) for name in names]
+    x = np.concatenate([a.reshape(*a.shape[:2], -1) for a in arrays], axis=-1)
+    moves = np.ptp(x, axis=(0, 1)) > 1e-15 * np.abs(x[0, 0])
+    return x if moves.all() else x[..., moves]

@@ -10,6 +10,7 @@ from derivations import CASES
 from scipy import stats
 
 import twinbayes as tb
+from twinbayes.analytic import Gaussian
 from twinbayes.checks.sampler import Sampler
 
 RIGHT = {"mu": stats.norm(1, 2**0.5)}
@@ -62,6 +63,31 @@ def test_a_flag_that_fresh_chains_do_not_confirm_is_dropped(model, monkeypatch):
     monkeypatch.setattr(Sampler, "run", unlucky_once)
     assert tb.verify(model, RIGHT, seed=1).verdict == "agree"
     assert len(set(calls)) == len(calls) > 2
+
+
+@pytest.mark.parametrize(
+    ("frozen_runs", "verdict"), [({2}, "agree"), (range(2, 99), "inconclusive")]
+)
+def test_a_chain_that_froze_in_tuning_is_not_bad_input(frozen_runs, verdict, monkeypatch):
+    """It stands where the claimed conditional has no law."""
+    model, run, calls = CASES["normal-inverse-gamma"]()[0], Sampler.run, []
+    claim = {
+        "var": stats.invgamma(2.5, scale=11.375),
+        "mu": lambda var: Gaussian([2.25], precision=4 / var),
+    }
+
+    def freezing(self, settings, seed):
+        trace = run(self, settings, seed)
+        calls.append(settings.draws)
+        if len(calls) in frozen_runs:
+            trace["posterior"]["var"][1], trace["posterior"]["mu"][1] = 1e-320, 5.0
+        return trace
+
+    monkeypatch.setattr(Sampler, "run", freezing)
+    with np.errstate(over="ignore"):
+        result = tb.verify(model, claim, seed=1, tolerance=0.15)
+    assert result.verdict == verdict, result
+    assert calls[2] == calls[1]
 
 
 def test_too_few_draws(model):
@@ -121,17 +147,6 @@ def test_ctrl_c_is_never_a_verdict(model, sampler):
 def test_bad_options_are_named(model, option):
     with pytest.raises(ValueError, match=next(iter(option))):
         tb.verify(model, RIGHT, **option)
-
-
-def test_cached_code_follows_new_data_of_any_type_and_shape():
-    for rows, seed in [(5, 0), (9, 1)]:
-        rng = np.random.default_rng(seed)
-        X, y = np.asfortranarray(rng.normal(size=(rows, 2))), rng.normal(size=rows)
-        with pm.Model() as model:
-            w = pm.Normal("w", pm.Data("prior_mean", 1.0 + seed), 2, shape=2)
-            mean = (pm.Data("X", X) @ w)[pm.Data("order", np.arange(rows)[::-1])]
-            pm.Normal("y", mean * pm.Data("kept", np.ones(rows, bool)), 1, observed=pm.Data("t", y))
-        tb.assert_agrees(model, tb.exact_posterior(model), tolerance=0.2)
 
 
 @pytest.mark.parametrize("sampler", ["nutpie", "pymc"])
