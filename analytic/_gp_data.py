@@ -11,6 +11,8 @@ from ._inputs import Array
 from ._linalg import EPS, LOG_2PI, Root, solve_lower
 from .kernels import Kernel
 
+#: The share of a prior variance that is lost in forming and factoring K.
+ROUNDING = 1e-13
 TOO_ROUGH = "y cannot be interpolated by this kernel in double precision; raise noise_sd"
 
 
@@ -85,6 +87,9 @@ def amplification(root: Root, whitened_cross: Array) -> Array | float:
     if root.rank == 0 or (root.pivots > 1e-3 * root.scale[root.order[: root.rank]]).all():
         return 1.0
     weights = solve_lower(root.lower[: root.rank], whitened_cross.T, transposed=True)
+    return by_weights(np.sum(weights**2, axis=0), len(root.order), root.rank < len(root.order))
+
+
+def by_weights(squares: Array, readings: int, redundant: bool) -> Array:
     # Readings left out as redundant would have narrowed the variance a little further.
-    left_out = 100 if root.rank < len(root.order) else 1
-    return left_out * (1 + len(root.order) / 10 * np.sum(weights**2, axis=0))
+    return (100 if redundant else 1) * (1 + readings / 10 * squares)

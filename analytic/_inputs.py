@@ -54,6 +54,8 @@ def scalar(name: str, value: ArrayLike) -> float:
 
 
 def positive_scalar(name: str, value: ArrayLike, *, or_zero: bool = False) -> float:
+    if isinstance(value, float | int) and 0 < value < 1e308:
+        return float(value)
     return scalar(name, positive(name, value, or_zero=or_zero))
 
 
@@ -112,6 +114,8 @@ def per_row(name: str, value: ArrayLike, X: Any, rows: int) -> Array:
 
 
 def row_noise(noise_sd: ArrayLike, X: Any, rows: int) -> Array:
+    if isinstance(noise_sd, float | int):
+        return np.full(rows, positive_scalar("noise_sd", noise_sd, or_zero=True))
     return positive("noise_sd", per_row("noise_sd", noise_sd, X, rows), or_zero=True)
 
 

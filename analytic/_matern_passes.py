@@ -58,7 +58,9 @@ def _decays(states: States, taus: Array, decays: Array, tails: Array) -> None:
 
 
 @inlined
-def _move(states: States, tau: float, decay: float, tail: float, S: Array, A: Array, Q: Array) -> None:
+def _move(
+    states: States, tau: float, decay: float, tail: float, S: Array, A: Array, Q: Array
+) -> None:
     """Fills Q, and the diagonals of A, for one gap."""
     k, share = len(states), carray(_local(), 5)
     A[0], term = decay, decay**2

@@ -9,6 +9,8 @@ from .distributions import Gaussian, Prediction
 
 def common_noise(noise_sd: ArrayLike) -> float | None:
     """The sd that all rows share, which new rows then inherit."""
+    if isinstance(noise_sd, float | int):
+        return float(noise_sd)
     values = np.ravel(noise_sd)
     return scalar("noise_sd", values[0]) if values.size and (values == values[0]).all() else None
 

@@ -70,7 +70,10 @@ def maximise(
     values[free] = np.exp(x)
     edge = (np.abs(x - box) < 1e-3).any(axis=0)
     at_limit = tuple(knob.name for knob, stuck in zip(moving, edge, strict=True) if stuck)
-    return Summit(values, bool(slope < FLAT), at_limit)
+    # With a million rows the peak is so sharp that rounding leaves a slope at its very top.
+    steps = 1e-4 * np.vstack([np.eye(len(x)), -np.eye(len(x))])
+    peaked = FLAT <= slope < 1 and all(-np.inf < height(x + step)[0] < top for step in steps)
+    return Summit(values, bool(slope < FLAT or peaked), at_limit)
 
 
 def _free(knobs: list[Knob], fixed: Collection[str]) -> np.ndarray:

@@ -19,7 +19,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from . import _inputs as check
-from ._gp_data import TOO_ROUGH, Readings, amplification, factor_readings, merge_repeats
+from ._gp_data import ROUNDING, TOO_ROUGH, Readings, amplification, factor_readings, merge_repeats
 from ._inputs import Array, Labels
 from ._linalg import LOG_2PI, blocks, row_norms
 from ._matern import Smoothed, as_markov
@@ -92,7 +92,7 @@ class _Factored:
     def latent(self, X_new: Array, labels: Labels) -> Gaussian:
         new = X_new.copy()
         mean, prior_var, anchor = self._prior(new)
-        var, rounding = prior_var.copy(), 1e-13 * self._kernel.diag(new)
+        var, rounding = prior_var.copy(), ROUNDING * self._kernel.diag(new)
         for rows in blocks(len(new), len(self._z), values=2**20):
             Vt = self._whitened_cross(new[rows], anchor[rows])
             mean[rows] += np.einsum("ij,j", Vt, self._z)

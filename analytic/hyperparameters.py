@@ -20,7 +20,7 @@ from . import linear_regression as regression
 from . import sparse_gaussian_process as sparse
 from ._inputs import Array
 from ._linalg import LOG_2PI, reduce_rows, row_norms
-from ._matern import as_markov
+from ._matern import Series, as_markov
 from ._search import Knob, Summit, maximise
 from .kernels import Kernel, require_kernel
 
@@ -118,7 +118,8 @@ def gaussian_process(
             return topic(**given, **choice(values)).log_evidence
         tried = _kernel_tuning.rebuild(kernel, iter(values))
         if in_order is not None and (markov := as_markov(tried, 1)):
-            return markov.log_evidence(in_order[0], in_order[1], values[-1] ** 2 * in_order[2])
+            x, centred, noise_var = in_order
+            return markov.log_evidence(Series(x, centred, values[-1] ** 2 * noise_var))
         return _gp_evidence.evidence(tried, rows, residual, (values[-1] * noise) ** 2)
 
     knobs = [*_kernel_tuning.knobs(kernel, rows, size), noise_knob]

@@ -61,7 +61,7 @@ class _Simple(Kernel):
     def __post_init__(self) -> None:
         for name in (each.name for each in fields(self)):
             value = getattr(self, name)
-            if name in ("sd", "alpha"):
+            if name in ("sd", "alpha") or (isinstance(value, float | int) and name != "centre"):
                 value = check.positive_scalar(name, value, or_zero=name == "sd")
             else:
                 array = check.vector(name, value)

@@ -244,7 +244,7 @@ class Gaussian(Distribution):
             self.var + noise_var,
             cov=lambda: self.cov + np.diag(noise_var),
             labels=self.labels,
-            rounding=self.rounding,
+            rounding=lambda: self.rounding,
         )
 
     def observe(self, H: Array, y: Array, noise_sd: Array, name: str = "y") -> "Update":
@@ -308,10 +308,10 @@ class Deferred(Gaussian):
         cov: Callable[[], Array],
         root: Callable[[], Root] | None = None,
         labels: Labels = None,
-        rounding: Array | float = 0.0,
+        rounding: Array | float | Callable[[], Array | float] = 0.0,
     ) -> None:
         self._place(mean, labels)
-        self._var, self.rounding, self._cov, self._root = var, rounding, cov, root
+        self._var, self._rounding, self._cov, self._root = var, rounding, cov, root
 
     @property
     def name(self) -> str:
@@ -320,6 +320,10 @@ class Deferred(Gaussian):
     @cached_property
     def var(self) -> Array:
         return self._var() if callable(self._var) else self._var
+
+    @cached_property
+    def rounding(self) -> Array | float:  # type: ignore[override]
+        return self._rounding() if callable(self._rounding) else self._rounding
 
     @cached_property
     def cov(self) -> Array:

@@ -6,7 +6,7 @@ from sklearn.gaussian_process import GaussianProcessRegressor
 from sklearn.gaussian_process import kernels as sk
 from sklearn.linear_model import BayesianRidge
 
-from twinbayes.analytic import _gp_evidence, _kernel_tuning, gaussian_process, kernels
+from twinbayes.analytic import _gp_evidence, _kernel_tuning, _search, gaussian_process, kernels
 from twinbayes.analytic import hyperparameters as choose
 from twinbayes.analytic.linear_regression import posterior as regression
 from twinbayes.topics import datasets
@@ -171,3 +171,13 @@ def test_data_without_noise_is_flagged(rng):
 def test_bad_input_is_refused_by_name(name, changes):
     with pytest.raises(ValueError, match=rf"\b{name}\b"):
         choose.gaussian_process(**{"X": [0, 1], "y": [1, 2], "kernel": kernels.RBF()} | changes)
+
+
+def test_a_peak_too_sharp_for_its_rounding_has_converged():
+    def sharp(values):
+        gap = np.log(values / 3)
+        return -1e6 * gap[0] ** 2, -2e6 * gap - np.copysign(0.3, gap)
+
+    summit = _search.maximise(sharp, [_search.Knob("a", 1.0, 0.1, 10)], (), 0, 0)
+    assert summit.converged
+    assert summit.values == pytest.approx([3], rel=1e-5)
