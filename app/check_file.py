@@ -12,7 +12,6 @@ from typing import Any
 from .checks.any_draws import check_draws
 from .checks.density.check import check_conditionals, check_density
 from .checks.result import Conditionals, Result
-from .checks.verify import verify
 from .reports.files import require_replaceable
 
 
@@ -44,6 +43,8 @@ def _check_claim(names: dict[str, Any], sample: bool, sampling: dict[str, Any]) 
     # `draws = 1000` is a common name for a count.
     own_draws = not isinstance(names.get("draws", 0), int)
     if sample and not own_draws:
+        from .checks.verify import verify  # the sampler takes a second to import
+
         return verify(model, claim, log_evidence=log_evidence, progress=_say, **sampling)
     result = check_density(model, claim, log_evidence)
     if not sample:

@@ -9,6 +9,7 @@ from typing import Any
 
 from .fit.options import add_kinds, count
 from .lessons import LESSONS
+from .memory import collect_less_often
 from .topics import CATALOGUE
 
 BAD_INPUT, INTERRUPTED = 2, 130
@@ -21,6 +22,7 @@ def exit_code(verdicts: Iterable[str]) -> int:
 
 def main(arguments: Sequence[str] | None = None) -> int:
     options = _parser().parse_args(arguments)
+    collect_less_often()
     try:
         return options.command(options)
     except (ValueError, OSError) as error:

@@ -7,6 +7,8 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, ProcessPoolExecutor, wait
 from concurrent.futures.process import BrokenProcessPool
 
+from .memory import collect_less_often
+
 
 def side_by_side[Job, Done](
     work: Callable[[Job], Done], jobs: Sequence[Job], workers: int
@@ -40,5 +42,6 @@ def _pool() -> ProcessPoolExecutor:
 
 def _start_worker() -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent answers Ctrl-C for all
+    collect_less_often()
     # Chains and workers already fill the cores. No window is ever opened.
     os.environ.update(OPENBLAS_NUM_THREADS="1", MPLBACKEND="Agg")

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 
 import numpy as np
 import xarray as xr
-from scipy import stats
 from scipy.special import ndtri
 
 from twinbayes.analytic.distributions import (
@@ -75,10 +74,12 @@ def _of_scores(
     if (np.abs(z) < 8).all():
         yield Series(z, names, corr)
         return
+    from scipy.stats import rankdata  # slow to import, and right claims seldom come this far
+
     if outside := np.count_nonzero(~np.isfinite(z).all(axis=-1)):
         yield Violation(f"{outside:,} draws of {name} lie outside the claim's support")
     flat = x.reshape(x.shape[0] * x.shape[1], -1)
-    ranks = ndtri(stats.rankdata(flat, axis=0) / (len(flat) + 1)).reshape(*x.shape[:2], -1)
+    ranks = ndtri(rankdata(flat, axis=0) / (len(flat) + 1)).reshape(*x.shape[:2], -1)
     yield Series(np.nan_to_num(z).clip(-38, 38), names, corr, ranks=ranks)
 
 

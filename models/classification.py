@@ -70,8 +70,13 @@ def class_probabilities(draws: Mapping[str, Any], X_new: ArrayLike) -> check.Arr
     whitener = np.linalg.inv(np.linalg.cholesky(np.asarray(Sigma).reshape(len(mu), -1, d, d)))
     weight = np.log(np.asarray(draws["shares"])).reshape(-1, K) + np.linalg.slogdet(whitener)[1]
     rows = check.table("X_new", X_new, like=np.empty((0, d)))
+    # With the draws on the last axis, each step below is one long loop.
+    centre, weight = mu.mean(axis=(0, 1)), weight.T.copy()
+    slopes = np.ascontiguousarray(whitener.T)
+    offsets = (slopes * (mu - centre).T[:, None]).sum(axis=0)
     joint = np.empty((len(rows), K))
-    for i, row in enumerate(rows):
-        terms = weight - (np.einsum("...ij,...j->...i", whitener, row - mu) ** 2).sum(axis=-1) / 2
-        joint[i] = np.exp(terms - terms.max()).sum(axis=0)
+    for i, row in enumerate(rows - centre):
+        z = np.tensordot(row, slopes, 1) - offsets
+        terms = weight - np.einsum("iks,iks->ks", z, z) / 2
+        joint[i] = np.exp(terms - terms.max()).sum(axis=1)
     return joint / joint.sum(axis=1, keepdims=True)
