@@ -1,69 +1,93 @@
-"""One whole process for one side of a sampling benchmark: `sampling.py CASE ours|peer`.
+"""One whole process for one side of a sampling benchmark: `sampling.py SIDE PLAN [measure]`.
 
-Ours runs to its verdict. The peer is the textbook model under a default `pm.sample`. Each prints
-its seconds of sampling and its least bulk or tail ESS, for speed.py to scale the peer's run.
+PLAN is JSON, from each case to the peer's draws for a chain. Ours runs to its verdict, and the
+peer is the plain model under a default `pm.sample`. Several cases run side by side on both sides.
+With `measure`, which is never timed, it prints each case's ESS and the peer's pace.
 """
 
 import json
+import os
 import sys
-import time
+from functools import partial
+from importlib import import_module
 
 import numpy as np
-import pymc as pm
 
 
-def inputs(case):
+def inputs(case, side):
+    """A case is `topic/example`, or `topic/large` for the data made here."""
+    topic, example = case.split("/")
     rng = np.random.default_rng(7)
-    if case == "conditioning":
-        return {"mean": [24.0, 45.0], "cov": [[1, -2.4], [-2.4, 9]], "given": {0: 26.0}}
-    if case == "gaussian_process":
-        x = np.sort(rng.uniform(0, 10, 200))
-        y = np.sin(x) + rng.normal(0, 0.3, 200)
-        return {"X": x, "y": y, "noise_sd": 0.3, "X_new": np.linspace(0, 10, 20)}
-    X = rng.normal(size=(20_000, 20)) + 3 * rng.normal(size=(20_000, 1))
-    y = X @ rng.normal(size=20) + rng.normal(size=20_000)
-    return {"X": X, "y": y, "noise_sd": 1.0, "prior_sd": 2.0}
+    if case == "linear_regression/large":
+        X = rng.normal(size=(20_000, 20)) + 3 * rng.normal(size=(20_000, 1))
+        y = X @ rng.normal(size=20) + rng.normal(size=20_000)
+        return {"X": X, "y": y, "noise_sd": 1.0, "prior_sd": 2.0}
+    if case == "gaussian_process/large":
+        from pymc.gp.cov import ExpQuad
+
+        from twinbayes.analytic.kernels import RBF
+
+        x = np.sort(rng.uniform(0, 10, 500))
+        y, kernel = np.sin(x) + rng.normal(0, 0.3, 500), ExpQuad(1, 1.0)
+        given = {"X": x, "y": y, "noise_sd": 0.3, "X_new": np.linspace(0, 10, 20)}
+        return given | {"kernel": RBF(1.0) if side == "analytic" else kernel}
+    from twinbayes import topics
+    from twinbayes.topics.topic import for_side
+
+    return for_side(topics.load(topic).examples[example].inputs(), side)
 
 
-def ours(case, given):
-    from importlib import import_module
+def twin(case, side):
+    topic = case.split("/")[0]
+    if side == "analytic":
+        return import_module(f"twinbayes.analytic.{topic}").posterior(**inputs(case, side))
+    return import_module(f"twinbayes.models.{topic}").build_model(**inputs(case, side))
 
+
+def ours(case, _):
     import twinbayes as tb
 
-    exact, sampled = dict(given), dict(given)
-    if case == "gaussian_process":
-        exact["kernel"], sampled["kernel"] = tb.analytic.kernels.RBF(1.0), pm.gp.cov.ExpQuad(1, 1.0)
-    result = tb.assert_agrees(
-        import_module(f"twinbayes.models.{case}").build_model(**sampled),
-        import_module(f"twinbayes.analytic.{case}").posterior(**exact),
-    )
-    return result.trace, next(iter(result.claim.chain)), result.seconds["sample"]
+    return tb.assert_agrees(twin(case, "model"), twin(case, "analytic")).trace
 
 
-def peer(case, given):
-    with pm.Model():
-        if case == "conditioning":
-            x = pm.math.stack([26.0, pm.Flat("x")])
-            pm.Potential("joint", pm.logp(pm.MvNormal.dist(given["mean"], given["cov"]), x))
-        elif case == "gaussian_process":
-            points = np.concatenate([given["X"], given["X_new"]])[:, None]
-            f = pm.gp.Latent(cov_func=pm.gp.cov.ExpQuad(1, 1.0)).prior("f", points)
-            pm.Normal("y", f[:200], 0.3, observed=given["y"])
-            pm.Deterministic("x", f[200:])
-        else:
-            pm.Normal("y", given["X"] @ pm.Normal("x", 0, 2, shape=20), 1, observed=given["y"])
-        trace = pm.sample(random_seed=1, progressbar=False, quiet=True)
-    return trace, "x", trace.posterior.attrs["sampling_time"]
+def peer(case, draws):
+    import plain_models
+    import pymc as pm
+
+    with plain_models.build(case.split("/")[0], inputs(case, "model")):
+        return pm.sample(draws, random_seed=1, progressbar=False, quiet=True)
+
+
+def measured(case, trace):
+    """The least bulk or tail ESS of the claimed entries, and the worst error in their means."""
+    import arviz as az
+
+    exact, ess, error = twin(case, "analytic"), np.inf, 0.0
+    for name, law in exact.items():
+        x = trace.posterior[name].to_numpy()
+        x, sd = x.reshape(*x.shape[:2], -1), np.ravel(law.sd)
+        error = max(error, np.abs((x.mean(axis=(0, 1)) - np.ravel(law.mean)) / sd).max())
+        ess = min(ess, az.ess(x).min(), az.ess(x, method="tail", prob=(0.05, 0.95)).min())
+    draws, facts = trace.posterior.sizes["draw"], trace.posterior.attrs
+    pace = facts["sampling_time"] / (draws + facts["tuning_steps"])
+    return {"ess": float(ess), "error": float(error), "draws": draws, "seconds_a_draw": pace}
+
+
+def run(side, measure, job):
+    trace = {"ours": ours, "peer": peer}[side](*job)
+    return measured(job[0], trace) if measure else None
 
 
 if __name__ == "__main__":
-    case, side = sys.argv[1:]
-    trace, name, seconds = {"ours": ours, "peer": peer}[side](case, inputs(case))
-    finished = time.time()
+    jobs, measure = list(json.loads(sys.argv[2]).items()), len(sys.argv) > 3
+    work = partial(run, sys.argv[1], measure)
+    if len(jobs) == 1 or measure:
+        found = list(map(work, jobs))
+    else:
+        from twinbayes.workers import side_by_side
 
-    import arviz as az
-
-    ess = min(float(az.ess(trace, var_names=name, method=m)[name].min()) for m in ("bulk", "tail"))
-    draws = trace.posterior.sizes["draw"]
-    kept = draws / (draws + trace.posterior.attrs["tuning_steps"])
-    print(json.dumps({"finished": finished, "drawing": seconds * kept, "ess": ess}))
+        found = side_by_side(work, jobs, os.cpu_count())
+    for each in found:
+        if isinstance(each, BaseException):
+            raise each
+    print(json.dumps({case: each for (case, _), each in zip(jobs, found, strict=True)}))

@@ -1,95 +1,95 @@
-"""Time twinbayes beside its peers: `speed.py [closed | sampling | commands]`.
+"""Time twinbayes beside its peers: `speed.py [closed] [sampling] [zoo] [stages] [commands]`.
 
 docs/benchmarks.md has the tables and the method.
 """
 
 import json
-import subprocess
 import sys
-import time
-import timeit
-import tracemalloc
+from math import ceil
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import numpy as np
 from closed_forms import ROWS
+from timing import best_time, header, peak_megabytes, process, row, show, times
+from waits import commands, stages
 
-HERE = Path(__file__).parent
+from twinbayes import topics
 
-
-def best_time(call):
-    timer = timeit.Timer(call)
-    number, first = timer.autorange()
-    return min([first, *timer.repeat(1 if first > 2 else 4, number)]) / number
-
-
-def peak_megabytes(call):
-    tracemalloc.start()
-    call()
-    peak = tracemalloc.get_traced_memory()[1]
-    tracemalloc.stop()
-    return peak / 1e6
-
-
-def show(seconds):
-    return f"{seconds:.3g} s" if seconds >= 1 else f"{1e3 * seconds:.3g} ms"
+SCRIPT = Path(__file__).parent / "sampling.py"
+#: A peer that would draw for longer than this many seconds is extrapolated.
+PATIENCE = 600
+DEFAULT_DRAWS = 1000
+SAMPLING_COLUMNS = "Work", "Cache", "Ours", "Peer's", "Speed-up", "Peak MB, ours / peer's"
 
 
 def closed():
-    print("| Work | Peer | Ours | Peer's | Speed-up | Peak MB, ours / peer's |")
-    print("|---|---|--:|--:|--:|--:|")
+    header("Work", "Peer", "Ours", "Peer's", "Speed-up", "Peak MB, ours / peer's", texts=2)
     for work, name, problem, arguments in ROWS:
         ours, peer = problem(np.random.default_rng(7), *arguments)
         for mine, theirs in zip(ours(), peer(), strict=False):
             np.testing.assert_allclose(mine, theirs, rtol=1e-6, atol=1e-7 * np.abs(theirs).max())
-        mine, theirs = best_time(ours), best_time(peer)
         memory = f"{peak_megabytes(ours):.0f} / {peak_megabytes(peer):.0f}"
-        times = f"{show(mine)} | {show(theirs)} | {theirs / mine:.1f}×"
-        print(f"| {work} | {name} | {times} | {memory} |", flush=True)
+        row(work, name, *times(best_time(ours), best_time(peer)), memory)
 
 
-def process(case, side):
-    start = time.time()
-    output = subprocess.check_output([sys.executable, HERE / "sampling.py", case, side], text=True)
-    run = json.loads(output.splitlines()[-1])
-    return run | {"whole": run["finished"] - start}
+def needs(cases):
+    """From untimed runs: the draws a chain, and their seconds, that bring the peer to our ESS."""
+    plan, found = json.dumps(dict.fromkeys(cases, DEFAULT_DRAWS)), {}
+    ours, peer = (
+        json.loads(process(SCRIPT, side, plan, "measure")[2].splitlines()[-1])
+        for side in ("ours", "peer")
+    )
+    for case in cases:
+        ess, error = peer[case]["ess"], peer[case]["error"]
+        if ess > 50 and error > 5 / ess**0.5:
+            raise AssertionError(f"{case}: a mean of the peer is {error:.2f} sd from ours")
+        draws = ceil(DEFAULT_DRAWS * ours[case]["ess"] / ess)
+        found[case] = draws, (draws - DEFAULT_DRAWS) * peer[case]["seconds_a_draw"]
+    return found
+
+
+def race(work, cases, peer_plan, extrapolated=0):
+    """Each side starts with an empty compile cache, and then runs again with what it left."""
+    plans = {"ours": dict.fromkeys(cases), "peer": peer_plan}
+    with TemporaryDirectory() as folder:
+        for cache in ("cold", "warm"):
+            (ours, mine, _), (peer, theirs, _) = (
+                process(SCRIPT, side, json.dumps(plan), cache=f"{folder}/{side}")
+                for side, plan in plans.items()
+            )
+            label = work + " (peer extrapolated)" * bool(extrapolated)
+            row(label, cache, *times(ours, peer + extrapolated), f"{mine:,.0f} / {theirs:,.0f}")
 
 
 def sampling():
-    print("| Work | Smallest ESS | Ours, to the verdict | Peer, to that ESS | Speed-up |")
-    print("|---|--:|--:|--:|--:|")
-    cases = {
-        "conditioning": "Conditioning, 2-D",
-        "linear_regression": "Regression, 20,000 × 20, correlated",
-        "gaussian_process": "GP, 200 observations",
+    header(*SAMPLING_COLUMNS, texts=2)
+    works = {
+        "conditioning/climate": "Conditioning, 2-D",
+        "gamma_poisson/faults": "Three Poisson rates",
+        "linear_regression/large": "Regression, 20,000 × 20, correlated",
+        "gaussian_process/large": "GP, 500 observations",
     }
-    for case, work in cases.items():
-        ours, peer = ([process(case, side) for _ in range(2)][1] for side in ("ours", "peer"))
-        theirs = peer["whole"] + peer["drawing"] * (ours["ess"] / peer["ess"] - 1)
-        times = f"{ours['whole']:.1f} s | {theirs:,.1f} s | {theirs / ours['whole']:.1f}×"
-        print(f"| {work} | {ours['ess']:,.0f} | {times} |", flush=True)
+    for case, (draws, seconds) in needs(works).items():
+        if seconds > PATIENCE:
+            race(works[case], [case], {case: DEFAULT_DRAWS}, seconds)
+        else:
+            race(works[case], [case], {case: draws})
 
 
-def commands():
-    print("| Command | Time |\n|---|--:|")
-    example = HERE.parent / "examples" / "right_derivation.py"
-    for label, arguments in {
-        'python -c "import numpy"': ["-c", "import numpy"],
-        "twinbayes --help": ["-m", "twinbayes", "--help"],
-        "twinbayes list": ["-m", "twinbayes", "list"],
-        'python -c "import pymc"': ["-c", "import pymc"],
-        f"twinbayes check {example.name} --no-sample": [
-            *["-m", "twinbayes", "check", example, "--no-sample"]
-        ],
-        f"twinbayes check {example.name}": ["-m", "twinbayes", "check", example],
-    }.items():
-        command = [sys.executable, *arguments]
-        seconds = best_time(lambda c=command: subprocess.run(c, check=True, capture_output=True))
-        print(f"| `{label}` | {show(seconds)} |", flush=True)
+def zoo():
+    """We run every example. The peer is spared those that would take it too long."""
+    cases = [f"{name}/{key}" for name in topics.CATALOGUE for key in topics.load(name).examples]
+    found = needs(cases)
+    spared = {case: seconds for case, (_, seconds) in found.items() if seconds > PATIENCE / 10}
+    plan = {case: draws for case, (draws, _) in found.items() if case not in spared}
+    header(*SAMPLING_COLUMNS, texts=2)
+    race(f"The zoo: all {len(cases)} examples, against the peer's {len(plan)}", cases, plan)
+    print("\nSpared, extrapolated:", ", ".join(f"{case} {show(s)}" for case, s in spared.items()))
 
 
 if __name__ == "__main__":
-    parts = {"closed": closed, "sampling": sampling, "commands": commands}
+    parts = {part.__name__: part for part in (closed, sampling, zoo, stages, commands)}
     for part in sys.argv[1:] or parts:
         parts[part]()
         print()
