@@ -91,10 +91,8 @@ def compile_for_nutpie(model: pm.Model, keep: list[str]) -> Any:
         data.extend(arrays)
         return _compile(graph, template.format(slots=len(table), data=", ".join(reads)), signature)
 
-    # Under fast math, fresh and cached code round differently, and a seed would give two results.
-    with config.change_flags(numba__fastmath=False):
-        logp_callback = callback(logp, _LOGP, _LOGP_SIGNATURE)
-        expand_callback = callback(expand, _EXPAND, _EXPAND_SIGNATURE)
+    logp_callback = callback(logp, _LOGP, _LOGP_SIGNATURE)
+    expand_callback = callback(expand, _EXPAND, _EXPAND_SIGNATURE)
     dims, coords = compile_pymc._prepare_dims_and_coords(model, shapes, transformed)
     return compile_pymc.CompiledPyMCModel(
         dims=dims,
@@ -117,8 +115,15 @@ def compile_for_nutpie(model: pm.Model, keep: list[str]) -> Any:
 
 def _compile(graph: Any, source: str, signature: Any) -> Any:
     jitted, graph_key = numba_funcify_and_cache_key(graph)
+    # A call would reach a separately optimised copy when the code is fresh, and not when it is
+    # cached. The two round differently, so one seed would give two results.
+    jitted.targetoptions["forceinline"] = True
     cached = graph_key and config.numba__cache  # some operations cannot be
-    key = sha256(f"{graph_key}{source}".encode()).hexdigest() if cached else None
+    key = (
+        sha256(f"{graph_key}{config.numba__fastmath}{source}".encode()).hexdigest()
+        if cached
+        else None
+    )
     names = {
         "__name__": __name__,
         "np": np,
