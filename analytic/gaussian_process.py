@@ -60,7 +60,7 @@ class ProcessPosterior(Posterior):
         inputs, targets = check.observations(X, y)
         data = merge_repeats(inputs, targets, check.row_noise(noise_sd, X, len(inputs)) ** 2)
         self._width, self._columns = inputs.shape[1], check.column_labels(X)
-        self._noise_sd = common_noise(noise_sd)
+        self._data, self._kernel, self._noise_sd = data, kernel, common_noise(noise_sd)
         self._fit: _Factored | Smoothed
         if markov := as_markov(kernel, self._width):
             self._fit = Smoothed(markov, data, partial(mean_at, prior_mean))
@@ -71,6 +71,14 @@ class ProcessPosterior(Posterior):
         else:
             f_new = self.predict(X_new).latent
         super().__init__({"f_new": f_new}, data.log_rest + self._fit.log_evidence)
+
+    @property
+    def evidence_rounding(self) -> float:
+        """How far rounding in a dense K, such as the sampled twin's, can move the log evidence."""
+        data = self._data
+        noisy = data.noise_var > 0
+        ratios = self._kernel.diag(data.X[noisy]) / data.noise_var[noisy]
+        return ROUNDING * len(ratios) ** 0.5 * float(ratios.sum())
 
     def predict(self, X_new: ArrayLike, noise_sd: ArrayLike | None = None) -> Prediction[Gaussian]:
         """Means and sds take memory linear in X_new; the covariance waits until it is read."""

@@ -44,6 +44,7 @@ def check_density(model: pm.Model, claim: Any, log_evidence: float | None = None
         log_evidence = parsed.log_evidence
     if log_evidence is not None and check.verdict == "agree":
         slack = max(block.match.constant_slack for block in blocks.values())
+        slack += getattr(claim, "evidence_rounding", 0.0)
         check = check.against_evidence(log_evidence, slack)
     return Result(parsed, density=check, seconds={"density": time.perf_counter() - start})
 

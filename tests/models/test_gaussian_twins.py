@@ -178,6 +178,15 @@ def test_twins_never_disagree_at_the_limit_of_double_precision(rows, length_scal
     assert result.verdict != "disagree", result
 
 
+@pytest.mark.parametrize(("noise_sd", "error"), [(1e-6, 0), (0.1, 0.01)])
+def test_the_evidence_is_held_only_to_what_the_model_resolves(noise_sd, error, rng):
+    kernel, x = Sides(kernels.Matern52(150), cov.Matern52(1, 150)), np.linspace(0, 10, 120)
+    data = {"X": x, "y": np.sin(x / 150) + rng.normal(0, noise_sd, 120), "X_new": [1, 5]}
+    model, exact = twins("gaussian_process", data | {"kernel": kernel, "noise_sd": noise_sd})
+    result = tb.check_density(model, exact, exact.log_evidence + error)
+    assert (result.verdict == "disagree") == (error > 0), result
+
+
 def test_variances_lost_to_rounding_are_not_agreed_on():
     x = np.linspace(0, 5, 60)
     changes = {"X": x, "y": np.sin(x), "noise_sd": 0, "X_new": [2.2, 7.0, 30.0]}
