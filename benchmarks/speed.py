@@ -81,7 +81,7 @@ def zoo():
     """We run every example. The peer is spared those that would take it too long."""
     cases = [f"{name}/{key}" for name in topics.CATALOGUE for key in topics.load(name).examples]
     found = needs(cases)
-    spared = {case: seconds for case, (_, seconds) in found.items() if seconds > PATIENCE / 10}
+    spared = {case: seconds for case, (_, seconds) in found.items() if seconds > PATIENCE}
     plan = {case: draws for case, (draws, _) in found.items() if case not in spared}
     header(*SAMPLING_COLUMNS, texts=2)
     race(f"The zoo: all {len(cases)} examples, against the peer's {len(plan)}", cases, plan)
