@@ -59,10 +59,10 @@ class ProcessPosterior(Posterior):
     ) -> None:
         inputs, targets = check.observations(X, y)
         data = merge_repeats(inputs, targets, check.row_noise(noise_sd, X, len(inputs)) ** 2)
-        self._width, self._columns = inputs.shape[1], check.column_labels(X)
+        self._columns = check.column_labels(X)
         self._data, self._kernel, self._noise_sd = data, kernel, common_noise(noise_sd)
         self._fit: _Factored | Smoothed
-        if markov := as_markov(kernel, self._width):
+        if markov := as_markov(kernel, inputs.shape[1]):
             self._fit = Smoothed(markov, data, partial(mean_at, prior_mean))
         else:
             self._fit = _Factored(kernel, data, prior_mean)
@@ -82,7 +82,7 @@ class ProcessPosterior(Posterior):
 
     def predict(self, X_new: ArrayLike, noise_sd: ArrayLike | None = None) -> Prediction[Gaussian]:
         """Means and sds take memory linear in X_new; the covariance waits until it is read."""
-        new = check.matrix("X_new", X_new, self._width, self._columns)
+        new = check.matrix("X_new", X_new, self._data.X.shape[1], self._columns)
         return with_noise(self._fit.latent(new, check.row_labels(X_new)), noise_sd, self._noise_sd)
 
 
