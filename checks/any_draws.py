@@ -7,7 +7,7 @@ from .claims import read_claim
 from .draws import judge, require_tolerance
 from .result import Result
 from .threads import one_blas_thread
-from .traces import as_trace
+from .traces import as_trace, values
 
 #: Nothing can be drawn again to confirm a flag, so this is a tenth of the promised rate: batch
 #: means are only nearly normal and nearly independent.
@@ -24,7 +24,8 @@ def check_draws(draws: Any, claim: Any, tolerance: float = 0.25) -> Result:
     start = time.perf_counter()
     require_tolerance(tolerance)
     trace = as_trace(draws, claim)
-    parsed = read_claim(claim, [str(name) for name in trace["posterior"].data_vars], "the draws")
+    names = [str(name) for name in trace["posterior"].data_vars]
+    parsed = read_claim(claim, names, "the draws", lambda name: values(trace, name)[0, 0])
     with one_blas_thread():
         check, _ = judge(trace, parsed, tolerance, ALPHA)
     return Result(parsed, check, trace=trace, seconds={"compare": time.perf_counter() - start})

@@ -2,8 +2,8 @@
 
 import difflib
 import inspect
-from collections.abc import Callable, Collection, Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Iterable, Mapping
+from dataclasses import dataclass, replace
 from functools import partial
 from graphlib import CycleError, TopologicalSorter
 from math import prod
@@ -14,16 +14,22 @@ import numpy as np
 from twinbayes.analytic.distributions import Array, Conditional, Distribution, as_distribution
 
 type Point = dict[str, Array]
+#: One value of a variable, by name.
+type Example = Callable[[str], Array]
 
 
 @dataclass(frozen=True, eq=False)
 class Entry:
-    """The claimed law of one variable, as a function of its parents' values."""
+    """The claimed law of one variable, as a function of its parents' values.
+
+    With `members`, it is the law of those variables' entries, flattened and laid end to end.
+    """
 
     name: str
     parents: tuple[str, ...]
     make: Callable[..., Any]
     pivot: Conditional | None = None
+    members: tuple[str, ...] = ()
 
     def law(self, point: Mapping[str, Any]) -> Distribution:
         try:
@@ -39,6 +45,8 @@ class Claim:
     chain: dict[str, Entry]
     marginals: dict[str, Distribution]
     log_evidence: float | None
+    #: The joint law of variables that `chain` only describes one at a time.
+    stack: Entry | None = None
 
     @property
     def variables(self) -> list[str]:
@@ -47,12 +55,12 @@ class Claim:
         return list(dict.fromkeys(names))
 
 
-def read_claim(claim: Any, known: Collection[str], source: str) -> Claim:
+def read_claim(claim: Any, known: Collection[str], source: str, example: Example) -> Claim:
     """`known` are the variables of the model or the draws, which `source` names."""
-    entries = read_entries(claim, known, source, "claim")
+    entries = read_entries(claim, known, source, example, "claim")
     marginals = {name: entry.law({}) for name, entry in entries.items() if not entry.parents}
     if conditionals := getattr(claim, "conditionals", None):
-        entries |= read_entries(conditionals, known, source, "claim")
+        entries |= read_entries(conditionals, known, source, example, "claim")
     try:
         order = TopologicalSorter({name: e.parents for name, e in entries.items()}).static_order()
         chain = {name: entries[name] for name in order if name in entries}
@@ -61,32 +69,61 @@ def read_claim(claim: Any, known: Collection[str], source: str) -> Claim:
             f"claim is circular ({' → '.join(error.args[1])}). For the full conditionals of a "
             "Gibbs sampler, use check_conditionals."
         ) from None
-    return Claim(chain, marginals, getattr(claim, "log_evidence", None))
+    stack = None
+    if (joint := getattr(claim, "joint", None)) is not None:
+        stack = _entry(listed(joint.names), joint.law, known, source, example, "claim")
+        stack = replace(stack, members=joint.names)
+    return Claim(chain, marginals, getattr(claim, "log_evidence", None), stack)
 
 
-def read_entries(laws: Any, known: Collection[str], source: str, argument: str) -> dict[str, Entry]:
+def listed(names: Iterable[str]) -> str:
+    """'a, b and c'."""
+    *most, last = names
+    return f"{', '.join(most)} and {last}" if most else last
+
+
+def read_entries(
+    laws: Any, known: Collection[str], source: str, example: Example, argument: str
+) -> dict[str, Entry]:
     if not isinstance(laws, Mapping) or not laws:
         raise ValueError(
             f"{argument} must map variable names to distributions, such as "
             f"{{'mu': stats.norm(0, 1)}}, but is {laws!r:.80}"
         )
-    entries = {}
-    for name, law in laws.items():
+    for name in laws:
         _require_known(name, known, f"{argument} has", source)
-        pivot = law if isinstance(law, Conditional) else None
-        make = pivot.law if pivot else law
-        if not callable(make) or hasattr(make, "freeze"):
-            entries[name] = _plain(name, law)
-            continue
-        parents = tuple(
-            p.name
-            for p in inspect.signature(make).parameters.values()
-            if p.default is p.empty and p.kind not in (p.VAR_POSITIONAL, p.VAR_KEYWORD)
-        )
-        for parent in parents:
-            _require_known(parent, known, f"{argument}[{name!r}] takes the argument", source)
-        entries[name] = Entry(name, parents, make, pivot) if parents else _plain(name, make())
-    return entries
+    return {name: _entry(name, law, known, source, example, argument) for name, law in laws.items()}
+
+
+def _entry(
+    name: str, law: Any, known: Collection[str], source: str, example: Example, argument: str
+) -> Entry:
+    pivot = law if isinstance(law, Conditional) else None
+    make = pivot.law if pivot else law
+    if not callable(make) or hasattr(make, "freeze"):
+        return _plain(name, law)
+    parameters = inspect.signature(make).parameters.values()
+    starred = (inspect.Parameter.VAR_POSITIONAL, inspect.Parameter.VAR_KEYWORD)
+    parents = [p.name for p in parameters if p.default is p.empty and p.kind not in starred]
+    for parent in parents:
+        _require_known(parent, known, f"{argument}[{name!r}] takes the argument", source)
+    if any(p.kind is p.VAR_KEYWORD for p in parameters):
+        while (wanted := _looked_up(make, {key: example(key) for key in parents})) is not None:
+            _require_known(wanted, known, f"{argument}[{name!r}] looks up", source)
+            parents.append(wanted)
+    return Entry(name, tuple(parents), make, pivot) if parents else _plain(name, make())
+
+
+def _looked_up(make: Callable[..., Any], values: Point) -> Any:
+    """The next name that a function of **keywords asks for, such as "lambda" or "m::var"."""
+    try:
+        with np.errstate(all="ignore"):
+            make(**values)
+    except KeyError as missing:
+        return next((key for key in missing.args if key not in values), None)
+    except (ValueError, ArithmeticError):  # it has all that it needs, and dislikes these values
+        pass
+    return None
 
 
 def _plain(name: str, law: Any) -> Entry:

@@ -1,10 +1,8 @@
 """Hold a claim up against a PyMC model's variables, before any work is done."""
 
-from typing import Any
-
 import pymc as pm
 
-from .claims import Claim, read_claim, require_fit
+from .claims import Claim, require_fit
 
 
 def variable_names(model: pm.Model) -> list[str]:
@@ -19,10 +17,6 @@ def variable_names(model: pm.Model) -> list[str]:
             "pm.observe, or sample the model yourself and pass the rest to check_draws."
         )
     return [variable.name for variable in [*model.free_RVs, *model.deterministics]]
-
-
-def claim_about(model: pm.Model, claim: Any) -> Claim:
-    return read_claim(claim, variable_names(model), "the model")
 
 
 def require_shapes(model: pm.Model, claim: Claim, shapes: dict[str, tuple[int, ...]]) -> None:

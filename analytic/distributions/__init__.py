@@ -9,7 +9,7 @@ from .gaussian import Gaussian
 from .gaussian_path import GaussianPath, GaussianTable
 from .mixture import GaussianMixture, NormalMixture
 from .multivariate_t import MultivariateT
-from .posterior import Conditional, Posterior, Prediction
+from .posterior import Conditional, JointLaw, Posterior, Prediction
 from .quadrature import Quadrature
 from .stacked import Stacked
 from .wishart import InverseWishart, Wishart
@@ -28,6 +28,7 @@ __all__ = [
     "GaussianTable",
     "InverseGamma",
     "InverseWishart",
+    "JointLaw",
     "MultivariateT",
     "Normal",
     "NormalMixture",

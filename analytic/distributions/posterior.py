@@ -27,6 +27,17 @@ class Conditional:
     pivot_law: Distribution
 
 
+@dataclass(frozen=True)
+class JointLaw:
+    """One Gaussian for several variables: their entries, flattened and laid end to end.
+
+    It is a `Conditional` where they are Gaussian only given other variables.
+    """
+
+    names: tuple[str, ...]
+    law: Distribution | Conditional
+
+
 class Posterior(Mapping[str, Any]):
     """Each variable's marginal law, by name, and the log evidence log p(data).
 
@@ -40,10 +51,16 @@ class Posterior(Mapping[str, Any]):
         marginals: Mapping[str, Distribution],
         log_evidence: float | None,
         conditionals: Mapping[str, Conditional | Callable[..., Distribution]] | None = None,
+        joint: JointLaw | None = None,
     ) -> None:
         self._marginals = dict(marginals)
         self.log_evidence = log_evidence
         self.conditionals = dict(conditionals or {})
+        self._joint_law = joint
+
+    @property
+    def joint(self) -> JointLaw | None:
+        return self._joint_law
 
     def __getitem__(self, name: str) -> Any:
         if name not in self._marginals:

@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 import pymc as pm
 
-from ..claims import Claim, Entry, Point, read_entries
-from ..pymc_model import claim_about, require_shapes, variable_names
+from ..claims import Claim, Entry, Point, read_claim, read_entries
+from ..pymc_model import require_shapes, variable_names
 from ..result import Conditionals, Result
 from ..threads import one_blas_thread
 from .blocks import Block, Checker
@@ -32,8 +32,8 @@ def check_density(model: pm.Model, claim: Any, log_evidence: float | None = None
         isinstance(log_evidence, Real) and np.isfinite(log_evidence)
     ):
         raise ValueError(f"log_evidence must be a finite number, but is {log_evidence!r}")
-    parsed = claim_about(model, claim)
-    joint = Joint(model)
+    names, joint = variable_names(model), Joint(model)
+    parsed = read_claim(claim, names, "the model", joint.example)
     require_shapes(model, parsed, {n: joint.value(n, joint.origin).shape for n in parsed.chain})
     with np.errstate(all="ignore"), one_blas_thread():
         chain = Chain(joint, parsed)
@@ -72,8 +72,8 @@ def _gather(blocks: dict[str, Block], claim: Claim, log_evidence: float | None) 
 
 def check_conditionals(model: pm.Model, conditionals: Mapping[str, Any]) -> Conditionals:
     """Check a Gibbs sampler's full conditionals, each a function of the variables it depends on."""
-    entries = read_entries(conditionals, variable_names(model), "the model", "conditionals")
-    joint = Joint(model)
+    names, joint = variable_names(model), Joint(model)
+    entries = read_entries(conditionals, names, "the model", joint.example, "conditionals")
     if derived := [name for name in entries if name not in joint.symbols]:
         raise ValueError(
             f"conditionals has {derived[0]!r}, which is a deterministic. A Gibbs block must be one "

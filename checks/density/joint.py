@@ -112,6 +112,9 @@ class Joint:
     def value(self, name: str, point: Point) -> Array:
         return point[name] if name in self.symbols else self._output(name)(point)[0]
 
+    def example(self, name: str) -> Array:
+        return self.value(name, self.origin)[()]
+
     def sources(self, names: Iterable[str]) -> set[str]:
         """The free variables that these variables are computed from."""
         used = set(ancestors([self.graph(name) for name in names]))
