@@ -38,6 +38,26 @@ class Entry:
             raise ValueError(f"claim[{self.name!r}]: {error}") from error
 
 
+@dataclass(frozen=True)
+class Scope:
+    """What a claim speaks of: the law of `names` given `given`, jointly or one at a time."""
+
+    names: tuple[str, ...]
+    given: tuple[str, ...]
+    joint: bool
+    #: Whether that is all of a model's posterior.
+    whole: bool = False
+
+    def __str__(self) -> str:
+        names = listed(self.names) if len(self.names) <= 6 else f"{len(self.names)} variables"
+        if self.given:
+            laws = "conditional law" if self.joint else "conditional laws"
+            return f"{laws} of {names} given {listed(self.given)}"
+        if len(self.names) == 1:
+            return f"marginal law of {names}"
+        return f"{'joint marginal law' if self.joint else 'marginal laws'} of {names}"
+
+
 @dataclass(frozen=True, eq=False)
 class Claim:
     """`chain` has one entry for each variable, parents first. `marginals` are the plain laws."""
@@ -47,6 +67,23 @@ class Claim:
     log_evidence: float | None
     #: The joint law of variables that `chain` only describes one at a time.
     stack: Entry | None = None
+    #: How far the claim says that rounding may have moved its log evidence.
+    evidence_rounding: float = 0.0
+
+    @property
+    def doubled(self) -> list[str]:
+        """The variables that have a marginal law beside their conditional one."""
+        return [name for name in self.marginals if self.chain[name].parents]
+
+    @property
+    def scope(self) -> Scope:
+        """As far as it shows without a model, in which separate marginals may be independent."""
+        names, stacked = tuple(self.chain), set(self.stack.members if self.stack else ())
+        joint = all(
+            set(names[:k]) <= set(entry.parents) | (stacked if name in stacked else set())
+            for k, (name, entry) in enumerate(self.chain.items())
+        )
+        return Scope(names, tuple(name for name in self.variables if name not in names), joint)
 
     @property
     def variables(self) -> list[str]:
@@ -73,7 +110,8 @@ def read_claim(claim: Any, known: Collection[str], source: str, example: Example
     if (joint := getattr(claim, "joint", None)) is not None:
         stack = _entry(listed(joint.names), joint.law, known, source, example, "claim")
         stack = replace(stack, members=joint.names)
-    return Claim(chain, marginals, getattr(claim, "log_evidence", None), stack)
+    evidence = getattr(claim, "log_evidence", None)
+    return Claim(chain, marginals, evidence, stack, getattr(claim, "evidence_rounding", 0.0))
 
 
 def listed(names: Iterable[str]) -> str:

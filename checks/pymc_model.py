@@ -23,3 +23,11 @@ def require_shapes(model: pm.Model, claim: Claim, shapes: dict[str, tuple[int, .
     for name, law in claim.marginals.items():
         dims = model.named_vars_to_dims.get(name) or [None]
         require_fit(name, law, shapes[name], model.coords.get(dims[0]))
+
+
+def keeps_its_constants(model: pm.Model) -> bool:
+    """A potential or a flat prior need not be normalised, unless it is tagged as being so."""
+    flat = [
+        rv for rv in model.free_RVs if getattr(rv.owner.op, "name", "") in ("flat", "half_flat")
+    ]
+    return all(getattr(each.tag, "normalised", False) for each in [*model.potentials, *flat])

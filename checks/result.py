@@ -9,7 +9,7 @@ import pandas as pd
 import xarray as xr
 
 from . import moments
-from .claims import Claim
+from .claims import Claim, listed
 from .density.findings import DensityCheck, worst
 from .draws import DrawsCheck, Verdict
 from .statistics import SD_SHARE
@@ -33,9 +33,19 @@ class Result:
 
     @property
     def verdict(self) -> Verdict:
-        if self.density and (self.density.verdict == "disagree" or not self.draws):
-            return self.density.verdict
-        return self.draws.verdict if self.draws else "inconclusive"
+        density, draws = self.density, self.draws
+        if density and (density.verdict == "disagree" or not draws):
+            return density.verdict
+        if not draws or (density and self._overruled(density, draws)):
+            return "inconclusive"
+        return draws.verdict
+
+    @staticmethod
+    def _overruled(density: DensityCheck, draws: DrawsCheck) -> bool:
+        """Draws test no log evidence, and those of a faulty density count against no claim."""
+        if draws.verdict == "disagree":
+            return density.groundless
+        return density.no_density or density.evidence_verdict == "inconclusive"
 
     @property
     def blame(self) -> Blame:
@@ -74,21 +84,28 @@ class Result:
 
     @property
     def headline(self) -> str:
-        if self.density and self.density.wrong_evidence:
+        density, verdict = self.density, self.verdict
+        scope = density.scope if density else self.claim.scope
+        if density and density.evidence_verdict == "disagree":
             return "the claimed log evidence is not this model's"
+        if density and density.groundless and verdict == "inconclusive":
+            return "the model's own density cannot settle the claim"
         if self.blame == "claim":
             return "the claim is not this model's posterior"
-        if self.blame == "sampler":
-            fault = "disagree with it" if self.verdict == "disagree" else "cannot confirm it"
-            return f"the claim is this model's posterior, but the sampler's draws {fault}"
-        if self.verdict == "agree":
-            if self.density and self.density.verdict == "agree":
-                return "the claim is this model's posterior" + ", and the draws follow it" * bool(
-                    self.draws
-                )
-            return "the draws follow the claim"
-        if self.verdict == "disagree":
+        if density and density.verdict == "agree" and (verdict == "agree" or self.blame):
+            right = "is this model's posterior" if scope.whole else f"gives the posterior's {scope}"
+            ending = {
+                "agree": ", and the draws follow it" if self.draws else "",
+                "disagree": ", but the sampler's draws disagree with it",
+                "inconclusive": ", but the sampler's draws cannot confirm it",
+            }
+            return f"the claim {right}{ending[verdict]}"
+        if verdict == "agree":
+            return f"the draws follow the claimed {scope}"
+        if verdict == "disagree":
             return "the draws do not follow the claim"
+        if density and density.evidence_verdict == "inconclusive":
+            return "the claimed log evidence could not be checked"
         return "the draws cannot decide" if self.draws else "the density alone cannot decide"
 
     def explanation(self) -> list[str]:
@@ -144,16 +161,16 @@ class Conditionals(Mapping[str, Result]):
     @property
     def headline(self) -> str:
         right = sum(result.verdict == "agree" for result in self.values())
-        return f"{right} of {len(self)} full conditionals match the model"
+        text = f"{right} of {len(self)} full conditionals match the model"
+        return f"{text}; none was given for {listed(self.missing)}" if self.missing else text
 
     def explanation(self) -> list[str]:
-        lines = [
+        return [
             f"[{result.verdict}] "
             + (f"{name}: " if result.verdict == "agree" else "")
             + " ".join(result.explanation()).removeprefix("Density: ")
             for name, result in self.items()
         ]
-        return lines + [f"No conditional was given for {name}." for name in self.missing]
 
     def __repr__(self) -> str:
         return _in_words(self)

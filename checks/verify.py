@@ -10,7 +10,7 @@ from typing import Any, Literal
 import pymc as pm
 import xarray as xr
 
-from .density.check import check_density
+from .density.check import DensityJudge
 from .draws import DrawsCheck, require_tolerance
 from .experiment import Experiment
 from .result import Result
@@ -51,9 +51,16 @@ def verify(
     say = progress or (lambda _: None)
 
     say("comparing densities")
-    result = check_density(model, claim, log_evidence=log_evidence)
-    for name, law in result.claim.marginals.items():
-        require_size(name, law.event_shape)
+    judge = DensityJudge(model)
+    parsed = judge.read(claim)
+    for name in parsed.chain:
+        require_size(name, judge.joint.example(name).shape)
+    density = judge.claim(parsed, log_evidence)
+    result = Result(
+        parsed, density=density, seed=seed, seconds={"density": time.monotonic() - start}
+    )
+    if density.no_density:
+        return result
     deadline = None if timeout is None else start + timeout
     nuts = Sampler(model, result.claim.variables, sampler, cores, deadline)
     fixed = {key: value for key, value in options.items() if value is not None}
@@ -68,12 +75,14 @@ def verify(
         check = last.check if last else DrawsCheck("inconclusive", tolerance)
         stopped = f"sampling stopped at the timeout of {timeout:g} s"
         check = replace(check, verdict="inconclusive", problems=[stopped, *check.problems])
+    if check.verdict == "disagree" and density.verdict == "inconclusive" and trace is not None:
+        density = judge.in_view_of(density, trace)
     seconds = result.seconds | nuts.seconds
     return replace(
         result,
         draws=check,
+        density=density,
         trace=trace,
-        seed=seed,
         sampling={"sampler": sampler, "runs": [asdict(each) for each in experiment.history]},
         seconds=seconds | {"compare": time.monotonic() - start - sum(seconds.values())},
     )

@@ -27,6 +27,8 @@ class Distribution(ABC):
     labels: Labels = None
     #: Whether `mean` and `cov` are the whole law.
     is_gaussian = False
+    #: The relative precision that the parameters were given in.
+    eps = float(np.finfo(float).eps)
 
     @property
     @abstractmethod

@@ -5,9 +5,10 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.special import ndtr, ndtri
+from scipy.special import gammainccinv, gammaincinv, ndtr, ndtri
 
 from .._inputs import Array, numbers, positive, probability
+from .._linalg import LOG_2PI
 from .base import Distribution
 
 
@@ -131,6 +132,14 @@ class Normal(Elementwise):
         reach = -ndtri((1 - probability("prob", prob)) / 2) * self.sd
         return self.mean - reach, self.mean + reach
 
+    @cached_property
+    def support(self) -> tuple[Array, Array]:
+        return np.full(self.event_shape, -np.inf), np.full(self.event_shape, np.inf)
+
+    def log_densities(self, x: ArrayLike) -> Array:
+        with np.errstate(all="ignore"):
+            return -0.5 * (((x - self.mean) / self._sd) ** 2 + LOG_2PI) - np.log(self._sd)
+
     def to_scores(self, x: Array) -> Array:
         return self._flat((x - self._mean) / self._sd)
 
@@ -162,6 +171,9 @@ class Gamma(Elementwise):
     def parameters(self) -> dict[str, Any]:
         return {"shape": self.shape, "rate": self.rate}
 
+    def from_scores(self, z: Array) -> Array:
+        return _unit_gamma(self.shape, z.reshape(z.shape[:-1] + self.event_shape)) / self.rate
+
 
 class InverseGamma(Elementwise):
     """Density ∝ x^(−shape − 1) exp(−scale / x)."""
@@ -173,6 +185,16 @@ class InverseGamma(Elementwise):
     @property
     def parameters(self) -> dict[str, Any]:
         return {"shape": self.shape, "scale": self.scale}
+
+    def from_scores(self, z: Array) -> Array:
+        with np.errstate(divide="ignore", over="ignore"):
+            return self.scale / _unit_gamma(self.shape, -z.reshape(z.shape[:-1] + self.event_shape))
+
+
+def _unit_gamma(shape: Array, z: Array) -> Array:
+    """The quantiles at normal scores z. For a few values, `scipy.stats` takes twenty times as long."""
+    left, tail = z < 0, ndtr(-np.abs(z))
+    return np.where(left, gammaincinv(shape, tail * left), gammainccinv(shape, tail * ~left))
 
 
 class Beta(Elementwise):

@@ -33,7 +33,10 @@ def as_distribution(law: Any) -> Distribution:
     if hasattr(law, "pmf") and hasattr(law, "dist"):
         raise ValueError(f"{law.dist.name} is discrete; only continuous laws can be checked")
     if hasattr(law, "dist") and hasattr(law, "ppf"):
-        return _univariate(law)
+        found, given = _univariate(law), [*law.args, *law.kwds.values()]
+        if any(np.asarray(value).dtype == np.float32 for value in given):
+            found.eps = float(np.finfo(np.float32).eps)
+        return found
     if hasattr(law, "freeze"):
         raise ValueError(f"stats.{law.name} needs its parameters, as in stats.{law.name}(...)")
     raise ValueError(

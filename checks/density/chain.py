@@ -4,42 +4,66 @@ The last variable's law must be proportional to the model's density. Dividing by
 sums the variable out exactly, which leaves a density for the variables before it.
 """
 
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
+from functools import partial
+from itertools import islice
 
 import numpy as np
 
 from twinbayes.analytic.distributions import Distribution
 
-from ..claims import Claim, Entry, Point
+from ..claims import Claim, Entry, Point, Scope
 from . import rounding
 from .blocks import Block, Checker
+from .grounds import nowhere_finite
 from .joint import Joint
-from .rounding import SLACK, Match
-from .slices import DoesNotApply, Slice, Target, slice_for
-
-#: A conditional law is checked at this many values of its parents.
-POINTS = 3
+from .linear_gaussian import NotLinearGaussian, Quadratic
+from .rounding import HARMLESS, SLACK, Evidence, Match
+from .slices import NO_READING, DoesNotApply, Slice, Target, slice_for
+from .states import Link, State, States
 
 
 class Chain:
-    def __init__(self, joint: Joint, claim: Claim) -> None:
-        self.joint, self.claim, self.checker = joint, claim, Checker(joint)
-        self.rng = np.random.default_rng(6)
-        self.target: Target = joint.log_density
-        self.remaining = set(joint.symbols)
-        self.allowance = 0.0
-        self.log_evidence: float | None = None
-        self.points = [self._typical_point() for _ in range(POINTS)]
+    """`finish` is given each block as it is found, and may add the right law to a wrong one."""
 
-    def blocks(self) -> dict[str, Block]:
-        found = {}
-        for entry in reversed(self.claim.chain.values()):
-            try:
-                found[entry.name] = self._check(entry)
-            except DoesNotApply as reason:
-                text = f"The density check does not apply to {entry.name}: {reason}."
-                found[entry.name] = Block(Match.unknown(str(reason)), text)
-        return dict(reversed(found.items()))
+    def __init__(self, checker: Checker, claim: Claim, finish: Callable[[Block], Block]) -> None:
+        self.checker, self.claim, self.finish = checker, claim, finish
+        self.joint: Joint = checker.joint
+        self.rng = np.random.default_rng(6)
+        self.target: Target = self.joint.log_density
+        self.remaining = set(self.joint.symbols)
+        self.allowance = 0.0
+        self.evidence: Evidence | None = None
+        self.found_no_density = False
+        #: The variables that were shown to depend on earlier ones through their parents alone.
+        self._chained: set[str] = set()
+        #: The free variables that the claimed ones determine.
+        self._determined = set(claim.chain)
+        self.states = self._states()
+
+    def blocks(self) -> list[Block]:
+        entries = [*reversed(self.claim.chain.values()), *filter(None, [self.claim.stack])]
+        found = {entry.name: self._block(entry) for entry in entries}
+        return sorted(
+            found.values(),
+            key=lambda block: (bool(block.entry.members), -entries.index(block.entry)),
+        )
+
+    @property
+    def scope(self) -> Scope:
+        """What the claim amounts to in this model. It is known once the blocks are."""
+        scope = self.claim.scope
+        joint = scope.joint or self._chained >= set(list(self.claim.chain)[1:])
+        whole = joint and not scope.given and self._determined >= set(self.joint.symbols)
+        return Scope(scope.names, scope.given, joint, whole)
+
+    def _block(self, entry: Entry) -> Block:
+        try:
+            return self._check(entry)
+        except DoesNotApply as reason:
+            text = f"The density check does not apply to {entry.name}: {reason}."
+            return Block(entry, Match.undecided(str(reason)), text=text)
 
     def _own(self, entry: Entry) -> tuple[str, ...]:
         return self.joint.ordered(
@@ -49,113 +73,165 @@ class Chain:
     def _slice(self, entry: Entry, law: Distribution) -> Slice:
         own = self._own(entry)
         rivals = set(own) & set(self.claim.chain) - {entry.name}
-        if rivals or not own or not set(own) <= self.remaining:
+        if entry.members or rivals or not own or not set(own) <= self.remaining:
             raise DoesNotApply("it is a function of other variables in the claim")
         return slice_for(self.joint, entry.name, own, law)
 
-    def _typical_point(self) -> Point:
-        """A draw from the claim, as far as the model allows it."""
-        point = self.joint.jiggled(self.joint.origin, self.joint.symbols, self.rng, 0.5)
-        if not np.isfinite(self.target(point)):
-            point = self.joint.origin
-        if len(self.claim.variables) == 1:
-            return point
+    def _states(self) -> States:
+        joint, links, drawn = self.joint, [], set[str]()
         for entry in self.claim.chain.values():
-            law = self.checker.law(entry, point)
             with suppress(DoesNotApply):
-                moved = self._slice(entry, law).move(point, law, law.sample(seed=self.rng))[0]
-                point = moved if np.isfinite(self.target(moved)) else point
-        return point
+                if entry.name in joint.symbols:
+                    part = Slice(joint, entry.name)
+                else:
+                    part = self._slice(entry, self.checker.law(entry, joint.origin))
+                links.append(Link(partial(self.checker.law, entry), part))
+                if joint.sources(entry.parents) <= drawn:
+                    drawn.update(part.own)
+        wanted: set[str] = set()
+        for entry in self.claim.chain.values():
+            wanted |= joint.sources(entry.parents) | self._others(entry)
+        return States(joint, links, wanted, ancestral=wanted <= drawn)
+
+    def _others(self, entry: Entry) -> set[str]:
+        """What the variable may depend on besides its parents, with the later ones summed out."""
+        joint, names = self.joint, list(self.claim.chain)
+        later = joint.sources(names[names.index(entry.name) + 1 :])
+        later -= joint.sources(names[: names.index(entry.name)])
+        tied = joint.tied_to(set(self._own(entry)), held=joint.sources(entry.parents))
+        return tied - later
+
+    def _states_for(self, entry: Entry) -> Iterable[State]:
+        return self.states if entry.parents else islice(self.states, 1)
 
     def _check(self, entry: Entry) -> Block:
-        points = self.points if entry.parents else self.points[:1]
-        law = self.checker.law(entry, points[0])
-        self._require_plain_parents(entry)
-        if law.is_gaussian and not entry.parents:
+        if not entry.parents and entry.law({}).is_gaussian:
             with suppress(DoesNotApply):
-                block = self.checker.by_gradient(entry, points)
-                self.log_evidence = block.match.constant
-                return block
+                return self._by_gradient(entry)
+        if (point := self.states.start) is None:
+            self.found_no_density = True
+            return self.finish(Block(entry, Match.undecided(nowhere_finite(self.joint), True)))
+        law = self.checker.law(entry, point)
+        self._require_plain_parents(entry, point)
         try:
             part = self._slice(entry, law)
-            self._require_separate(entry, part, law)
-            block = self.checker.by_ratio(entry, part, self.target, points, self.allowance)
+            self._require_separate(entry, part)
+            states = self._states_for(entry)
+            block = self.checker.by_ratio(entry, part, self.target, states, self.allowance)
         except DoesNotApply as reason:
-            if not (law.is_gaussian and entry.parents):
-                raise
-            with suppress(DoesNotApply):
-                return self.checker.by_gradient(entry, points)
+            if law.is_gaussian and entry.parents:
+                with suppress(DoesNotApply):
+                    return self._by_gradient(entry)
             raise reason from None
-        if block.verdict == "disagree" and block.right is None and law.is_gaussian:
-            with suppress(DoesNotApply):  # too large to repair by regression
-                return self.checker.by_gradient(entry, points)
+        block = self.finish(block)
+        self._chained.add(entry.name)
+        self._determined.update(part.own)
         if block.verdict == "agree" or (block.right and law.size <= 8):
-            self._sum_out(entry, part, block)
-            self.allowance += rounding.allowance(law) + rounding.cancellation(law)
+            self._sum_out(entry, part, block, law)
+            self.allowance += rounding.allowances(law).max() + rounding.cancellation(law)
             if not self.remaining and block.verdict == "agree":
-                self.log_evidence = block.match.constant
+                self.evidence = block.match.evidence
         return block
 
-    def _require_plain_parents(self, entry: Entry) -> None:
+    def _by_gradient(self, entry: Entry) -> Block:
+        states = self.states if entry.parents else [State(self.joint.origin)]
+        block = self.checker.by_gradient(entry, states)
+        if not entry.parents and block.verdict == "agree":
+            self.evidence = block.match.evidence
+        if isinstance(solution := block.against, Quadratic):
+            with suppress(NotLinearGaussian):
+                self._note_dependence(entry, solution)
+        return self.finish(block)
+
+    def _note_dependence(self, entry: Entry, solution: Quadratic) -> None:
+        def directions(name: str) -> np.ndarray:
+            image = solution.image(name)
+            return image.slopes[image.sd > 0] / image.sd[image.sd > 0, None]
+
+        own, names = directions(entry.name), list(self.claim.chain)
+        if len(own) >= solution.chart.size == np.linalg.matrix_rank(own, tol=1e-9):
+            self._determined.update(solution.chart.own)
+        if not entry.members:
+            earlier = [
+                name for name in names[: names.index(entry.name)] if name not in entry.parents
+            ]
+            if all(np.abs(own @ directions(name).T).max(initial=0) < 1e-9 for name in earlier):
+                self._chained.add(entry.name)
+
+    def _require_plain_parents(self, entry: Entry, point: Point) -> None:
         """Fixing a sum is not the same as fixing its terms."""
         joint = self.joint
         freedom = sum(
             joint.dimension([name])
             if name in joint.symbols
-            else self.checker.law(self.claim.chain[name], self.points[0]).n_scores
+            else self.checker.law(self.claim.chain[name], point).n_scores
             if name in self.claim.chain
-            else joint.value(name, self.points[0]).size
+            else joint.value(name, point).size
             for name in entry.parents
         )
         if freedom < joint.dimension(joint.sources(entry.parents)):
             raise DoesNotApply("its parents do not determine the parameters that they come from")
 
-    def _require_separate(self, entry: Entry, part: Slice, law: Distribution) -> None:
+    def _require_separate(self, entry: Entry, part: Slice) -> None:
         """The claim is a marginal; it is also the conditional only if the density separates."""
-        others = self.remaining - set(part.own) - self.joint.sources(entry.parents)
-        if not others:
+        joint, start = self.joint, self.states.start
+        others = joint.tied_to(set(part.own), held=joint.sources(entry.parents)) & self.remaining
+        if not others or start is None:
             return
-        point = self.points[0]
-        xs = law.from_scores(1.5 * self.rng.normal(size=(6, law.n_scores)))
-        near = [self.joint.jiggled(point, part.own, self.rng) for _ in range(3)]
-        owns = [*(part.move(point, law, x)[0] for x in xs), *near]
-        moves = [point] + [self.joint.jiggled(point, others, self.rng, s) for s in (0.5, 1, 2, 4)]
-        table = np.array(
-            [[self.target(move | {k: own[k] for k in part.own}) for own in owns] for move in moves]
-        )
-        finite = np.isfinite(table)
-        rows, columns = finite.any(axis=1), finite.any(axis=0)
-        table = table[rows][:, columns]
-        separate = finite[rows][:, columns].all() and min(table.shape) > 1
-        if separate:
-            mixed = table - table[0] - table[:, :1] + table[0, 0]
-            size = np.abs(table) + np.abs(table[0]) + np.abs(table[:, :1]) + abs(table[0, 0])
-            separate = (np.abs(mixed) <= 1e-10 + 8 * SLACK * size).all()
-        if not separate:
-            names = ", ".join(self.joint.ordered(others))
-            raise DoesNotApply(
-                f"it is claimed on its own, and the model ties it to {names}. To check the joint "
-                "law, write one as a function of the other"
-            )
 
-    def _sum_out(self, entry: Entry, part: Slice, block: Block) -> None:
-        target, first = self.target, self.checker.law(entry, self.points[0])
-        scores = 0.5 * self.rng.normal(size=first.n_scores)
-        coarsest = rounding.FLOOR + 100 * rounding.allowance(first)
+        def moves() -> Iterator[list[Point]]:
+            """Near PyMC's start first, which costs nothing. Then in the posterior's own units."""
+            yield [joint.jiggled(start, others, self.rng, size) for size in (0.5, 1, 2, 4)]
+            yield [state.point for state in islice(self.states, 9)]
+            yield [joint.jiggled(start, others, self.rng, size) for size in (1e3, 1e8, 1e14)]
+
+        law = self.checker.law(entry, start)
+        xs = law.from_scores(1.5 * self.rng.normal(size=(5, law.n_scores)))
+        owns = [start, *(part.move(start, law, x)[0] for x in xs)]
+        for points in moves():
+            rows = [start | {name: point[name] for name in others} for point in [start, *points]]
+            table = [
+                [self.target(row | {k: own[k] for k in part.own}) for own in owns] for row in rows
+            ]
+            if not _is_a_sum(np.array(table)):
+                raise DoesNotApply(
+                    f"it is claimed on its own, and the model ties it to "
+                    f"{', '.join(joint.ordered(others))}. To check the joint law, write one as a "
+                    "function of the other"
+                )
+
+    def _sum_out(self, entry: Entry, part: Slice, block: Block, first: Distribution) -> None:
+        target, scores = self.target, 0.5 * self.rng.normal(size=(2, first.n_scores))
+        coarsest = 100 * (rounding.FLOOR + rounding.allowances(first).max())
 
         def rest(point: Point) -> float:
             try:
                 law = block.right(point) if block.right else self.checker.law(entry, point)
-                if law is None or law.n_scores != len(scores):
-                    return np.nan
                 # Down a funnel the law narrows to a few floats, and dividing by it is all rounding.
-                if rounding.allowance(law) > coarsest:
-                    return np.nan
-                moved, correction = part.move(point, law, law.from_scores(scores))
-                x = self.joint.value(entry.name, moved).reshape(law.event_shape)
-                return target(moved) + correction - float(law.logpdf(x))
+                if law is None or law.n_scores != first.n_scores:
+                    return NO_READING
+                if not rounding.allowances(law).max() <= coarsest:
+                    return NO_READING
+                moves = [part.move(point, law, x) for x in law.from_scores(scores)]
+                xs = [self.joint.value(entry.name, moved) for moved, _ in moves]
+                log_q = law.logpdf(np.reshape(xs, (2, *law.event_shape)))
             except (ValueError, ArithmeticError, DoesNotApply):  # parents beyond their support
-                return -np.inf if self.joint.log_density(point) == -np.inf else np.nan
+                return -np.inf if self.joint.log_density(point) == -np.inf else NO_READING
+            one, other = [target(moved) + correction for moved, correction in moves] - log_q
+            # Further out than the law was tested, it may be wrong. That is not its parents' fault.
+            same = one == other or abs(one - other) < HARMLESS + 1e-9 * abs(one) < np.inf
+            return one if same else NO_READING
 
         self.target = rest
         self.remaining -= set(part.own)
+
+
+def _is_a_sum(table: np.ndarray) -> bool:
+    """Whether each cell is a number for its row plus one for its column."""
+    table = table[(table < NO_READING).all(axis=1) & np.isfinite(table).any(axis=1)]
+    table = table[:, np.isfinite(table).any(axis=0)]
+    if not table.size or not np.isfinite(table).all():
+        return False
+    mixed = table - table[0] - table[:, :1] + table[0, 0]
+    size = np.abs(table) + np.abs(table[0]) + np.abs(table[:, :1]) + abs(table[0, 0])
+    return bool((np.abs(mixed) <= 1e-10 + 8 * SLACK * size).all())

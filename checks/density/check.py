@@ -1,24 +1,32 @@
 """`check_density` and `check_conditionals`: verdicts without sampling."""
 
 import time
-from collections.abc import Mapping
-from contextlib import suppress
+import warnings
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import replace
+from functools import partial
 from numbers import Real
 from typing import Any
 
 import numpy as np
 import pymc as pm
+import xarray as xr
 
-from ..claims import Claim, Entry, Point, read_claim, read_entries
-from ..pymc_model import require_shapes, variable_names
+from ..claims import Claim, Entry, Scope, listed, read_claim, read_entries
+from ..draws import judge
+from ..pymc_model import keeps_its_constants, require_shapes, variable_names
 from ..result import Conditionals, Result
 from ..threads import one_blas_thread
+from ..traces import values
+from . import explaining, grounds
 from .blocks import Block, Checker
 from .chain import Chain
-from .findings import DensityCheck, worst
+from .findings import DensityCheck, rounded_up, worst
 from .joint import Joint
-from .rounding import cancellation
-from .slices import DoesNotApply, Slice
+from .rounding import LOST, Match, cancellation
+from .slices import Slice
+from .states import Link, States
 
 
 def check_density(model: pm.Model, claim: Any, log_evidence: float | None = None) -> Result:
@@ -27,93 +35,174 @@ def check_density(model: pm.Model, claim: Any, log_evidence: float | None = None
     `log_evidence` is checked too; one of our posteriors brings its own. Where the check does not
     apply, the verdict is "inconclusive" and says why.
     """
-    start = time.perf_counter()
-    if log_evidence is not None and not (
-        isinstance(log_evidence, Real) and np.isfinite(log_evidence)
-    ):
-        raise ValueError(f"log_evidence must be a finite number, but is {log_evidence!r}")
-    names, joint = variable_names(model), Joint(model)
-    parsed = read_claim(claim, names, "the model", joint.example)
-    require_shapes(model, parsed, {n: joint.value(n, joint.origin).shape for n in parsed.chain})
-    with np.errstate(all="ignore"), one_blas_thread():
-        chain = Chain(joint, parsed)
-        blocks = chain.blocks()
-    check = _gather(blocks, parsed, chain.log_evidence)
-    # Potentials and flat priors need not be normalised, so there only an explicit claim counts.
-    if log_evidence is None and not (model.potentials or any(map(_is_flat, model.free_RVs))):
-        log_evidence = parsed.log_evidence
-    if log_evidence is not None and check.verdict == "agree":
-        slack = max(block.match.constant_slack for block in blocks.values())
-        slack += getattr(claim, "evidence_rounding", 0.0)
-        check = check.against_evidence(log_evidence, slack)
+    start, judged = time.perf_counter(), DensityJudge(model)
+    parsed = judged.read(claim)
+    check = _and_marginals(judged.claim(parsed, log_evidence), claim, parsed)
     return Result(parsed, density=check, seconds={"density": time.perf_counter() - start})
-
-
-def _is_flat(rv: Any) -> bool:
-    return getattr(rv.owner.op, "name", None) in ("flat", "half_flat")
-
-
-def _gather(blocks: dict[str, Block], claim: Claim, log_evidence: float | None) -> DensityCheck:
-    right = [name for name, block in blocks.items() if block.verdict == "agree"]
-    findings = [block.text for block in blocks.values() if block.text]
-    # A marginal that stands beside its conditional is a second claim, which only draws can test.
-    doubled = [name for name in right if name in claim.marginals and claim.chain[name].parents]
-    if findings and right:
-        findings.append(f"Right to rounding: {', '.join(right)}.")
-    return DensityCheck(
-        worst(block.verdict for block in blocks.values()),
-        findings,
-        [name for name in right if name not in doubled],
-        {name: block.repair for name, block in blocks.items() if block.repair is not None},
-        max((blocks[name].match.resolution for name in right), default=np.nan),
-        log_evidence,
-    )
 
 
 def check_conditionals(model: pm.Model, conditionals: Mapping[str, Any]) -> Conditionals:
     """Check a Gibbs sampler's full conditionals, each a function of the variables it depends on."""
-    names, joint = variable_names(model), Joint(model)
-    entries = read_entries(conditionals, names, "the model", joint.example, "conditionals")
-    if derived := [name for name in entries if name not in joint.symbols]:
-        raise ValueError(
-            f"conditionals has {derived[0]!r}, which is a deterministic. A Gibbs block must be one "
-            f"of the model's free variables: {', '.join(joint.symbols)}."
-        )
-    entries = {name: _given_all(entry, joint) for name, entry in entries.items()}
-    checker, results = Checker(joint), {}
-    with np.errstate(all="ignore"), one_blas_thread():
-        points = _gibbs_points(checker, entries)
-        allowance = sum(cancellation(checker.law(entry, points[0])) for entry in entries.values())
-        for name, entry in entries.items():
-            extra = 0.0 if checker.law(entry, points[0]).is_gaussian else allowance
-            block = checker.by_ratio(entry, Slice(joint, name), joint.log_density, points, extra)
+    return DensityJudge(model).conditionals(conditionals)
+
+
+class DensityJudge:
+    """Judges claims about one model. Without `explain`, it finds no repair, and stops at the first
+    Gibbs block that is wrong."""
+
+    def __init__(self, model: pm.Model, explain: bool = True) -> None:
+        self.model, self.names, self.explain = model, variable_names(model), explain
+        self.joint = Joint(model)
+        self.checker = Checker(self.joint)
+
+    def read(self, claim: Any) -> Claim:
+        joint = self.joint
+        parsed = read_claim(claim, self.names, "the model", joint.example)
+        require_shapes(self.model, parsed, {n: joint.example(n).shape for n in parsed.chain})
+        if parsed.stack:
+            joint.define_stack(parsed.stack.name, parsed.stack.members)
+        return parsed
+
+    def claim(self, claim: Claim, log_evidence: float | None = None) -> DensityCheck:
+        if log_evidence is not None and not (
+            isinstance(log_evidence, Real) and np.isfinite(log_evidence)
+        ):
+            raise ValueError(f"log_evidence must be a finite number, but is {log_evidence!r}")
+        if reason := grounds.why_no_density(self.joint, [*claim.variables, *self.joint.symbols]):
+            return _without_density(claim.scope, reason)
+        with _probing():
+            chain = Chain(self.checker, claim, self._finish)
+            check = _gather(chain.blocks(), claim, chain.scope)
+        if chain.found_no_density:
+            return replace(check, no_density=True)
+        measured = chain.evidence
+        check = replace(check, log_evidence=measured and float(measured.value))
+        if log_evidence is not None:
+            return check.and_evidence(log_evidence, measured, normalised=True)
+        if claim.log_evidence is None:
+            return check
+        measured = measured and replace(measured, slack=measured.slack + claim.evidence_rounding)
+        return check.and_evidence(claim.log_evidence, measured, keeps_its_constants(self.model))
+
+    def in_view_of(self, check: DensityCheck, trace: xr.DataTree) -> DensityCheck:
+        """The check, and whether the density that gave these draws is lost to rounding."""
+        draws = {name: values(trace, name)[0] for name in self.joint.symbols}
+        length = trace["posterior"].sizes["draw"]
+        points = [{name: x[k * length // 8] for name, x in draws.items()} for k in range(8)]
+        if check.groundless or not grounds.lost_to_rounding(self.joint, points):
+            return check
+        return replace(check, findings=[*check.findings, _sentence(LOST)], groundless=True)
+
+    def conditionals(self, conditionals: Mapping[str, Any]) -> Conditionals:
+        joint = self.joint
+        entries = read_entries(conditionals, self.names, "the model", joint.example, "conditionals")
+        if derived := [name for name in entries if name not in joint.symbols]:
+            raise ValueError(
+                f"conditionals has {derived[0]!r}, which is a deterministic. A Gibbs block must be "
+                f"one of the model's free variables: {', '.join(joint.symbols)}."
+            )
+        entries = {name: _given_all(entry, joint) for name, entry in entries.items()}
+        links = [Link(partial(self.checker.law, e), Slice(joint, n)) for n, e in entries.items()]
+        wanted = joint.sources(parent for entry in entries.values() for parent in entry.parents)
+        states, results = States(joint, links, wanted, ancestral=False), {}
+        for (name, entry), link in zip(entries.items(), links, strict=True):
             claim = Claim({name: entry}, {}, None)
-            results[name] = Result(claim, density=_gather({name: block}, claim, None))
-    return Conditionals(results, [name for name in joint.symbols if name not in entries])
+            if reason := grounds.why_no_density(joint, [name]):
+                results[name] = Result(claim, density=_without_density(claim.scope, reason))
+                continue
+            with _probing():
+                block = self._finish(self._full_conditional(entry, link, states))
+            results[name] = Result(claim, density=_gather([block], claim, claim.scope))
+            if block.verdict == "disagree" and not self.explain:
+                break
+        return Conditionals(results, [name for name in joint.symbols if name not in entries])
+
+    def _full_conditional(self, entry: Entry, link: Link, states: States) -> Block:
+        if states.start is None:
+            return Block(entry, Match.undecided(grounds.nowhere_finite(self.joint), True))
+        point, extra = next(iter(states)).point, 0.0
+        if not link.law(point).is_gaussian:
+            laws = (each.law_if_any(point) for each in states.links)
+            extra = sum(cancellation(law) for law in laws if law)
+        return self.checker.by_ratio(entry, link.part, self.joint.log_density, states, extra)
+
+    def _finish(self, block: Block) -> Block:
+        block = explaining.with_grounds(self.checker, block)
+        return explaining.explained(self.checker, block) if self.explain else block
+
+
+@contextmanager
+def _probing() -> Iterator[None]:
+    """Probes go where NumPy overflows and SciPy's quantiles give up, and expect as much."""
+    quiet = warnings.catch_warnings(action="ignore", category=RuntimeWarning)
+    with np.errstate(all="ignore"), quiet, one_blas_thread():
+        yield
+
+
+def _without_density(scope: Scope, reason: str) -> DensityCheck:
+    return DensityCheck(
+        "inconclusive", scope, [_sentence(reason)], groundless=True, no_density=True
+    )
+
+
+def _sentence(clause: str) -> str:
+    return f"{clause[0].upper()}{clause[1:]}."
+
+
+def _gather(blocks: list[Block], claim: Claim, scope: Scope) -> DensityCheck:
+    right = {block.entry.name: block for block in blocks if block.verdict == "agree"}
+    findings = [block.text for block in blocks if block.text]
+    if right and len(right) < len(blocks):
+        findings.append(f"Right to rounding: {', '.join(right)}.")
+    else:
+        findings += [
+            f"The law of {name} was tested at {block.states} values of "
+            f"{listed(block.entry.parents)}, from the posterior's bulk and tails."
+            for name, block in right.items()
+            if block.entry.parents
+        ]
+    # A law is tested where its parents' claimed law goes, so it is proven only with that one.
+    proven: list[str] = []
+    for name, entry in claim.chain.items():
+        if name in right and all(p in proven or p not in claim.chain for p in entry.parents):
+            proven.append(name)
+    resolutions = [block.match.resolution for block in right.values()]
+    return DensityCheck(
+        worst(block.verdict for block in blocks),
+        scope,
+        findings,
+        [name for name in proven if name not in claim.doubled],
+        {block.entry.name: block.repair for block in blocks if block.repair is not None},
+        rounded_up(max(resolutions)) if right else np.nan,
+        groundless=any(block.match.groundless for block in blocks),
+    )
+
+
+def _and_marginals(check: DensityCheck, posterior: Any, claim: Claim) -> DensityCheck:
+    """A marginal that stands beside its conditional is a second claim. Exact draws can test it."""
+    if check.verdict != "agree" or not claim.doubled:
+        return check
+    laws = {name: claim.marginals[name] for name in claim.doubled}
+    count = 5_000 if sum(law.size for law in laws.values()) <= 50 else 1_000
+    marginals = read_claim(laws, laws, "the claim", example=laws.__getitem__)
+    with one_blas_thread():
+        draws, _ = judge(posterior.to_datatree(count, seed=0), marginals, 0.25, 1e-6)
+    subject = f"The marginal law of {listed(laws)}, given beside the conditional,"
+    if draws.verdict == "agree":
+        text = (
+            f"{subject} fits exact draws, which would show an error of {draws.resolution:.2g} sd."
+        )
+        return replace(check, findings=[*check.findings, text])
+    causes = [*draws.problems, *(text for _, text in draws.violations), *draws.discrepancies]
+    outcome = "does not follow from it" if draws.verdict == "disagree" else "could not be tested"
+    return replace(check, verdict=draws.verdict, findings=[f"{subject} {outcome}: {causes[0]}."])
 
 
 def _given_all(entry: Entry, joint: Joint) -> Entry:
     """The right conditional may need a variable that the claimed one ignores."""
-    covered = joint.sources(entry.parents)
-    ignored = tuple(name for name in joint.neighbours(entry.name) if name not in covered)
+    ignored = joint.ordered(joint.neighbours({entry.name}) - joint.sources(entry.parents))
 
     def make(**values: Any) -> Any:
         return entry.make(**{name: values[name] for name in entry.parents})
 
     return Entry(entry.name, entry.parents + ignored, make)
-
-
-def _gibbs_points(checker: Checker, entries: dict[str, Entry]) -> list[Point]:
-    """Two states that the sampler itself reaches, and two that owe nothing to it."""
-    joint, rng = checker.joint, np.random.default_rng(7)
-    points = [joint.jiggled(joint.origin, joint.symbols, rng, size) for size in (0.5, 2)]
-    points = [point for point in points if np.isfinite(joint.log_density(point))] or [joint.origin]
-    point = points[0]
-    for sweep in range(4):
-        for name, entry in entries.items():
-            law = checker.law(entry, point)
-            with suppress(DoesNotApply):
-                moved = Slice(joint, name).move(point, law, law.sample(seed=rng))[0]
-                point = moved if np.isfinite(joint.log_density(moved)) else point
-        points = [point] * (sweep >= 2) + points
-    return points

@@ -1,7 +1,8 @@
 """Slips that show only against a changed model: the prior left out, or `pm.gp`'s jitter."""
 
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 import pymc as pm
@@ -14,21 +15,23 @@ from twinbayes.analytic.distributions import (
     Dirichlet,
     Distribution,
     Gamma,
-    Gaussian,
     InverseGamma,
 )
 
 from ..claims import Point
-from . import linear_gaussian
+from . import linear_gaussian, ratio
 from .joint import Joint
 from .linear_gaussian import NotLinearGaussian
-from .slices import Target
+from .slices import Section, Target
 
 
-def without_prior(
-    joint: Joint, target: Target, name: str, claim: Distribution, passes: Callable[[Target], bool]
-) -> Iterator[str]:
-    """`passes` says whether the claim is right for some other target."""
+def without_prior(section: Section, claim: Distribution) -> Iterator[str]:
+    """Whether the claim is right for a model that lacks some part of this one."""
+    joint, name, target = section.part.joint, section.part.name, section.target
+
+    def passes(other: Target) -> bool:
+        return ratio.compare(replace(section, target=other), claim).verdict == "agree"
+
     if name not in joint.symbols or passes(target):  # then these coarser tests prove nothing
         return
 
@@ -61,19 +64,19 @@ def jitter(
     point: Point,
     name: str,
     claim: Distribution,
-    truth: Gaussian,
+    truth: Distribution,
 ) -> Iterator[str]:
     """Solve the model again with a thousandth of the jitter, and see if the gap goes with it."""
     if (model := _with_less_jitter(joint.model)) is None:
         return
 
-    def gap(law: Gaussian) -> float:
-        means, covs = np.ravel(claim.mean) - law.mean, claim.cov - law.cov
+    def gap(law: Distribution) -> float:
+        means, covs = np.ravel(claim.mean) - np.ravel(law.mean), claim.cov - law.cov
         return max(np.abs(means).max() * truth.sd.max(), np.abs(covs).max())
 
     try:
         chart = Joint(model).chart(own)
-        if gap(linear_gaussian.solve(chart, point).law(name)) < gap(truth) / 50:
+        if gap(linear_gaussian.solve(chart, point).image(name).law) < gap(truth) / 200:
             yield (
                 "The gap is pm.gp's jitter, which adds 1e-6 to the covariance's diagonal. "
                 "Add it to your formula too, or give pm.gp a smaller one."

@@ -6,44 +6,76 @@ from typing import Any, Self
 
 import numpy as np
 
+from ..claims import Scope
 from ..draws import Verdict
+from .rounding import HARMLESS, Evidence
 
 
 def worst(verdicts: Iterable[Verdict]) -> Verdict:
     return max(verdicts, key=["agree", "inconclusive", "disagree"].index)
 
 
+def rounded_up(value: float) -> float:
+    """To one digit, so that a printed bound is still a bound."""
+    unit = 10.0 ** np.floor(np.log10(value))
+    return float(f"{np.ceil(value / unit - 1e-9) * unit:.0e}")
+
+
 @dataclass(frozen=True)
 class DensityCheck:
     verdict: Verdict
+    scope: Scope
     #: What is wrong, or why the check does not apply, in sentences.
     findings: list[str] = field(default_factory=list)
     #: The variables whose whole claim was shown to be right.
     proven: list[str] = field(default_factory=list)
     repair: dict[str, Any] = field(default_factory=dict)
-    #: The smallest error, in posterior sds, that rounding would not have hidden.
+    #: An error of this many posterior sds, in any one entry, would have shown.
     resolution: float = np.nan
     #: The model's own log evidence, where the check could measure it.
     log_evidence: float | None = None
-    wrong_evidence: bool = False
+    #: The verdict on the claimed log evidence, and the error in it that would have shown.
+    evidence_verdict: Verdict | None = None
+    evidence_resolution: float = np.nan
+    #: Whether the model's own density is at fault, so that not even draws can blame the claim.
+    groundless: bool = False
+    #: Whether the model has no density that NUTS could follow either.
+    no_density: bool = False
 
-    def against_evidence(self, claimed: float, slack: float) -> Self:
-        if self.log_evidence is None:
-            unchecked = "The log evidence was not checked: the claim leaves some variables out."
-            return replace(self, verdict="inconclusive", findings=[*self.findings, unchecked])
-        gap = claimed - self.log_evidence
-        if abs(gap) <= 5e-7 + 1e-11 * abs(claimed) + 10 * self.resolution + slack:
-            return replace(
-                self, findings=[*self.findings, f"The log evidence, {claimed:.6f}, is right too."]
+    def and_evidence(self, claimed: float, measured: Evidence | None, normalised: bool) -> Self:
+        """`normalised` is whether the model's density can be taken to keep all its constants."""
+        if self.verdict == "disagree":
+            return self
+        if measured is None:
+            cause = "the claim leaves some variables out"
+            return self._unchecked(cause if self.verdict == "agree" else "it needs a proven law")
+        gap = claimed - measured.value
+        # Six decimals are taken as written in full.
+        allowed = 5e-7 + 1e-11 * abs(claimed) + measured.slack + measured.noise
+        if abs(gap) <= (sharp := min(allowed, HARMLESS / 2.5)) and measured.noise <= HARMLESS:
+            resolution = rounded_up(2.5 * sharp)
+            text = f"The log evidence, {claimed:.6f}, is right too: an error of {resolution:g} would show."
+            found = replace(self, findings=[*self.findings, text], evidence_resolution=resolution)
+            return replace(found, evidence_verdict="agree")
+        both = f"you claim {claimed:.10g}, and the model's is {measured.value:.10g}"
+        if not abs(gap) > allowed:
+            return self._unchecked(f"{both}, but rounding could move it by {allowed:.1g}")
+        if not normalised:
+            return self._unchecked(
+                f"{both}, but the model has a potential or a flat prior, which may leave out a "
+                "constant. Claim dict(posterior) to go without the evidence"
             )
-        text = (
-            f"The posterior is right, but not the log evidence: you claim {claimed:.10g}, and the "
-            f"model's is {self.log_evidence:.10g}, a difference of {gap:.6g}."
+        text = f"The log evidence is wrong: {both}, a difference of {gap:.6g}."
+        return replace(self, verdict="disagree", findings=[text], evidence_verdict="disagree")
+
+    def _unchecked(self, cause: str) -> Self:
+        findings = [*self.findings, f"The log evidence could not be checked: {cause}."]
+        return replace(
+            self, verdict="inconclusive", findings=findings, evidence_verdict="inconclusive"
         )
-        return replace(self, verdict="disagree", findings=[text], wrong_evidence=True)
 
     def explanation(self) -> list[str]:
         if self.verdict != "agree":
             return self.findings
-        right = f"Density: exact to rounding. An error of {self.resolution:.0e} sd would show."
+        right = f"Density: exact to rounding. An error of {self.resolution:g} sd would show."
         return [right, *self.findings]

@@ -18,16 +18,7 @@ from pytensor.graph.traversal import ancestors
 from twinbayes.analytic.distributions import Array
 
 from ..claims import Point
-
-# A few hundred evaluations never repay a compiler's seconds.
-_MODE = pytensor.Mode("py", "fast_compile").including("stabilize")
-
-
-@contextmanager
-def interpreted() -> Iterator[None]:
-    """Keep PyTensor from calling a C compiler, which it otherwise does to fold constants."""
-    with pytensor.config.change_flags(cxx=""):
-        yield
+from .interpreter import Program, interpreted
 
 
 class Joint:
@@ -44,63 +35,85 @@ class Joint:
                 model.basic_RVs, rvs_to_values=self._values, rvs_to_transforms={}, jacobian=False
             )
         terms += self.in_symbols(model.potentials)
-        self._terms = {
-            variable.name: _plain(term).sum()
+        #: Each variable's and each potential's share of the log density, entry by entry.
+        self.terms = {
+            variable.name: plain(term)
             for variable, term in zip(model.basic_RVs + model.potentials, terms, strict=True)
         }
-        self.log_density_graph = sum(self._terms.values())
         self.start = {rv.name: start[model.rvs_to_values[rv].name] for rv in model.free_RVs}
         self.graph = cache(self._graph)
-        self.chart = cache(self._chart)
+        self.chart = cache(lambda own: Chart(self, own))
         self._output = cache(lambda name: self.compile([self.graph(name)]))
-        self._prior = cache(lambda name: self.compile([self._terms[name]]))
+        self._stacks: dict[str, Sequence[str]] = {}
+        self._replica = 0
+        self.last_failure: Exception | None = None
 
     def in_symbols(self, variables: Sequence[Any]) -> list[Any]:
         return replace_rvs_by_values(variables, rvs_to_values=self._values) if variables else []
 
+    def define_stack(self, name: str, members: Sequence[str]) -> None:
+        """Make `name` a variable: the entries of `members`, end to end."""
+        self._stacks[name] = members
+
     def _graph(self, name: str) -> Any:
         if name in self.symbols:
-            return _plain(self.symbols[name])
-        return _plain(self.in_symbols([self.model[name]])[0])
-
-    def _chart(self, own: tuple[str, ...]) -> "Chart":
-        return Chart(self, own)
+            return plain(self.symbols[name])
+        if name in self._stacks:
+            return pt.concatenate([self.graph(member).ravel() for member in self._stacks[name]])
+        return plain(self.in_symbols([self.model[name]])[0])
 
     def compile(self, outputs: list[Any], extra: Sequence[Any] = ()) -> Callable[..., list[Array]]:
         """A function of a point, and then of the `extra` inputs. It gives NaN where it fails."""
-        with interpreted():
-            function = pm.compile(
-                [*self.symbols.values(), *extra], outputs, mode=_MODE, on_unused_input="ignore"
-            )
+        program = Program([*self.symbols.values(), *extra], outputs)
         types = [(name, symbol.dtype) for name, symbol in self.symbols.items()]
-        function.trust_input = True
 
         def call(point: Point, *more: Array) -> list[Array]:
             with np.errstate(all="ignore"):
+                values = [np.asarray(point[name], dtype) for name, dtype in types]
                 try:
-                    return function(*(np.asarray(point[n], dtype) for n, dtype in types), *more)
-                except (np.linalg.LinAlgError, FloatingPointError, OverflowError):
+                    return program([*values, *more], self._replica)
+                except (ArithmeticError, AssertionError, IndexError, ValueError) as error:
+                    self.last_failure = error
                     return [np.array(np.nan)] * len(outputs)
 
         return call
 
+    @contextmanager
+    def shaken(self, replica: int) -> Iterator[None]:
+        """Within this, every function of the model rounds in another way (1 to 7)."""
+        self._replica = replica
+        try:
+            yield
+        finally:
+            self._replica = 0
+
     @cached_property
-    def _log_density(self) -> Callable[..., list[Array]]:
+    def _terms_at(self) -> Callable[..., list[Array]]:
         # A transform can narrow the support, as an ordering does, without the density knowing.
-        allowed = []
+        terms = dict(self.terms)
         for rv in self.model.free_RVs:
             if (transform := self.model.rvs_to_transforms[rv]) is not None:
                 x, inputs = self.symbols[rv.name], self.in_symbols(rv.owner.inputs)
-                back = _plain(transform.backward(transform.forward(x, *inputs), *inputs))
-                allowed.append((pt.abs(back - _plain(x)) <= 1e-6 * (1 + pt.abs(back).max())).all())
-        return self.compile([self.log_density_graph, *allowed])
+                # The round trip rounds at the size of the bounds, which shows where u = 0 lands.
+                u = transform.forward(x, *inputs)
+                back, home = (plain(transform.backward(v, *inputs)) for v in (u, 0 * u))
+                size = pt.abs(plain(x)).max() + pt.abs(home)
+                kept = pt.abs(back - plain(x)) <= 1e-5 * size
+                if terms[rv.name].ndim != kept.ndim:
+                    kept = kept.all()
+                terms[rv.name] = pt.where(kept, terms[rv.name], -np.inf)
+        return self.compile(list(terms.values()))
+
+    def pointwise(self, point: Point) -> dict[str, Array]:
+        return dict(zip(self.terms, self._terms_at(point), strict=True))
 
     def log_density(self, point: Point) -> float:
-        value, *allowed = self._log_density(point)
-        return float(value) if all(allowed) else -np.inf
+        """NaN only where no term rules the point out."""
+        sums = [float(np.add.reduce(term, None, float)) for term in self._terms_at(point)]
+        return -np.inf if -np.inf in sums else sum(sums)
 
     def log_prior(self, name: str, point: Point) -> float:
-        return float(self._prior(name)(point)[0])
+        return float(self.pointwise(point)[name].sum())
 
     def prior_cov(self, name: str, point: Point) -> Array | None:
         """Of a `pm.MvNormal` variable."""
@@ -117,14 +130,26 @@ class Joint:
 
     def sources(self, names: Iterable[str]) -> set[str]:
         """The free variables that these variables are computed from."""
-        used = set(ancestors([self.graph(name) for name in names]))
+        return self._used_by([self.graph(name) for name in names])
+
+    def _used_by(self, graphs: list[Any]) -> set[str]:
+        used = set(ancestors(graphs))
         return {name for name, symbol in self.symbols.items() if symbol in used}
 
-    def neighbours(self, name: str) -> tuple[str, ...]:
-        """The other free variables that share a term of the density with this one."""
-        terms = (set(ancestors([term])) for term in self._terms.values())
-        shared = set().union(*(used for used in terms if self.symbols[name] in used))
-        return tuple(n for n, symbol in self.symbols.items() if symbol in shared and n != name)
+    @cached_property
+    def _scopes(self) -> list[set[str]]:
+        return [self._used_by([term]) for term in self.terms.values()]
+
+    def neighbours(self, names: set[str]) -> set[str]:
+        """The other free variables that share a term of the density with one of these."""
+        return set().union(*(scope for scope in self._scopes if scope & names)) - names
+
+    def tied_to(self, names: set[str], held: set[str]) -> set[str]:
+        """The other free variables that a path of terms joins to these, without crossing `held`."""
+        reached = set(names)
+        while more := self.neighbours(reached) - held:
+            reached |= more
+        return reached - names
 
     def ordered(self, names: Iterable[str]) -> tuple[str, ...]:
         chosen = set(names)
@@ -134,12 +159,15 @@ class Joint:
         """Degrees of freedom: a simplex has one fewer than its entries."""
         return sum(self.start[name].size for name in names)
 
+    @property
+    def whole(self) -> "Chart":
+        return self.chart(tuple(self.symbols))
+
     @cached_property
     def origin(self) -> Point:
         """PyMC's starting point."""
-        chart = self.chart(self.ordered(self.symbols))
         blank = {name: np.zeros([n or 1 for n in s.type.shape]) for name, s in self.symbols.items()}
-        return chart.point(blank, chart.start)
+        return self.whole.point(blank, self.whole.start)
 
     def jiggled(self, point: Point, names: Iterable[str], rng: Any, size: float = 1.0) -> Point:
         """`point` with these variables at random valid values near PyMC's start."""
@@ -157,16 +185,19 @@ class Chart:
         self.joint, self.own = joint, own
         self.start = np.concatenate([joint.start[name].ravel() for name in own]).astype(float)
         self.size, self.u = len(self.start), pt.dvector("u")
+        #: Where each variable lies in u.
+        self.places: dict[str, range] = {}
         self._swaps: dict[Any, Any] = {}
         self._log_jacobian, at = pt.zeros((), "float64"), 0
         for name in own:
             rv, shape = joint.model[name], joint.start[name].shape
-            value = self.u[at : (at := at + prod(shape))].reshape(shape).astype(rv.dtype)
+            self.places[name] = place = range(at, at := at + prod(shape))
+            value = self.u[place.start : place.stop].reshape(shape).astype(rv.dtype)
             if dims := getattr(joint.model.rvs_to_values[rv], "dims", None):
                 value = pytensor.xtensor.as_xtensor(value, dims)
             if (transform := joint.model.rvs_to_transforms[rv]) is not None:
                 inputs = self._in_u(joint.in_symbols(rv.owner.inputs))
-                self._log_jacobian += _plain(transform.log_jac_det(value, *inputs)).sum()
+                self._log_jacobian += plain(transform.log_jac_det(value, *inputs)).sum()
                 value = transform.backward(value, *inputs)
             self._swaps[joint.symbols[name]] = joint.symbols[name].type.filter_variable(value)
         self.output = cache(lambda name: self._compile(self._in_u([joint.graph(name)])))
@@ -180,20 +211,37 @@ class Chart:
 
     @cached_property
     def _point(self) -> Callable[..., list[Array]]:
-        return self._compile([*map(_plain, self._swaps.values()), self._log_jacobian])
+        return self._compile([*map(plain, self._swaps.values()), self._log_jacobian])
 
     def point(self, held: Point, u: Array) -> Point:
-        return held | dict(zip(self.own, self._point(held, u)[:-1], strict=True))
+        return self.point_and_log_jacobian(held, u)[0]
 
-    def log_jacobian(self, held: Point, u: Array) -> float:
-        return float(self._point(held, u)[-1])
+    def point_and_log_jacobian(self, held: Point, u: Array) -> tuple[Point, float]:
+        *values, log_jacobian = self._point(held, u)
+        return held | dict(zip(self.own, values, strict=True)), float(log_jacobian)
+
+    @cached_property
+    def _coordinates(self) -> Callable[..., list[Array]]:
+        joint, parts = self.joint, []
+        for name in self.own:
+            rv, x = joint.model[name], joint.symbols[name]
+            if (transform := joint.model.rvs_to_transforms[rv]) is not None:
+                x = transform.forward(x, *joint.in_symbols(rv.owner.inputs))
+            parts.append(plain(x).ravel())
+        return joint.compile([pt.concatenate(parts)])
+
+    def coordinates(self, point: Point) -> Array:
+        return np.broadcast_to(self._coordinates(point)[0], self.size).astype(float)
 
     @cached_property
     def value_and_gradient(self) -> Callable[..., list[Array]]:
         """Of the log density in u."""
-        density = self._in_u([self.joint.log_density_graph])[0] + self._log_jacobian
+        total = sum(term.sum() for term in self.joint.terms.values())
+        density = self._in_u([total])[0] + self._log_jacobian
         with interpreted():
-            density = pytensor.graph.rewrite_graph(density, include=("canonicalize", "stabilize"))
+            density = pytensor.graph.rewrite_graph(
+                density, include=("canonicalize", "stabilize"), exclude=("constant_folding",)
+            )
         return self._compile([density, pt.grad(density, self.u, disconnected_inputs="ignore")])
 
     def _pullback(self, name: str) -> Callable[..., list[Array]]:
@@ -203,5 +251,5 @@ class Chart:
         return self._compile([pt.grad(total, self.u, disconnected_inputs="ignore")], weights)
 
 
-def _plain(variable: Any) -> Any:
+def plain(variable: Any) -> Any:
     return pt.as_tensor(variable, allow_xtensor_conversion=True)

@@ -1,22 +1,23 @@
 """The exact posterior of a model whose log density is quadratic, from its gradient alone."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
 import pymc as pm
 
-from twinbayes.analytic.distributions import Array, Distribution, Gaussian, Posterior
+from twinbayes.analytic.distributions import Array, Gaussian, JointLaw, Posterior
 
 from ..claims import Point
 from ..pymc_model import variable_names
-from . import rounding
+from . import grounds
 from .joint import Chart, Joint
-from .rounding import FLOOR, SLACK, Match
+from .rounding import EPS, FLOOR, HARMLESS, LOST, SLACK, Evidence
 
 MAX_DIMENSION = 5_000
 #: Differences of a linear function are exact at any step, and a long one drowns their rounding.
 STEP = 1024.0
+REPLICAS = (1, 2, 3, 4)
 
 
 class NotLinearGaussian(ValueError):
@@ -24,103 +25,76 @@ class NotLinearGaussian(ValueError):
 
 
 @dataclass(frozen=True)
+class Image:
+    """A variable as mean + slopes · z, for standard normal z. The rest is by entry."""
+
+    mean: Array
+    slopes: Array
+    #: How far the model's own rounding moves it.
+    noise: Array
+    #: The rounding in the sum that gives its mean, and the size of the terms in its spread.
+    last_digits: Array
+    terms: Array
+
+    @cached_property
+    def sd(self) -> Array:
+        return np.linalg.norm(self.slopes, axis=1)
+
+    @cached_property
+    def law(self) -> Gaussian:
+        law = Gaussian(self.mean, factor=self.slopes)
+        law.rounding = (self.last_digits + SLACK * self.terms) ** 2
+        return law
+
+
+@dataclass(frozen=True)
 class Quadratic:
-    """The posterior of a chart's u is N(mean, factor · factorᵀ), to a relative error of `noise`."""
+    """The posterior of a chart's u is that of mean + factor · z, for standard normal z."""
 
     chart: Chart
     held: Point
     mean: Array
     factor: Array
-    noise: float
-    log_evidence: float
-
-    def law(self, name: str) -> Gaussian:
-        """Of a variable that is affine in u."""
-        return self._law_and_slopes(name)[0]
-
-    def _law_and_slopes(self, name: str) -> tuple[Gaussian, Array]:
-        output, sd = self.chart.output(name), np.linalg.norm(self.factor, axis=1)
-
-        def at(z: Array) -> Array:
-            return np.ravel(output(self.held, self.mean + self.factor @ z)[0])
-
-        centre = at(np.zeros(len(sd)))
-        slopes = np.array([at(STEP * z) - centre for z in np.eye(len(sd))]).T / STEP
-        # Rounding goes by the size of the terms in the sum, however much they cancel.
-        terms = np.abs(np.linalg.solve(self.factor.T, slopes.T)).T @ (np.abs(self.mean) + sd)
-        size = np.linalg.norm(slopes, axis=1) + 1e-4 * terms
-        size += 1e-5 * size.max()  # an entry that is fixed by cancellation keeps its rounding
-        for z in _probes(len(sd)):
-            allowed = (1e-9 + self.noise) * size * (1 + np.linalg.norm(z)) + 1e-12 * np.abs(centre)
-            if not (np.abs(at(z) - centre - slopes @ z) <= allowed).all():
-                raise NotLinearGaussian(f"{name} is not a linear function of Gaussian variables")
-        law = Gaussian(centre, factor=slopes)
-        law.rounding = (SLACK * (size + terms)) ** 2
-        return law, slopes
+    #: For each replica of the model's rounding, the z at which it puts the mean.
+    strays: Array
+    evidence: Evidence
+    _images: dict[str, Image] = field(default_factory=dict)
 
     @cached_property
-    def _sds(self) -> Array:
-        return np.linalg.svd(self.factor, compute_uv=False)
+    def whiten(self) -> Array:
+        sd = np.linalg.norm(self.factor, axis=1)
+        return np.linalg.inv(self.factor / sd[:, None]) / sd
 
-    @property
-    def _gain(self) -> float:
-        """The condition number of K + noise, if u can be a non-centred prior's standard normal."""
-        return float(self._sds[0] / self._sds[-1]) ** 2 if self._sds[0] < 1.001 else 0.0
+    def image(self, name: str) -> Image:
+        """Of a variable that is affine in u."""
+        if name not in self._images:
+            self._images[name] = self._image(name)
+        return self._images[name]
 
-    def _subtraction_error(self, name: str, slopes: Array) -> Array:
-        """The variance that K − K (K + noise)⁻¹ K can get wrong, if the variable is a GP's.
+    def _image(self, name: str) -> Image:
+        output, size = self.chart.output(name), len(self.mean)
 
-        That is rounding of the prior's size, times the condition number of the inverse.
-        """
-        if name not in self.chart.own:
-            prior_var = np.sum(np.linalg.solve(self.factor.T, slopes.T) ** 2, axis=0)
-            return SLACK * prior_var * (bool(self._gain) + self._gain / 4)
-        prior = self.chart.joint.prior_cov(name, self.held)
-        if prior is None or prior.shape != (len(slopes),) * 2:
-            return np.zeros(len(slopes))
-        sd = np.sqrt(prior.diagonal())
-        smooth = np.linalg.cond(prior / sd / sd[:, None]) > 1e4
-        return smooth * SLACK * sd**2 * (1 + np.sum(sd**2) / self._sds[0] ** 2)
+        def at(z: Array, replica: int = 0) -> Array:
+            with self.chart.joint.shaken(replica):
+                return np.ravel(output(self.held, self.mean + self.factor @ z)[0]).astype(float)
 
-    def compare(self, claim: Distribution, name: str) -> tuple[Match, Gaussian]:
-        """Mean and covariance, each whitened by what rounding could do to it; and the truth."""
-        truth, slopes = self._law_and_slopes(name)
-        relative = SLACK * rounding.condition(self.factor) + 16 * self.noise
-        reach = np.linalg.norm(np.linalg.solve(self.factor, self.mean))
-        shift, relative = FLOOR + relative * (1 + reach), FLOOR + relative
-        # For each entry, the variance that no arithmetic resolves, and that a textbook's may not.
-        tiny = (1e-10 * max(np.abs(truth.mean).max(), truth.sd.max(), 1e-140)) ** 2
-        root_d = np.sqrt(truth.size)
-        certain = getattr(claim, "rounding", 0.0) + SLACK * truth.var
-        if name not in self.chart.own:
-            certain = certain + truth.sd * np.sqrt(truth.rounding)
-        certain = root_d * np.where(truth.var > tiny, certain, certain + tiny)
-        subtraction = root_d * self._subtraction_error(name, slopes)
-        last_digits = root_d * (SLACK * np.abs(truth.mean) + np.sqrt(truth.rounding))
-        gap, spread = np.ravel(claim.mean) - truth.mean, claim.cov - truth.cov
+        def roughness(reach: float) -> Array:
+            zs = reach * np.random.default_rng(4).normal(size=(len(REPLICAS), size))
+            return np.max([abs(at(z, k) - at(z)) for k, z in zip(REPLICAS, zs, strict=True)], 0)
 
-        def sizes(scale: float, floor: Array) -> tuple[float, float]:
-            factor = np.hstack([scale * truth.factor, np.diag(floor)])
-            whiten = Gaussian(0 * gap, factor=factor).root.whiten
-            worst = np.abs(np.linalg.eigvalsh(whiten(whiten(spread).T))).max()
-            return float(np.linalg.norm(whiten(gap[None]))), float(worst) / 2
-
-        # The same inverse gives the mean, so its error is the variance's over one sd.
-        drift = last_digits + np.sqrt(certain) + subtraction / np.sqrt(truth.var + certain)
-        within = sizes(shift, drift)[0] <= 1
-        within &= sizes(np.sqrt(relative), np.sqrt(certain + subtraction))[1] <= 0.5
-        # The textbook's rounding may blur thin directions, but never an entry's own variance.
-        blurred = np.minimum(1e3 * subtraction, 1e-3 * truth.var)
-        error = max(sizes(1.0, np.sqrt(1e3 * certain + blurred) + last_digits))
-        if error > rounding.WRONG and (blurred < 1e3 * subtraction).any():
-            lenient = max(sizes(1.0, np.sqrt(1e3 * (certain + subtraction)) + last_digits))
-            error = max(lenient, rounding.WRONG)
-        if within and error <= rounding.WRONG and getattr(claim, "blurred", False):
-            return Match.unknown("the claim's own rounding hides some of its variances"), truth
-        seen = truth.var > 1e3 * certain
-        resolution = min(np.max(drift[seen] / truth.sd[seen], initial=shift), rounding.HARMLESS)
-        slack = min(SLACK * self._gain, rounding.HARMLESS)
-        return Match(within, error, resolution, self.log_evidence, constant_slack=slack), truth
+        centre, near, far = at(np.zeros(size)), roughness(1), roughness(STEP)
+        slopes = np.array([at(STEP * z) - centre for z in np.eye(size)]).T / STEP
+        sd, weights = np.linalg.norm(slopes, axis=1), np.abs(slopes @ self.whiten)
+        # Rounding goes by the size of the terms in the sum, however much they cancel.
+        last_digits = SLACK * np.maximum(weights @ np.abs(self.mean), np.abs(centre))
+        terms = weights @ np.linalg.norm(self.factor, axis=1) + (far - near).clip(0) / STEP / EPS
+        for z in _probes(size):
+            allowed = last_digits + 8 * near + (FLOOR * sd + 8 * far / STEP) * np.linalg.norm(z)
+            if not (np.abs(at(z) - centre - slopes @ z) <= allowed).all():
+                raise NotLinearGaussian(f"{name} is not a linear function of Gaussian variables")
+        moved = [abs(at(z, k) - centre) for k, z in zip(REPLICAS, self.strays, strict=True)]
+        cancelled = STEP * sd <= 2 * far
+        return Image(centre, slopes * ~cancelled[:, None], np.max(moved, 0), last_digits, terms)
 
 
 def solve(chart: Chart, held: Point) -> Quadratic:
@@ -141,15 +115,20 @@ def solve(chart: Chart, held: Point) -> Quadratic:
         value, slope = evaluate(held, u)
         if not (np.isfinite(value) and np.isfinite(slope).all()):
             raise NotLinearGaussian("its log density is not finite everywhere")
-        return slope
+        return slope.astype(float)
 
-    mean, factor = chart.start, np.eye(d)
-    step = np.random.default_rng(0).normal(size=d)
-    near, middle, far = (gradient(mean + k * step) for k in (-1, 0.5, 2))
-    if np.abs(near - 2 * middle + far).max() > 1e-4 * np.abs([near, middle, far]).max():
+    mean, slope = chart.start, gradient(chart.start)
+    lengths, step = np.maximum(1, 1e-3 * np.abs(mean)), np.random.default_rng(0).normal(size=d)
+    near, middle, far = (gradient(mean + k * lengths * step) for k in (-1, 0.5, 2))
+    if np.abs(near - 2 * middle + far).max() > 1e-2 * np.abs([near, middle, far]).max():
         raise NotLinearGaussian("its log density is not quadratic")
+    for k, axis in enumerate(np.eye(d)):  # in large units, a short step would change nothing
+        while lengths[k] < 1e30 and abs(far[k] - near[k]) < 1e-3 * abs(slope[k]):
+            if abs(gradient(mean + STEP * lengths[k] * axis)[k] - slope[k]) > 1e-3 * abs(slope[k]):
+                break
+            lengths[k] *= STEP
 
-    error = np.inf
+    error, factor = np.inf, np.diag(lengths)
     for _ in range(8):
         slope = gradient(mean)
         columns = np.array([slope - gradient(mean + STEP * axis) for axis in factor.T])
@@ -160,32 +139,43 @@ def solve(chart: Chart, held: Point) -> Quadratic:
         scale = hessian.diagonal() ** -0.5
         values, axes = np.linalg.eigh(scale[:, None] * (hessian + hessian.T) / 2 * scale)
         factor = factor @ (scale[:, None] * axes / np.sqrt(np.abs(values).clip(1e-16)))
-        mean = mean + factor @ (factor.T @ slope)
-        if error < 1e-3 and previous < np.inf:
+        mean = mean + factor @ (move := factor.T @ slope)
+        # From far away, the gradient's own size rounds the differences.
+        if error < 1e-3 and previous < np.inf and np.abs(move).max() < 100 * STEP:
             break
     else:
         raise NotLinearGaussian("its posterior is improper or not Gaussian")
     mean = mean + factor @ (factor.T @ gradient(mean))
     # The Hessian's asymmetry is a sample of the rounding in it.
-    noise = float(np.abs(hessian - hessian.T).max())
-    peak = float(evaluate(held, mean)[0])
-    _require_quadratic(chart, held, mean, factor, peak, noise)
-    log_evidence = peak + d / 2 * np.log(2 * np.pi) + np.linalg.slogdet(factor)[1]
-    return Quadratic(chart, held, mean, factor, noise, float(log_evidence))
+    return _examined(chart, held, mean, factor, float(np.abs(hessian - hessian.T).max()))
 
 
-def _require_quadratic(
-    chart: Chart, held: Point, mean: Array, factor: Array, peak: float, noise: float
-) -> None:
-    def misfit(z: Array) -> float:
-        return float(chart.value_and_gradient(held, mean + factor @ z)[0]) - peak + float(z @ z) / 2
+def _examined(chart: Chart, held: Point, mean: Array, factor: Array, skew: float) -> Quadratic:
+    """The solution with its rounding measured, if the density is quadratic far out as well."""
+    d = len(mean)
 
-    direction = np.random.default_rng(1).normal(size=len(mean))
-    line = [misfit(direction * (1 + 1e-3 * k) / np.linalg.norm(direction)) for k in range(10)]
-    jitter = np.sqrt(np.mean(np.diff(line, 4) ** 2) / 70) + rounding.EPS * abs(peak)
-    for z in _probes(len(mean)):
-        if not abs(misfit(z)) <= (FLOOR + 32 * (noise + jitter)) * (1 + z @ z):
+    def at(z: Array, replica: int = 0) -> tuple[float, Array]:
+        """The log density and its gradient, less those of a standard normal's exponent."""
+        with chart.joint.shaken(replica):
+            value, slope = chart.value_and_gradient(held, mean + factor @ z)
+        return float(value) + float(z @ z) / 2, z + factor.T @ np.broadcast_to(slope, d)
+
+    peak, strays, jitter, drift = at(np.zeros(d))[0], [], [], []
+    for k, z in zip(REPLICAS, np.random.default_rng(1).normal(size=(4, d)), strict=True):
+        (value, stray), top = at(z, k), at(np.zeros(d), k)[0]
+        strays.append(stray)
+        drift.append(abs(top - peak))
+        jitter.append(abs(value - top - (at(z)[0] - peak)))
+    noise = np.nan_to_num(np.max(jitter), nan=np.inf) + EPS * abs(peak)
+    for z in _probes(d):
+        misfit = abs(at(z)[0] - peak)
+        if not (np.isfinite(misfit) and misfit <= (FLOOR + 32 * skew + 8 * noise) * (1 + z @ z)):
             raise NotLinearGaussian("its log density is not quadratic")
+    if noise > HARMLESS * d:  # then that test proves nothing
+        strays = [np.full(d, np.nan)] * len(REPLICAS)
+    value = peak + d / 2 * np.log(2 * np.pi) + np.linalg.slogdet(factor)[1]
+    evidence = Evidence(float(value), 4 * (np.max(drift) + noise + d * skew))
+    return Quadratic(chart, held, mean, factor, np.array(strays), evidence)
 
 
 def _probes(size: int) -> Array:
@@ -200,23 +190,39 @@ def _probes(size: int) -> Array:
 def exact_posterior(model: pm.Model) -> Posterior:
     """The posterior of any linear-Gaussian PyMC model. Other models raise a ValueError.
 
-    It has a `Gaussian` for each variable that is linear in the parameters, flattened. The log
-    evidence is the log of the integral of the model's density.
+    It has a `Gaussian` for each variable that is linear in the parameters, flattened, and their
+    joint law. The log evidence is the log of the integral of the model's density.
     """
-    names = variable_names(model)
-    joint = Joint(model)
+    names, joint = variable_names(model), Joint(model)
+    if reason := grounds.why_no_density(joint, list(joint.symbols)):
+        raise ValueError(f"model is not linear-Gaussian: {reason}")
     try:
-        solution = solve(joint.chart(joint.ordered(joint.symbols)), joint.origin)
-        laws = {name: solution.law(name) for name in joint.symbols}
+        with np.errstate(all="ignore"):
+            solution = solve(joint.whole, joint.origin)
+            images = {name: solution.image(name) for name in joint.symbols}
     except NotLinearGaussian as reason:
         raise ValueError(f"model is not linear-Gaussian: {reason}") from None
-    for name in names[len(laws) :]:
+    if not all(
+        (image.noise <= HARMLESS * image.sd).all() for image in images.values() if image.sd.all()
+    ):
+        raise ValueError(f"model has no posterior that can be computed: {LOST}")
+    for name in names[len(images) :]:
         try:
-            laws[name] = solution.law(name)
+            if not grounds.is_random([joint.graph(name)]):
+                images[name] = solution.image(name)
         except NotLinearGaussian:
             continue
+    laws = {name: image.law for name, image in images.items()}
     for name, law in laws.items():
         dims = model.named_vars_to_dims.get(name, ())
         if len(dims) == 1 and model.coords.get(dims[0]) is not None:
             law.labels = tuple(model.coords[dims[0]])
-    return Posterior(laws, solution.log_evidence)
+    if len(images) == 1:
+        return Posterior(laws, solution.evidence.value)
+    stack = Image(
+        *(
+            np.concatenate([getattr(each, key) for each in images.values()])
+            for key in Image.__match_args__
+        )
+    )
+    return Posterior(laws, solution.evidence.value, joint=JointLaw(tuple(laws), stack.law))

@@ -1,123 +1,211 @@
-"""Whether log p − log q is constant along one slice."""
+"""Whether log p − log q is constant along one section of the model's density."""
 
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
-from twinbayes.analytic.distributions import Array, Distribution, Elementwise
+from twinbayes.analytic.distributions import Array, Distribution
 
 from . import rounding
-from .rounding import FLOOR, SLACK, Match
+from .probes import Layout, Probes, on_edge
+from .rounding import FLOOR, HARMLESS, SLACK, WRONG, Evidence, Match
+from .slices import Section
 
-#: (law, values) → (the values probed, the unnormalised log density at each)
-type Probe = Callable[[Distribution, Array], tuple[Array, Array]]
-
-#: Probes on a short line, whose fourth differences are pure rounding, and then near the claim.
-LINE, NEAR = 10, 20
 #: Beyond this many nats below its peak, the claim has no mass that a missing tail could remove.
 NEGLIGIBLE = 30.0
-
-
-def probes(law: Distribution) -> tuple[Array, Array]:
-    """Values to compare at, and the squared length of their scores (NaN where not known)."""
-    rng, d = np.random.default_rng(3), law.n_scores
-    start, direction = rng.normal(size=(2, d)) / np.sqrt(d)
-    axes = np.eye(d) if d <= 4 else rng.normal(size=(4, d)) / np.sqrt(d)
-    axes = np.vstack([axes, -axes])
-    z = np.vstack(
-        [
-            start / 2 + 1e-3 * np.arange(LINE)[:, None] * direction,
-            rng.normal(size=(NEAR, d)),
-            *(reach * axes for reach in (2, 4, 6.5)),
-            *(sign * 6.5 * np.eye(d)[: 50 * (d > 4)] for sign in (-1, 1)),
-        ]
-    )
-    near = law.from_scores(z)
-    # Straight lines leave the claim's support, and find a second mode or a heavier tail.
-    centre = law.from_scores(np.zeros(d))
-    steps = law.from_scores(axes) - centre
-    far = [centre + 2.0**k * steps for k in (1, 3, 4, 5, 7, 10, 14)] + [-near[LINE : LINE + 2]]
-    if isinstance(law, Elementwise):
-        for edge in law.support:
-            beyond = centre + (edge - centre) * 1.001
-            far.append(np.where(np.isfinite(beyond), beyond, centre)[None])
-    x = np.concatenate([near, *far])
-    squares = np.concatenate([np.sum(z**2, axis=1), np.full(len(x) - len(z), np.nan)])
-    finite = np.isfinite(x).reshape(len(x), -1).all(axis=1)
-    return np.where(finite.reshape(-1, *[1] * centre.ndim), x, centre), squares
-
-
-def compare(probe: Probe, law: Distribution, extra_allowance: float = 0.0) -> Match:
-    with np.errstate(all="ignore"):
-        asked, squares = probes(law)
-        residual, log_q, size = _measure(probe, law, asked)
-        central = np.arange(len(asked)) < LINE + NEAR
-        if np.isneginf(residual[central]).any():
-            return Match(False, np.inf, np.nan, remark=_MASS_OUTSIDE)
-        finite = np.isfinite(residual)
-        if not finite[:LINE].all() or finite[central].sum() < LINE + 3:
-            return Match.unknown("the densities are not finite near the claim")
-
-        constant = float(np.median(residual[:LINE]))
-        drop = np.nan_to_num(np.abs(log_q - np.median(log_q[:LINE])), posinf=0)
-        weight = 1 + drop + np.nan_to_num(squares) / 2
-        noise = np.sqrt(np.mean(np.diff(residual[:LINE], 4) ** 2) / 70)
-        resolution = FLOOR + 16 * noise + 2 * (rounding.allowance(law) + extra_allowance)
-        allowed, excess = resolution * weight + SLACK * size, residual - constant
-        # Mass that the claim lacks always matters. Mass that the model lacks may be negligible.
-        matters = drop < NEGLIGIBLE + np.where(finite, np.nan_to_num(squares), 0)
-        suspects = np.flatnonzero((excess > allowed) | ((excess < -allowed) & matters))
-        wrong = _repeatable(probe, law, asked, suspects, constant, allowed)
-        error = float(np.max((np.abs(excess) / weight)[finite & central]))
-
-    for infinity, remark in [(np.inf, _MASS_MISSING), (-np.inf, _MASS_OUTSIDE)]:
-        if (excess[wrong] == infinity).any():
-            return Match(False, np.inf, resolution, remark=remark)
-    remark = _TAILS if len(wrong) and np.isnan(squares[wrong]).all() else ""
-    return Match(not len(wrong), error, min(resolution, rounding.HARMLESS), constant, remark)
-
-
-def _measure(probe: Probe, law: Distribution, asked: Array) -> tuple[Array, Array, Array]:
-    """log p − log q (NaN where it means nothing), log q, and the size of the two."""
-    x, log_p = probe(law, asked)
-    log_q = law.logpdf(x)
-    underflow = np.isneginf(log_q) & np.isfinite(law.to_scores(x)).all(axis=-1)
-    usable = ~_on_edge(law, x) & ~underflow & (log_p < np.inf) & (log_q < np.inf)
-    size = np.nan_to_num(np.abs(log_p) + np.abs(log_q), posinf=0)
-    return np.where(usable, log_p - log_q, np.nan), log_q, size
-
-
-def _repeatable(
-    probe: Probe, law: Distribution, asked: Array, suspects: Any, constant: float, allowed: Array
-) -> Any:
-    """The suspects whose neighbours are off by the same amount.
-
-    Near an edge or a singular matrix, a probe's own rounding can dwarf the centre's. Rounding
-    changes from one neighbour to the next, and a mistake does not.
-    """
-    if len(suspects) == 0:
-        return suspects
-    suspects = suspects[np.unique(np.linspace(0, len(suspects) - 1, 8).round().astype(int))]
-    inward = law.from_scores(np.zeros(law.n_scores)) - asked[suspects]
-    nearby = np.concatenate([asked[suspects] + 1e-7 * k * inward for k in range(1, 7)])
-    excess = _measure(probe, law, nearby)[0].reshape(6, -1) - constant
-    steady = (excess == excess[0]).all(axis=0) | (
-        np.ptp(excess, axis=0) < np.abs(excess).min(axis=0) / 10
-    )
-    return suspects[steady & (np.abs(excess) > allowed[suspects]).all(axis=0)]
-
-
-def _on_edge(law: Distribution, x: Array) -> np.ndarray:
-    """Probes that rounded onto the edge of the support, where a density may be anything."""
-    each = law.marginals
-    if each is None:
-        return np.zeros(len(x), bool)
-    low, high = each.support
-    edge = (np.abs(x - low) < 1e-290) | (np.abs(x - high) < 1e-290)
-    return edge.reshape(len(x), -1).any(axis=1)
-
+#: An error of one sd moves a central probe by a nat or so. A right claim may be at one end of what
+#: is allowed, so what is sure to show is this many times as large.
+MARGIN = 4
 
 _MASS_OUTSIDE = "The claim gives weight to values that the model rules out."
 _MASS_MISSING = "The model allows values outside the claim's support."
 _TAILS = "It is right near its own peak, but the model has more mass far away: a tail or a mode."
+_NOT_FINITE = "the model's own density is not a number at values that the claim finds likely"
+_TOO_COARSE = "the claim is too narrow for floating-point numbers to tell its values apart"
+
+
+@dataclass(frozen=True)
+class _Reading:
+    """The densities at some probes."""
+
+    x: Array
+    log_p: Array
+    log_q: Array
+    #: log p − log q, or NaN where that means nothing.
+    residual: Array
+
+    @property
+    def size(self) -> Array:
+        return np.nan_to_num(np.abs(self.log_p) + np.abs(self.log_q), posinf=0)
+
+
+@dataclass(frozen=True)
+class _Gaps:
+    """How far each probe's residual is from the base's."""
+
+    probes: Probes
+    reading: _Reading
+    excess: Array
+    #: What an error of one sd in a parameter could do there.
+    weight: Array
+    #: What rounding in the claim's formula explains.
+    allowed: Array
+    suspect: np.ndarray
+
+    @property
+    def harmless(self) -> Array:
+        return HARMLESS / MARGIN * np.maximum(self.probes.reach / 2, 1) ** 2
+
+
+class Ratio:
+    """`extra` is an allowance in sds, for rounding in the laws that this one leans on."""
+
+    def __init__(self, section: Section, law: Distribution, extra: float = 0.0) -> None:
+        self.section, self.law = section, law
+        self.layout = Layout(law, (FLOOR + extra + 2 * rounding.allowances(law)).clip(max=WRONG))
+        self.base = self._read(self.layout.base[None])
+
+    def looks_right(self) -> bool:
+        """A few probes, which pass with no need to measure the model's rounding."""
+        central = self._gaps(self.layout.central(pairs=3))
+        if not (np.abs(central.excess) <= np.minimum(central.allowed, central.harmless)).all():
+            return False
+        return not any(self._gaps(probes).suspect.any() for probes in self._beyond_edges())
+
+    def match(self) -> Match:
+        central = self._gaps(self.layout.central(pairs=7))
+        if np.isneginf(self.base.residual[0]):
+            return Match("disagree", np.inf, remark=_MASS_OUTSIDE)
+        if np.isnan(self.base.log_p[0]):
+            return Match.undecided(_NOT_FINITE, groundless=True)
+        if np.count_nonzero(usable := ~np.isnan(central.excess)) < 6:
+            failed = bool(np.isnan(central.reading.log_p).any())
+            return Match.undecided(_NOT_FINITE if failed else _TOO_COARSE, groundless=True)
+
+        error, noise = np.nanmax(np.abs(central.excess) / central.weight), self._noise(central)
+        doubt = None
+        for gaps in self._stages(central):
+            if (k := self._mistake(gaps, noise)) is not None:
+                return Match("disagree", float(error), remark=_remark(gaps, k))
+            likely = gaps.probes.reach <= 4
+            if np.isnan(gaps.reading.log_p[likely]).any():
+                doubt = doubt or Match.undecided(_NOT_FINITE, groundless=True)
+            limit = np.minimum(gaps.allowed + noise if gaps is central else np.inf, gaps.harmless)
+            if (over := likely & (np.abs(gaps.excess) > limit)).any():
+                lost = bool(noise > HARMLESS / MARGIN or gaps.suspect[over].any())
+                doubt = doubt or Match.undecided(rounding.LOST if lost else rounding.BLURRED, lost)
+        if not self._resolves(central.reading.x[usable]):
+            return Match.undecided(_TOO_COARSE, groundless=True)
+        if doubt:
+            return doubt
+        resolution = min(MARGIN * (central.allowed[usable].max() + noise), HARMLESS)
+        # The claim's normaliser is off by about as much as its density is.
+        seen = MARGIN * np.abs(central.excess[usable]).max()
+        drift = np.max([abs(each.residual[0] - self.base.residual[0]) for each in self._bases])
+        evidence = Evidence(self.base.residual[0], 4 * drift + SLACK * self.base.size[0], seen)
+        return Match("agree", float(error), float(resolution), evidence=evidence)
+
+    def _stages(self, central: _Gaps) -> Iterator[_Gaps]:
+        yield central
+        yield from map(self._gaps, self._beyond_edges())
+        yield self._gaps(self.layout.outer())
+        walls = self.layout.towards_walls(lambda x: np.isneginf(self._read(x).residual))
+        yield from map(self._gaps, walls)
+
+    def _beyond_edges(self) -> Iterator[Probes]:
+        return self.layout.beyond_edges(self.section.rules_out)
+
+    def _read(self, asked: Array) -> _Reading:
+        law, (x, log_p) = self.law, self.section(self.law, asked)
+        log_q = law.logpdf(x)
+        usable = (log_p < np.inf) & (log_q < np.inf)
+        if (empty := np.isneginf(log_q)).any():  # it may have underflowed inside the support
+            usable[empty] &= ~np.isfinite(law.to_scores(x[empty])).all(axis=-1)
+        if (each := law.marginals) is not None:
+            usable &= ~on_edge(each, x).reshape(len(x), -1).any(axis=1)
+        return _Reading(x, log_p, log_q, np.where(usable, log_p - log_q, np.nan))
+
+    def _gaps(self, probes: Probes) -> _Gaps:
+        reading, squares = self._read(probes.x), np.nan_to_num(probes.squares)
+        excess = reading.residual - self.base.residual
+        drop = np.nan_to_num(np.abs(reading.log_q - self.base.log_q), posinf=0)
+        weight = 1 + drop + squares / 2
+        allowed = probes.allowance * weight + SLACK * (reading.size + self.base.size)
+        # Mass that the claim lacks always matters. Mass that the model lacks may be negligible.
+        matters = (drop < NEGLIGIBLE + squares) & ((squares > 0) | (excess > -np.inf))
+        suspect = (excess > allowed) | ((excess < -allowed) & matters)
+        return _Gaps(probes, reading, excess, weight, allowed, suspect)
+
+    @cached_property
+    def _bases(self) -> list[_Reading]:
+        return [self._shaken(self.layout.base[None], replica) for replica in (1, 2, 3)]
+
+    def _shaken(self, x: Array, replica: int) -> _Reading:
+        with self.section.shaken(replica):
+            return self._read(x)
+
+    def _rounding(self, gaps: _Gaps, which: np.ndarray) -> Array:
+        """How far the model's own rounding moves these probes against the base."""
+        moves = [
+            self._shaken(gaps.probes.x[which], k + 1).residual - base.residual - gaps.excess[which]
+            for k, base in enumerate(self._bases)
+        ]
+        return rounding.excused_by(np.abs(moves).max(axis=0), gaps.weight[which])
+
+    def _noise(self, central: _Gaps) -> float:
+        """The rounding in a central probe, in nats. The line sees that of the claim's density."""
+        line = np.diff(self._read(self.layout.line().x).residual, 4)
+        line = line[np.isfinite(line)]
+        shaken = self._rounding(central, np.flatnonzero(np.isfinite(central.excess))[:3])
+        # One probe may lie beside an edge, and say nothing of the others.
+        return 2 * np.sqrt(line @ line / max(len(line), 1)) + 2 * np.median([0.0, *shaken])
+
+    def _mistake(self, gaps: _Gaps, noise: float) -> int | None:
+        """A probe whose gap is no rounding."""
+        size = np.where(gaps.suspect, np.abs(gaps.excess), 0)
+        for k in _largest(np.isinf(size) / gaps.weight):
+            if np.isinf(gaps.probes.reach[k]) or self._persists(gaps, k):
+                return k
+        # Entries that stay put round alike in a probe and in the base, and so excuse nothing.
+        whole = gaps.probes.allowance == self.layout.allowances.max()
+        allowed = gaps.allowed + np.where(whole, noise, 0)
+        size = np.where(np.isfinite(size) & (size > allowed), size / allowed, 0)
+        likely = gaps.probes.reach <= 4
+        for k in [*_largest(size * likely), *_largest(size * ~likely)]:
+            beyond = abs(gaps.excess[k]) > allowed[k] + self._rounding(gaps, np.array([k]))[0]
+            if beyond and self._persists(gaps, k):
+                return k
+        return None
+
+    def _persists(self, gaps: _Gaps, k: int) -> bool:
+        """Rounding changes from a probe to its neighbours, and a mistake does not."""
+        x, excess = gaps.probes.x[k], gaps.excess[k]
+        # An edge is only known to within the allowance, so the neighbours lie further across it.
+        step = -np.sign(excess) * min(gaps.probes.allowance[k], 1e-3) if np.isinf(excess) else 1e-7
+        nearby = x + np.multiply.outer(step * np.linspace(0.2, 1, 5), self.layout.base - x)
+        again = self._read(nearby).residual - self.base.residual
+        if np.isinf(excess):
+            return bool((again == excess).all())
+        least = np.abs(again).min()
+        return bool(np.ptp(again) < least / 4 and least > gaps.allowed[k])
+
+    def _resolves(self, x: Array) -> bool:
+        """Whether each score took several values, and did not round to a few."""
+        scores = np.sort(self.law.to_scores(x), axis=0)
+        return bool((np.count_nonzero(np.diff(scores, axis=0) > 1e-3, axis=0) >= 3).all())
+
+
+def _largest(size: Array) -> np.ndarray:
+    return np.argsort(-size, kind="stable")[: min(np.count_nonzero(size), 5)]
+
+
+def _remark(gaps: _Gaps, k: int) -> str:
+    if np.isinf(gaps.excess[k]):
+        return _MASS_MISSING if gaps.excess[k] > 0 else _MASS_OUTSIDE
+    return _TAILS if np.isnan(gaps.probes.reach[k]) and gaps.excess[k] > 0 else ""
+
+
+def compare(section: Section, law: Distribution, extra: float = 0.0) -> Match:
+    return Ratio(section, law, extra).match()

@@ -23,8 +23,7 @@ from twinbayes.analytic.distributions import (
 )
 
 from . import ratio
-from .ratio import Probe
-from .slices import DoesNotApply
+from .slices import DoesNotApply, Section
 
 #: The regression takes about three probes for each statistic.
 MAX_STATISTICS = 900
@@ -106,12 +105,12 @@ def can_fit(family: type, law: Distribution) -> bool:
     return family in FAMILIES and statistics <= MAX_STATISTICS
 
 
-def fit(probe: Probe, family: type, near: Distribution) -> Distribution | None:
+def fit(section: Section, family: type, near: Distribution) -> Distribution | None:
     """The member of `family` that best matches the density where `near` has its mass."""
     count = 12 + 3 * (near.size * (near.size + 3) // 2 if family is Gaussian else 2 * near.size)
     scores = 1.5 * np.random.default_rng(5).normal(size=(count, near.n_scores))
     with np.errstate(all="ignore"):
-        x, log_p = probe(near, near.from_scores(scores))
+        x, log_p = section(near, near.from_scores(scores))
         x, log_p = x[np.isfinite(log_p)], log_p[np.isfinite(log_p)]
         if len(x) < 4:
             return None
@@ -128,7 +127,9 @@ def fit(probe: Probe, family: type, near: Distribution) -> Distribution | None:
             return None
 
 
-def repair(probe: Probe, claim: Distribution, starts: list[Distribution]) -> Distribution | None:
+def repair(
+    section: Section, claim: Distribution, starts: list[Distribution]
+) -> Distribution | None:
     """A law that passes the density check, from the claimed family if there is one.
 
     `starts` say where to look, in case the claim has no mass where the model has.
@@ -144,16 +145,18 @@ def repair(probe: Probe, claim: Distribution, starts: list[Distribution]) -> Dis
     for family in dict.fromkeys([family_of(claim), *families]):
         for start in [claim, *starts] if can_fit(family, claim) else []:
             try:
-                law = _refined(probe, family, start)
-                if law and ratio.compare(probe, law).verdict == "agree":
+                law = refined(section, family, start, 3)
+                if law and ratio.compare(section, law).verdict == "agree":
                     return law
             except DoesNotApply:
                 continue
     return None
 
 
-def _refined(probe: Probe, family: type, law: Distribution | None) -> Distribution | None:
+def refined(
+    section: Section, family: type, law: Distribution | None, times: int
+) -> Distribution | None:
     """A fit far from the posterior's mass has few digits, so it is made again from there."""
-    for _ in range(3):
-        law = law and fit(probe, family, law)
+    for _ in range(times):
+        law = law and fit(section, family, law)
     return law

@@ -1,4 +1,8 @@
-"""How far a right claim may be off because of floating point, in posterior sds."""
+"""How far a right claim may be off because of floating point, in posterior sds.
+
+Rounding can excuse a gap, and never confirms a claim. So a gap is judged against two bounds: beyond
+what rounding explains it is a mistake, and beyond `HARMLESS` it is at best undecided.
+"""
 
 from dataclasses import dataclass
 from typing import Self
@@ -8,6 +12,7 @@ import numpy as np
 from twinbayes.analytic.distributions import (
     Array,
     Distribution,
+    Elementwise,
     Gaussian,
     InverseWishart,
     MultivariateT,
@@ -21,33 +26,52 @@ EPS = float(np.finfo(float).eps)
 SLACK = 32 * EPS
 #: Never finer than this, whatever the estimate says.
 FLOOR = 1e-9
-#: However ill-conditioned the problem, an error above the first never passes as rounding, and one
-#: above the second is a wrong answer.
+#: However ill-conditioned the claim's formula, an error above the first never passes as rounding,
+#: and one above the second is a wrong answer.
 HARMLESS, WRONG = 0.05, 0.5
+
+LOST = (
+    "the model's own density is lost to rounding: a change in the last digits of its numbers "
+    "moves the posterior. Centre or rescale the data, or use double precision"
+)
+BLURRED = (
+    "the claim is not exact, but the problem is so ill-conditioned that rounding in its formula "
+    "could be the cause. Centre the data, or solve by QR and not by an inverse"
+)
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """log p − log q, which is the log evidence once every variable is accounted for."""
+
+    value: float = np.nan
+    #: How far the model's own rounding may have moved it.
+    noise: float = 0.0
+    #: How far rounding in a right formula may move it, besides.
+    slack: float = 0.0
 
 
 @dataclass(frozen=True)
 class Match:
     """A claim against the truth. `error` and `resolution` are in posterior sds."""
 
-    within_rounding: bool
-    error: float
-    resolution: float
-    #: log p − log q, which is the log evidence once every variable is accounted for.
-    constant: float = np.nan
+    verdict: Verdict
+    error: float = np.nan
+    resolution: float = np.nan
     remark: str = ""
-    #: Rounding in `constant`, beyond what `resolution` implies.
-    constant_slack: float = 0.0
-
-    @property
-    def verdict(self) -> Verdict:
-        if not self.within_rounding or self.error > WRONG:
-            return "disagree"
-        return "agree" if self.error <= HARMLESS else "inconclusive"
+    evidence: Evidence = Evidence()
+    #: Whether the model's own arithmetic is why nothing can be said.
+    groundless: bool = False
 
     @classmethod
-    def unknown(cls, remark: str) -> Self:
-        return cls(True, np.nan, np.nan, remark=remark)
+    def undecided(cls, remark: str, groundless: bool = False) -> Self:
+        return cls("inconclusive", remark=remark, groundless=groundless)
+
+
+def excused_by(noise: Array, unit: Array | float) -> Array:
+    """What the model's measured rounding excuses. Once that is large, so is the doubt about it."""
+    noise = np.nan_to_num(noise, nan=np.inf, posinf=np.inf)
+    return noise * np.where(noise > HARMLESS * unit, 100, 4)
 
 
 def condition(factor: Array) -> float:
@@ -57,21 +81,35 @@ def condition(factor: Array) -> float:
     return float(values[0] / values[-1]) ** 2 if values.size and values[-1] > 0 else 1.0
 
 
-def distance_from_zero(law: Gaussian) -> float:
-    """In sds. Textbook formulas handle numbers this much larger than their answer's spread."""
-    return float(np.linalg.norm(law.root.whiten(law.mean[None])))
+def of_inverse(mean: Array, factor: Array, whiten: Array, slopes: Array) -> tuple[Array, Array]:
+    """The errors in the means and in the variances of slopes · z, for x = mean + factor · z.
+
+    The textbook inverts the precision P, and takes the mean as P⁻¹ b. Skeel's bound follows each
+    number's rounding to the entries that it reaches, so units and unrelated entries play no part.
+    """
+    precision, cov = whiten.T @ whiten, np.abs(factor @ factor.T)
+    spread = np.abs(slopes @ factor.T) @ (np.abs(precision) @ cov)
+    variances = np.sum(spread * np.abs(slopes @ whiten), axis=1)
+    return SLACK * spread @ np.abs(precision @ mean), SLACK * variances
 
 
-def allowance(law: Distribution) -> float:
-    """For the law's own parameters, computed with an explicit inverse."""
+def allowances(law: Distribution) -> Array:
+    """For each of the law's scores, from the rounding in its own parameters."""
+    return np.broadcast_to(_allowances(law) * (law.eps / EPS), law.n_scores)
+
+
+def _allowances(law: Distribution) -> Array | float:
     core = law.core if isinstance(law, MultivariateT) else law
     if isinstance(core, Gaussian):
-        return SLACK * condition(core.factor) * (1 + distance_from_zero(core))
+        whiten = core.root.whiten(np.eye(core.size)).T
+        return sum(of_inverse(core.mean, core.factor, whiten, np.eye(core.rank)))
     if isinstance(law, Wishart | InverseWishart):
         return SLACK * condition(np.linalg.cholesky(law.scale)) * np.sqrt(law.df)
-    low, high = (law.from_scores(np.full(law.n_scores, z)) for z in (-1.0, 1.0))
-    spread = np.abs(high - low)
-    return SLACK * float(np.linalg.norm((np.abs(high) / spread)[spread > 0]))
+    ends = law.from_scores(np.outer([-1.0, 1.0], np.ones(law.n_scores))).reshape(2, -1)
+    size, spread = np.abs(ends).max(axis=0), np.abs(ends[1] - ends[0]) / 2
+    if isinstance(law, Elementwise):
+        return SLACK * np.divide(size, spread, out=np.full(law.size, np.inf), where=spread > 0)
+    return SLACK * float(np.linalg.norm(size[spread > 0] / spread[spread > 0]))
 
 
 def cancellation(law: Distribution) -> float:
@@ -79,5 +117,7 @@ def cancellation(law: Distribution) -> float:
     if not law.is_gaussian:
         return 0.0
     sd = np.ravel(law.sd)
-    reach = np.linalg.norm(np.ravel(law.mean)[sd > 0] / sd[sd > 0])
-    return 4 * EPS * (distance_from_zero(law) if isinstance(law, Gaussian) else float(reach)) ** 2
+    reach = np.ravel(law.mean)[sd > 0] / sd[sd > 0]
+    if isinstance(law, Gaussian):
+        reach = law.root.whiten(law.mean[None])
+    return 4 * law.eps * float(np.sum(reach**2))

@@ -1,6 +1,9 @@
 """The model's density as a function of one variable, with everything else held still."""
 
 from collections.abc import Callable
+from contextlib import AbstractContextManager
+from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -8,6 +11,7 @@ from twinbayes.analytic.distributions import (
     Array,
     Dirichlet,
     Distribution,
+    Elementwise,
     InverseWishart,
     Stacked,
     Wishart,
@@ -15,9 +19,12 @@ from twinbayes.analytic.distributions import (
 
 from ..claims import Point
 from .joint import Joint
+from .probes import TAIL
 
 #: An unnormalised log density: the model's, or what is left when some variables are summed out.
 type Target = Callable[[Point], float]
+#: A target's value where it has nothing to say. NaN is kept for a failure of the model's own.
+NO_READING = np.inf
 
 
 class DoesNotApply(Exception):
@@ -30,7 +37,8 @@ class Slice:
     def __init__(self, joint: Joint, name: str) -> None:
         self.joint, self.name = joint, name
         self.own: tuple[str, ...] = (name,)
-        self.shape = joint.value(name, joint.origin).shape
+        example = joint.value(name, joint.origin)
+        self.shape, self.dtype = example.shape, example.dtype
 
     def move(self, point: Point, law: Distribution, x: Array) -> tuple[Point, float]:
         """A point where the variable is x, and what turns a density there into one in x."""
@@ -40,7 +48,45 @@ class Slice:
         self, target: Target, point: Point, law: Distribution, xs: Array
     ) -> tuple[Array, Array]:
         """The values that were probed, which are `xs` or near them, and the target at each."""
+        xs = np.nan_to_num(xs.astype(self.dtype)).astype(float)
         return xs, np.array([target(self.move(point, law, x)[0]) for x in xs])
+
+    def rules_out(self, point: Point, x: Array) -> np.ndarray:
+        """The entries of x that the variable's prior forbids, where it takes them one by one."""
+        prior = self.joint.pointwise(point | {self.name: x.reshape(self.shape)})[self.name]
+        return np.isneginf(prior).reshape(x.shape) if prior.shape == self.shape else np.isnan(x)
+
+    def require_range(self, point: Point, law: Distribution) -> None:
+        """Any value can be probed."""
+
+
+@dataclass(frozen=True)
+class Section:
+    """A target as a function of one variable, with the others held at `point`."""
+
+    part: Slice
+    target: Target
+    point: Point
+
+    def __call__(self, law: Distribution, xs: Array) -> tuple[Array, Array]:
+        return self.part.evaluate(self.target, self.point, law, xs)
+
+    def rules_out(self, x: Array) -> np.ndarray:
+        return self.part.rules_out(self.point, x)
+
+    def shaken(self, replica: int) -> AbstractContextManager[None]:
+        return self.part.joint.shaken(replica)
+
+
+class _Centre(NamedTuple):
+    """A law's median, and how x changes there with u and with the law's scores."""
+
+    point: Point
+    law: Distribution
+    u: Array
+    x: Array
+    jacobian: Array
+    by_score: Array
 
 
 class MappedSlice(Slice):
@@ -54,6 +100,7 @@ class MappedSlice(Slice):
         super().__init__(joint, name)
         self.own, self.chart = own, joint.chart(own)
         self._last = self.chart.start
+        self._kept: _Centre | None = None
 
     def _value(self, point: Point, u: Array) -> Array:
         return np.ravel(self.chart.output(self.name)(point, u)[0])
@@ -62,63 +109,104 @@ class MappedSlice(Slice):
         pullback, rows = self.chart.pullback(self.name), np.eye(law.size)[_coordinates(law)]
         return np.array([np.broadcast_to(pullback(point, u, row)[0], u.shape) for row in rows])
 
+    def rules_out(self, point: Point, x: Array) -> np.ndarray:
+        return np.isnan(x)
+
     def _invert(self, point: Point, law: Distribution, x: Array) -> Array:
-        keep, u = _coordinates(law), self._last
-        ends = [law.from_scores(np.full(law.n_scores, z)).ravel() for z in (-1.0, 1.0)]
-        unit = (np.abs(ends[1] - ends[0]) + 1e-6 * np.abs(ends[0]) + 1e-300)[keep]
+        """Newton's method, from the last value that was found."""
+        keep, u, unit = _coordinates(law), self._last, _closeness(law, x)
 
         def miss(u: Array) -> Array:
-            return (x.ravel() - np.broadcast_to(self._value(point, u), law.size))[keep] / unit
+            return (x.ravel() - np.broadcast_to(self._value(point, u), law.size))[keep] / unit[keep]
 
         for _ in range(200):
             if (distance := np.linalg.norm(gap := miss(u))) < 1e-3:
-                self._last = u
                 return u
-            jacobian = np.nan_to_num(self._jacobian(point, u, law) / unit[:, None])
-            step = np.linalg.lstsq(jacobian, np.nan_to_num(gap))[0]
-            tries = (u + step * 0.5**k for k in range(60))
+            jacobian = np.nan_to_num(self._jacobian(point, u, law) / unit[keep, None])
+            rows = np.abs(jacobian).max(axis=1).clip(1e-300)
+            columns = np.abs(jacobian / rows[:, None]).max(axis=0).clip(1e-300)
+            scaled = jacobian / rows[:, None] / columns
+            step = np.linalg.lstsq(scaled, np.nan_to_num(gap / rows))[0] / columns
+            tries = (u + step * 0.5**k for k in range(120))
             better = next((v for v in tries if np.linalg.norm(miss(v)) < distance), None)
             if better is None:
                 break
             u = better
-        raise DoesNotApply(f"{self.name} could not be traced back to {', '.join(self.own)}")
+        raise DoesNotApply(
+            f"some values of {self.name} that the claim allows could not be traced back to "
+            f"{', '.join(self.own)}"
+        )
 
     def _at(self, point: Point, law: Distribution, u: Array) -> tuple[Point, float, Array]:
         jacobian = self._jacobian(point, u, law)
-        correction = self.chart.log_jacobian(point, u) - np.linalg.slogdet(jacobian)[1]
-        return self.chart.point(point, u), correction, jacobian
+        moved, log_jacobian = self.chart.point_and_log_jacobian(point, u)
+        return moved, log_jacobian - np.linalg.slogdet(jacobian)[1], jacobian
 
     def move(self, point: Point, law: Distribution, x: Array) -> tuple[Point, float]:
-        return self._at(point, law, self._invert(point, law, x))[:2]
+        self._last = self._invert(point, law, x)
+        return self._at(point, law, self._last)[:2]
+
+    def require_range(self, point: Point, law: Distribution) -> None:
+        """Probes stay within the function's range, so they miss any mass that lies beyond it."""
+        d = law.n_scores
+        self._centre(point, law)
+        if _coordinates(law).size < law.size:
+            corners = np.full((1, d), 3 / np.sqrt(d))
+        else:
+            signs = np.vstack([np.ones(d), (-1) ** np.arange(d)])[:d]
+            corners = TAIL * signs / (1 if isinstance(law, Elementwise) else np.sqrt(d))
+        for scores in [*corners, *-corners]:
+            self._invert(point, law, law.from_scores(scores))
+
+    def _centre(self, point: Point, law: Distribution) -> _Centre:
+        """It is kept for the next probes of the same law."""
+        if self._kept is None or self._kept.point is not point or self._kept.law is not law:
+            u = self._last = self._invert(point, law, law.from_scores(np.zeros(law.n_scores)))
+            jacobian = self._jacobian(point, u, law)
+            if not np.isfinite(np.linalg.slogdet(jacobian)[1]):
+                raise DoesNotApply(f"{self.name} is not one-to-one in {', '.join(self.own)}")
+            low, high = (law.from_scores(z * np.eye(law.n_scores)) for z in (-0.5, 0.5))
+            by_score = (high - low).reshape(law.n_scores, -1)
+            self._kept = _Centre(point, law, u, self._value(point, u), jacobian, by_score)
+        return self._kept
 
     def evaluate(
         self, target: Target, point: Point, law: Distribution, xs: Array
     ) -> tuple[Array, Array]:
-        keep, flat = _coordinates(law), xs.reshape(len(xs), -1)
-        for z in (-3.0, 3.0, 0.0):  # the claim's tails must be within the function's range
-            scores = np.full(law.n_scores, z / np.sqrt(law.n_scores))
-            centre = self._invert(point, law, law.from_scores(scores))
-        jacobian = self._jacobian(point, centre, law)
-        if not np.isfinite(np.linalg.slogdet(jacobian)[1]):
-            raise DoesNotApply(f"{self.name} is not one-to-one in {', '.join(self.own)}")
-        steps = np.linalg.solve(jacobian, (flat - self._value(point, centre))[:, keep].T).T
-        if _coordinates(law).size < law.size:
-            # Far out, a matrix that the model inverts is singular, and its inverse is garbage.
-            steps[~(np.abs(law.to_scores(xs)) < 7).all(axis=-1)] = 0
-        probed, values, signs = [], [], set()
-        for u in centre + steps:
+        keep, centre, scores = _coordinates(law), self._centre(point, law), law.to_scores(xs)
+        # A skewed law is nearer to linear in its scores. Far out, a matrix that the model inverts
+        # is singular, and its inverse is garbage, so only other laws are followed there.
+        near = (np.abs(scores) < 7).all(axis=-1, keepdims=True)
+        far = (xs.reshape(len(xs), -1) - centre.x) * (keep.size == law.size)
+        moves, jacobian = np.where(near, scores @ centre.by_score, far), centre.jacobian
+        steps = np.linalg.solve(jacobian, moves[:, keep].T).T
+        probed, values = [], []
+        sign, log_det = np.linalg.slogdet(jacobian)
+        worst = 1e4 * _condition(jacobian)
+        for u in centre.u + steps:
             moved, correction, local = self._at(point, law, u)
-            x, value = self.joint.value(self.name, moved), target(moved) + correction
+            x = self.joint.value(self.name, moved)
             # Far out, x overflows or rounds onto an edge, and no longer stands for this u.
-            sound = np.isfinite(value) and np.isfinite(x).all() and abs(correction) < 300
-            sound = sound and _condition(local) < 1e4 * _condition(jacobian)
-            sound = sound and _keeps_digits(law, x)
+            sound = np.isfinite(x).all() and abs(correction + log_det) < 300 * np.sqrt(len(u))
+            sound = sound and _condition(local) < worst and _keeps_digits(law, x)
             probed.append(x.reshape(law.event_shape) if sound else xs[0])
-            values.append(value if sound else np.nan)
-            signs |= {np.linalg.slogdet(local)[0]} if sound else set()
-        if len(signs) > 1:
-            raise DoesNotApply(f"{self.name} is not one-to-one in {', '.join(self.own)}")
-        return np.array(probed), np.array(values)
+            values.append(target(moved) + correction if sound else NO_READING)
+            if np.isfinite(values[-1]) and np.linalg.slogdet(local)[0] != sign:
+                raise DoesNotApply(f"{self.name} is not one-to-one in {', '.join(self.own)}")
+        return np.array(probed, float), np.array(values)
+
+
+def _closeness(law: Distribution, x: Array) -> Array:
+    """For each entry, the distance that counts as far from x: less beside an edge."""
+    low, centre, high = law.from_scores(np.outer([-1.0, 0.0, 1.0], np.ones(law.n_scores)))
+    spread = np.abs(high - centre) + np.abs(centre - low)
+    unit = spread + np.abs(x - centre)
+    if isinstance(law, Elementwise):
+        room = np.minimum(x - law.support[0], law.support[1] - x)
+        unit = np.clip(room, 1e-30 * spread, unit)
+    else:  # an entry of a matrix may not move with these scores at all
+        unit = unit + 1e-6 * np.abs(centre)
+    return np.ravel(unit + 1e-11 * np.abs(x) + 1e-300)
 
 
 def _keeps_digits(law: Distribution, x: Array) -> bool:

@@ -1,6 +1,6 @@
-"""Name the slip in a wrong claim. Each sentence is given only when the numbers bear it out."""
+"""Name the slip in a wrong claim, if undoing it gives the right law. Else list what is wrong."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -8,18 +8,24 @@ from numpy.typing import ArrayLike
 from twinbayes.analytic.distributions import (
     Array,
     Beta,
-    Dirichlet,
     Distribution,
+    Elementwise,
     Gamma,
     Gaussian,
     InverseGamma,
     InverseWishart,
     Normal,
     Wishart,
+    as_distribution,
 )
+
+from ..claims import listed
 
 COUNTS = {"shape", "alpha", "beta", "df"}
 STEPS = {1.0: "one", 0.5: "a half"}
+
+#: Whether a law is the posterior.
+type Passes = Callable[[Distribution], bool]
 
 
 def _same(a: ArrayLike, b: ArrayLike) -> bool:
@@ -30,47 +36,81 @@ def _same(a: ArrayLike, b: ArrayLike) -> bool:
     return bool(np.allclose(a, b, rtol=1e-7, atol=0))
 
 
-def named(claim: Distribution, truth: Distribution) -> list[str]:
+def wrong_parameters(claim: Distribution, truth: Distribution, passes: Passes) -> list[str]:
+    """Those that fail the check even with all the others put right. Rounding does not."""
     if claim.is_gaussian and truth.is_gaussian:
-        return list(_gaussian(claim, truth))
+        hybrids = {"mean": _recentred(truth, claim.mean), "spread": _recentred(claim, truth.mean)}
+    elif type(claim) is type(truth):
+        hybrids = {
+            key: type(truth)(**truth.parameters | {key: value})
+            for key, value in claim.parameters.items()
+        }
+    else:
+        return []
+    return [key for key, law in hybrids.items() if not passes(law)]
+
+
+def _recentred(law: Distribution, mean: Array) -> Distribution:
+    if isinstance(law, Normal):
+        return Normal(np.reshape(mean, law.event_shape), law.sd)
+    return Gaussian(np.ravel(mean), factor=law.factor)  # type: ignore[attr-defined]
+
+
+def named(claim: Distribution, truth: Distribution, wrong: list[str], passes: Passes) -> list[str]:
+    """A slip for every wrong parameter, or none at all."""
+    if claim.is_gaussian and truth.is_gaussian:
+        return list(_gaussian(claim, truth)) if wrong == ["spread"] else []
     if type(claim) is not type(truth):
-        return [f"The family is {truth.name}, not {claim.name}."]
-    return list(_parameters(claim, truth))
-
-
-def _parameters(claim: Distribution, truth: Distribution) -> Iterator[str]:
+        return list(_misplaced_loc(claim, passes))
     given, right = claim.parameters, truth.parameters
-    wrong = [key for key in right if not _same(given[key], right[key])]
     if len(wrong) == 2 and isinstance(truth, Gamma | InverseGamma | Beta):
         first, second = wrong
         if _same(given[first], right[second]) and _same(given[second], right[first]):
-            yield f"The {first} and the {second} are swapped."
+            return [f"The {first} and the {second} are swapped."]
+    found = [next(_parameter(key, given[key], right[key], truth), "") for key in wrong]
+    return found if all(found) else []
+
+
+def _parameter(key: str, mine: Array, true: Array, truth: Distribution) -> Iterator[str]:
+    if key in COUNTS:
+        for step, words in STEPS.items():
+            for sign, side in [(1, "large"), (-1, "small")]:
+                off = np.abs(mine - true) > step / 2
+                if off.any() and np.allclose(mine - sign * step * off, true, 1e-10, 1e-7):
+                    yield f"A count is off by {words}: the {key} is too {side}."
+        return
+    if isinstance(truth, Wishart | InverseWishart):
+        if _same(mine, Gaussian(0.0, precision=true).cov):
+            yield "The scale matrix is inverted: precision and covariance are swapped."
+    elif _same(mine, 1 / true):
+        yield "Rate and scale are swapped."
+    for factor, words in [(2, "twice"), (0.5, "half")]:
+        if _same(mine, factor * true):
+            yield f"The {key} is exactly {words} the right one."
+
+
+def _shift(claim: Distribution) -> Array | None:
+    """The loc of a SciPy law that would start at zero without it."""
+    if type(claim) is Elementwise and claim.name in ("gamma", "invgamma", "expon", "chi2"):
+        return claim.parameters["loc"]
+    return None
+
+
+def _misplaced_loc(claim: Distribution, passes: Passes) -> Iterator[str]:
+    from scipy import stats  # slow to import, but a claim that gets this far has done so
+
+    if (loc := _shift(claim)) is None or not np.all(loc > 0):
+        return
+    for scale, words in [(loc, "scale=..."), (1 / loc, "scale=1 / rate")]:
+        law = getattr(stats, claim.name)(**claim.parameters | {"loc": 0, "scale": scale})
+        if np.all(claim.parameters["scale"] == 1) and passes(as_distribution(law)):
+            yield f"SciPy reads that argument as loc, which shifts the law. Write {words}."
             return
-    for key in wrong:
-        mine, true = given[key], right[key]
-        if key in COUNTS:
-            for step, words in STEPS.items():
-                for sign, side in [(1, "large"), (-1, "small")]:
-                    gaps = np.abs(mine - true)
-                    off = gaps > 1e-7 * true
-                    if np.all(np.abs(mine - true - sign * step * off) < 1e-5):
-                        yield f"A count is off by {words}: the {key} is too {side}."
-        elif isinstance(truth, Wishart | InverseWishart):
-            if _same(mine, Gaussian(0.0, precision=true).cov):
-                yield "The scale matrix is inverted: precision and covariance are swapped."
-        elif _same(mine, 1 / true):
-            yield "Rate and scale are swapped."
-        if key not in COUNTS and not isinstance(truth, Dirichlet):
-            for factor, words in [(2, "twice"), (0.5, "half")]:
-                if _same(mine, factor * true):
-                    yield f"The {key} is exactly {words} the right one."
 
 
 def _gaussian(claim: Distribution, truth: Distribution) -> Iterator[str]:
     mine, true = claim.cov, truth.cov
     var, true_var = mine.diagonal(), true.diagonal()
-    if _same(mine, true):
-        return
     diagonal = _same(mine, np.diag(var))
     precision = _inverse(true)
     if precision is not None and _same(mine, precision):
@@ -108,21 +148,42 @@ def _alike(law: Distribution) -> Distribution:
     return law
 
 
-def largest_gaps(claim: Distribution, truth: Distribution) -> str:
-    """For Gaussians, whose printed parameters may be too many to compare by eye."""
-    sd, true_sd = np.ravel(claim.sd), np.ravel(truth.sd)
-    varies = true_sd > 1e-7 * true_sd.max()
-    if not varies.any():
-        return ""
-    gap = np.abs(np.ravel(claim.mean) - np.ravel(truth.mean))[varies] / true_sd[varies]
-    ratio = np.abs(sd[varies] / true_sd[varies] - 1)
-    return f"Means are off by up to {gap.max():.2g} sd, and sds by up to {100 * ratio.max():.2g}%."
-
-
-def hidden_gaps(claim: Distribution, truth: Distribution) -> Iterator[str]:
-    """The worst entry of each parameter that is too long to print whole."""
-    for key, value in truth.parameters.items():
-        mine, true = np.broadcast_arrays(claim.parameters[key], value)
-        if true.size > 36 and not _same(mine, true):
+def listing(claim: Distribution, truth: Distribution, wrong: list[str]) -> list[str]:
+    """Every wrong parameter. Long ones are not printed whole, so their worst entries are shown."""
+    if claim.is_gaussian and truth.is_gaussian:
+        return list(_gaussian_gaps(claim, truth, wrong))
+    if _shift(claim) is not None:
+        return ["SciPy's loc shifts the claim away from zero, where the posterior starts."]
+    if type(claim) is not type(truth):
+        return [f"The family is {truth.name}, not {claim.name}."]
+    if not wrong:
+        return []
+    lines = [f"The {listed(wrong)} {'are' if len(wrong) > 1 else 'is'} wrong."]
+    for key in wrong:
+        mine, true = np.broadcast_arrays(claim.parameters[key], truth.parameters[key])
+        if true.size > 36:
             at = np.unravel_index(np.argmax(np.abs(mine - true)), true.shape)
-            yield f"{key}{list(map(int, at))} is {mine[at]:.9g}, and should be {true[at]:.9g}."
+            lines.append(
+                f"{key}{list(map(int, at))} is {mine[at]:.9g}, and should be {true[at]:.9g}."
+            )
+    return lines
+
+
+def _gaussian_gaps(claim: Distribution, truth: Distribution, wrong: list[str]) -> Iterator[str]:
+    sd, true_sd = np.ravel(claim.sd), np.ravel(truth.sd)
+    varies = true_sd**2 > getattr(truth, "rounding", 0.0)
+    if not varies.any():
+        return
+    several, sd, true_sd = claim.size > 1, sd[varies], true_sd[varies]
+    if "mean" in wrong:
+        gap = np.max(np.abs(np.ravel(claim.mean) - np.ravel(truth.mean))[varies] / true_sd)
+        yield f"{'Means are off by up to' if several else 'The mean is off by'} {gap:.2g} sd."
+    if "spread" in wrong:
+        mine, true = (law.cov[varies][:, varies] for law in (claim, truth))
+        unit, stretch = sd.clip(1e-150), np.abs(sd / true_sd - 1).max()
+        turn = np.abs(mine / np.outer(unit, unit) - true / np.outer(true_sd, true_sd)).max()
+        # Whichever of the two is dwarfed by the other is rounding.
+        if stretch > 1e-6 * turn:
+            yield f"{'Sds are off by up to' if several else 'The sd is off by'} {100 * stretch:.2g}%."
+        if several and turn > 1e-6 * stretch:
+            yield f"Correlations are off by up to {turn:.2g}."

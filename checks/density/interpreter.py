@@ -1,0 +1,167 @@
+"""Evaluate a PyTensor graph in NumPy, as it stands or with its rounding done another way.
+
+A few hundred evaluations never repay a compiler's seconds. And a graph that is run node by node
+can show its own rounding: move the last digits of every number in it, and see what the result
+does (Monte Carlo arithmetic).
+"""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from functools import cache, partial, reduce
+from operator import itemgetter
+from typing import Any
+
+import numpy as np
+import pytensor
+import pytensor.scalar as ps
+from pytensor.compile.mode import optdb
+from pytensor.graph.basic import Constant
+from pytensor.graph.fg import FunctionGraph
+from pytensor.tensor.basic import MakeVector
+from pytensor.tensor.elemwise import DimShuffle, Elemwise
+from pytensor.tensor.math import All, Sum
+from pytensor.tensor.type import TensorType
+
+from twinbayes.analytic.distributions import Array
+
+# Constants stay unfolded, as the rounding in them is the model's too.
+_REWRITES = (
+    pytensor.Mode("py", "fast_compile")
+    .including("stabilize", "local_check_parameter_to_ninf_switch")
+    .excluding("constant_folding", "topo_constant_folding")
+    .provided_optimizer
+)
+_MULTIPLIERS = np.random.default_rng(0).integers(2**63, size=8, dtype=np.uint64) * 2 + 1
+
+
+@contextmanager
+def interpreted() -> Iterator[None]:
+    """Keep PyTensor from calling a C compiler, which it otherwise does to fold constants."""
+    with pytensor.config.change_flags(cxx=""):
+        yield
+
+
+def shake(value: Any, replica: int) -> Any:
+    """Each float, moved by a few units in its last place.
+
+    The move is a function of the float, as rounding is. So whatever two evaluations have in common
+    moves alike in both, and cancels from their difference. Short numbers are exact, and stay.
+    """
+    if not (replica and isinstance(value, np.ndarray | np.floating) and value.dtype.kind == "f"):
+        return value
+    x, (last_half, moves) = np.asarray(value), _last_digits(value.dtype)
+    bits = x.view(f"u{x.itemsize}").astype(np.uint64, copy=False)
+    return np.where(bits & last_half, x + x * moves[(bits * _MULTIPLIERS[replica]) >> 61], x)
+
+
+@cache
+def _last_digits(dtype: np.dtype) -> tuple[int, Array]:
+    """A mask for the last half of a float's digits, and eight relative moves."""
+    precision = np.finfo(dtype)
+    return 2 ** (precision.nmant // 2) - 1, ((np.arange(8) - 3.5) * precision.eps / 2).astype(dtype)
+
+
+class Program:
+    """`outputs` as a function of `inputs`. What does not depend on them is computed once."""
+
+    def __init__(self, inputs: Sequence[Any], outputs: Sequence[Any]) -> None:
+        graph = FunctionGraph(outputs=outputs, clone=True, copy_inputs=False)
+        varying, once, each = set(inputs), list[Any](), list[Any]()
+        with interpreted():
+            optdb.query(_REWRITES).rewrite(graph)
+            for node in graph.toposort():
+                if varying.isdisjoint(node.inputs):
+                    once.append(node)
+                else:
+                    each.append(node)
+                    varying.update(node.outputs)
+            known = {value for node in each for value in node.inputs} | set(graph.outputs)
+            constants = [value for value in known if value not in varying]
+            leaves = [v for v in graph.variables if v.owner is None and v not in varying]
+            self._once = _Routine(leaves, once, constants)
+            self._each = _Routine([*inputs, *constants], each, graph.outputs)
+        self._leaves = [v.data if isinstance(v, Constant) else v.get_value() for v in leaves]
+        self._constants: dict[int, list[Any]] = {}
+
+    def __call__(self, arguments: list[Array], replica: int = 0) -> list[Array]:
+        """Replica 0 is the graph as it stands. The others are shaken, each in its own way."""
+        if replica not in self._constants:
+            if sum(getattr(leaf, "nbytes", 0) for leaf in self._leaves) > 1e7:
+                self._constants = {k: kept for k, kept in self._constants.items() if k == 0}
+            leaves = [shake(leaf, replica) for leaf in self._leaves]
+            self._constants[replica] = self._once(leaves, replica)
+        if replica:
+            arguments = [shake(argument, replica) for argument in arguments]
+        return list(map(np.asarray, self._each(arguments + self._constants[replica], replica)))
+
+
+class _Routine:
+    """Nodes in order, on a list of values. A value's place is reused once nothing needs it."""
+
+    def __init__(self, inputs: list[Any], nodes: list[Any], outputs: list[Any]) -> None:
+        calls = [call for node in nodes for call in _calls(node)]
+        last = {value: k for k, (_, reads, _, _) in enumerate(calls) for value in reads}
+        last |= dict.fromkeys(outputs, len(calls))
+        places, free = {value: k for k, value in enumerate(inputs)}, list[int]()
+        self._steps, self._size = [], len(inputs)
+        for k, (function, reads, result, rounds) in enumerate(calls):
+            read = [places[value] for value in reads]
+            free += {places[value] for value in reads if last[value] == k}
+            places[result] = free.pop() if free else self._size
+            self._size = max(self._size, places[result] + 1)
+            self._steps.append((function, read, places[result], rounds))
+        self._outputs = [places[value] for value in outputs]
+
+    def __call__(self, inputs: list[Any], replica: int) -> list[Any]:
+        values = inputs + [None] * (self._size - len(inputs))
+        for function, read, place, rounds in self._steps:
+            result = function(*[values[k] for k in read])
+            values[place] = shake(result, replica) if replica and rounds else result
+        return [values[k] for k in self._outputs]
+
+
+def _calls(node: Any) -> list[tuple[Callable[..., Any], list[Any], Any, bool]]:
+    """Each is a function, the values it reads, the one it gives, and whether that is rounded."""
+    rounds = not (node.op.view_map or isinstance(getattr(node.op, "scalar_op", None), ps.Switch))
+    if len(node.outputs) == 1 and (function := _numpy_function(node)):
+        return [(function, node.inputs, node.outputs[0], rounds)]
+    parts = [(itemgetter(k), [node], out, rounds) for k, out in enumerate(node.outputs)]
+    return [(_thunk(node), node.inputs, node, False), *parts]
+
+
+def _numpy_function(node: Any) -> Callable[..., Any] | None:
+    """For the commonest nodes, on which PyTensor's own wrapper costs five times the work."""
+    op = node.op
+    if isinstance(op, DimShuffle) and op.is_expand_dims:
+        return itemgetter(tuple(None if axis == "x" else slice(None) for axis in op.new_order))
+    if isinstance(op, MakeVector):
+        return lambda *x: np.array(x, op.dtype)
+    if isinstance(op, Sum | All):
+        axis, dtype = op.axis, node.outputs[0].dtype
+        return partial(
+            (np.add if isinstance(op, Sum) else np.logical_and).reduce, axis=axis, dtype=dtype
+        )
+    if not isinstance(op, Elemwise):
+        return None
+    op.prepare_node(node, None, None, "py")
+    if op.nfunc is None or hasattr(node.tag, "sig"):
+        return None
+    if len(node.inputs) == op.nfunc_spec[1]:
+        return op.nfunc
+    return (lambda *x: reduce(op.nfunc, x)) if isinstance(op.scalar_op, ps.Add | ps.Mul) else None
+
+
+def _thunk(node: Any) -> Callable[..., list[Any]]:
+    cells: dict[Any, list[Any]] = {value: [None] for value in [*node.inputs, *node.outputs]}
+    thunk = node.op.make_thunk(node, cells, {value: [True] for value in cells}, [], impl="py")
+
+    def compute(*values: Any) -> list[Any]:
+        for symbol, value in zip(node.inputs, values, strict=True):
+            cells[symbol][0] = np.asarray(value) if isinstance(symbol.type, TensorType) else value
+        thunk()
+        results = [cells[symbol][0] for symbol in node.outputs]
+        for cell in cells.values():
+            cell[0] = None
+        return results
+
+    return compute
