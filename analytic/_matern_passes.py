@@ -12,13 +12,14 @@ from numba import carray, njit, types
 from numba.core.cgutils import alloca_once
 from numba.extending import intrinsic
 
+from ._code_cache import cached_njit
 from ._inputs import Array
 
 type States = tuple[int, ...]
 
 # The last two flags let the compiler drop products with the matrices' zeros.
 _OPTIONS = {"error_model": "numpy", "fastmath": {"contract", "nsz", "nnan"}}
-compiled, inlined = njit(cache=True, **_OPTIONS), njit(forceinline=True, **_OPTIONS)
+compiled, inlined = cached_njit(**_OPTIONS), njit(forceinline=True, **_OPTIONS)
 
 _OVER_FACTORIAL = np.array([1 / factorial(j) for j in range(25)])
 #: Inputs that are this τ apart are independent, far beyond double precision.

@@ -1,11 +1,11 @@
 """Compiled steps on small factors. Importing this loads Numba, so it waits until first use."""
 
 import numpy as np
-from numba import njit
 
+from ._code_cache import cached_njit
 from ._inputs import Array
 
-compiled = njit(cache=True, error_model="numpy", fastmath={"contract", "reassoc"})
+compiled = cached_njit(error_model="numpy", fastmath={"contract", "reassoc"})
 
 #: An entry this small, beside the terms that it was summed from, is rounding.
 CANCELLED = 2.0**-45
