@@ -10,11 +10,14 @@ from typing import Any
 import numpy as np
 from pytensor import config
 from pytensor.compile.mode import Mode
+from pytensor.graph.basic import clone
 from pytensor.graph.fg import FunctionGraph
 from pytensor.graph.rewriting.basic import MergeOptimizer, graph_rewriter
 from pytensor.link.numba.linker import NumbaLinker
 from pytensor.tensor.rewriting.elemwise import FusionOptimizer
 from pytensor.tensor.variable import TensorConstant
+
+from .guards import with_guards
 
 #: Numbers that come from formulas rather than from data. Compiled in, they simplify the code.
 _PLAIN = (0, 0.5, 1, 2, np.inf)
@@ -32,6 +35,8 @@ def _mark_and_fuse(graph: FunctionGraph) -> None:
     MergeOptimizer().rewrite(graph)
     for value in [each for each in graph.clients if _is_data(each)]:
         graph.replace(value, _Datum(value.type, value.data))
+    # A fused loop would be interpreted one entry at a time.
+    graph.unfused = clone(graph.inputs, graph.outputs)
     # Told of no compiler, PyTensor would keep a fused loop within NumPy's 32 operands.
     with config.change_flags(cxx="numba"):
         FusionOptimizer().rewrite(graph)
@@ -54,16 +59,22 @@ class _NoLinker(NumbaLinker):
 
 #: Gives functions that cannot be called, for `graph_and_data`.
 MODE = (
-    Mode(_NoLinker(), "fast_run")
+    with_guards(Mode(_NoLinker(), "fast_run"))
     .excluding("composite_elemwise_fusion")
     .register((_mark_and_fuse, _BEFORE_FUSION))
 )
 
 
-def graph_and_data(function: Any) -> tuple[FunctionGraph, list[np.ndarray]]:
+def graph_and_data(function: Any, fused: bool = True) -> tuple[FunctionGraph, list[np.ndarray]]:
     """The function's graph, and the values of all its inputs but the first."""
-    graph = function.maker.fgraph
-    values = [variable.get_value() for variable in function.get_shared()]
+    graph = function.maker.fgraph if fused else FunctionGraph(*function.maker.fgraph.unfused)
+    values = []
+    for shared, given in zip(function.get_shared(), graph.inputs[1:], strict=True):
+        if isinstance(value := shared.get_value(), np.ndarray):
+            values.append(value)
+        else:  # a sparse matrix, say, has no one address
+            graph.replace(given, given.type.make_constant(value))
+            graph.remove_input(graph.inputs.index(given))
     used = [*(value for node in graph.toposort() for value in node.inputs), *graph.outputs]
     for value in [each for each in dict.fromkeys(used) if isinstance(each, _Datum)][:_MOST]:
         graph.add_input(fresh := value.type())

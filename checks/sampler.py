@@ -13,9 +13,12 @@ import nutpie
 import pymc as pm
 import xarray as xr
 from pymc.backends.arviz import patch_nutpie_idata
+from pytensor.compile import get_mode
 from pytensor.gradient import DisconnectedInputError
 
-from .compiling import compile_for_nutpie
+from .compiling import Program, model_cache
+from .guards import has_own_operations, with_guards
+from .labels import numbered, put_labels
 
 
 @dataclass(frozen=True)
@@ -31,7 +34,8 @@ class Settings:
 class Sampler:
     """Compiles a model once, and samples it as often as asked.
 
-    A run is whole or it raises: KeyboardInterrupt on Ctrl-C, TimeoutError at the deadline.
+    A run is whole or it raises: KeyboardInterrupt on Ctrl-C, TimeoutError at the deadline,
+    CannotSample for a model that NUTS cannot run on.
     """
 
     def __init__(
@@ -39,6 +43,7 @@ class Sampler:
     ) -> None:
         self.model, self.name, self.cores, self.deadline = model, name, cores, deadline
         self.keep = list(dict.fromkeys([*(rv.name for rv in model.free_RVs), *keep]))
+        self._numbered = numbered(model)
         self.seconds = {"compile": 0.0, "sample": 0.0}
 
     def run(self, settings: Settings, seed: int) -> xr.DataTree:
@@ -46,7 +51,7 @@ class Sampler:
         run = self._nutpie if self.name == "nutpie" else self._pymc
         start, compiling = time.perf_counter(), self.seconds["compile"]
         try:
-            return run(settings, seed)
+            trace = run(self.compiled, settings, seed)
         except (RuntimeError, pm.exceptions.SamplingError) as error:
             if "All initialization points failed" not in str(error) and "Initial" not in str(error):
                 raise
@@ -62,6 +67,8 @@ class Sampler:
         finally:
             compiling = self.seconds["compile"] - compiling
             self.seconds["sample"] += time.perf_counter() - start - compiling
+        put_labels(trace, self.model)
+        return trace
 
     def _time_left(self) -> float | None:
         if self.deadline is None:
@@ -72,13 +79,15 @@ class Sampler:
 
     @cached_property
     def compiled(self) -> Any:
+        """PyMC compiles for itself, but crashes on models that a `Program` refuses."""
         start = time.perf_counter()
-        compiled = compile_for_nutpie(self.model, self.keep)
+        program = Program(self._numbered, self.keep)
+        compiled = program.for_nutpie() if self.name == "nutpie" else program
         self.seconds["compile"] += time.perf_counter() - start
         return compiled
 
-    def _nutpie(self, settings: Settings, seed: int) -> xr.DataTree:
-        compiled, start = self.compiled, time.perf_counter()
+    def _nutpie(self, compiled: Any, settings: Settings, seed: int) -> xr.DataTree:
+        start = time.perf_counter()
         self._time_left()
         # A blocking call would swallow Ctrl-C and return a trace padded with NaN.
         running = nutpie.sample(
@@ -102,10 +111,10 @@ class Sampler:
             raise
         # Its strings and Nones cannot be written to netCDF.
         del trace["sample_stats"]["divergence_message"]
-        patch_nutpie_idata(trace, self.model, sampling_time=time.perf_counter() - start)
+        patch_nutpie_idata(trace, self._numbered, sampling_time=time.perf_counter() - start)
         return trace
 
-    def _pymc(self, settings: Settings, seed: int) -> xr.DataTree:
+    def _pymc(self, program: Program, settings: Settings, seed: int) -> xr.DataTree:
         taken, length, cores = 0, settings.tune + settings.draws, self.cores or 1
 
         def count(trace: Any, draw: Any) -> None:
@@ -117,14 +126,16 @@ class Sampler:
             self._time_left()
 
         try:
-            with _quiet():
+            # This code is not held to the interpreter, so it is reused only where a key is enough.
+            with _quiet(), model_cache(reuse=not has_own_operations(self.model)):
                 trace = pm.sample(
                     settings.draws,
                     tune=settings.tune,
                     chains=settings.chains,
                     cores=cores,
                     random_seed=seed,
-                    model=self.model,
+                    model=program.model,
+                    compile_kwargs={"mode": with_guards(get_mode(None))},
                     var_names=self.keep,
                     nuts_sampler="pymc",
                     init=f"jitter+adapt_{'diag' if settings.adaptation == 'diag' else 'full'}",
@@ -154,6 +165,7 @@ def _quiet() -> Iterator[None]:
     try:
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "QuadPotentialFullAdapt is an experimental")
+            warnings.filterwarnings("ignore", "Numba will use object mode")
             yield
     finally:
         logger.setLevel(level)

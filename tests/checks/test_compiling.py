@@ -1,6 +1,7 @@
 """Machine code is shared between data sets, and must always follow the data in hand."""
 
 import ctypes
+import json
 import os
 import subprocess
 import sys
@@ -13,12 +14,12 @@ from numba.core import event
 from numpy.testing import assert_allclose
 
 import twinbayes as tb
-from twinbayes.checks.compiling import compile_for_nutpie
+from twinbayes.checks.compiling import Program
 
 
 def compiled_density(model, position):
     """The log density and its gradient, through the callback that the sampler is given."""
-    compiled, value, slope = compile_for_nutpie(model, []), np.zeros(1), np.zeros(len(position))
+    compiled, value, slope = Program(model, []).for_nutpie(), np.zeros(1), np.zeros(len(position))
     floats = (a.ctypes.data_as(ctypes.POINTER(ctypes.c_double)) for a in (position, slope, value))
     code = compiled.compiled_logp_func.ctypes(
         len(position), *floats, compiled.user_data.ctypes.data
@@ -85,3 +86,89 @@ print(trace.posterior.weights.values.tolist())
     fresh, cached = (subprocess.check_output([sys.executable, "-c", script], env=env) for _ in "ab")
     assert fresh.startswith(b"[[[")
     assert fresh == cached
+
+
+EDITED = """
+import json, sys
+import numpy as np, pymc as pm, pytensor.scalar as ps, pytensor.tensor as pt
+from numba.core import event
+from pytensor.tensor.elemwise import Elemwise
+from twinbayes.checks.sampler import Sampler, Settings
+
+class Link(ps.UnaryScalarOp):
+    output_types_preference = staticmethod(ps.upgrade_to_float)
+    nfunc_spec = (sys.argv[1], 1, 1)
+    def impl(self, x): return getattr(np, sys.argv[1])(x)
+
+with pm.Model() as model:
+    mu = pm.Normal("mu", 0, 3, shape=(2, 1))
+    # Its machine code refers to Python objects, which must outlive the loading.
+    pm.Normal("y", pt.repeat(mu, [1, 2], axis=0), 1.3, observed=np.arange(6.0).reshape(3, 2))
+    pm.Deterministic("linked", Elemwise(Link())(mu))
+with event.install_recorder("numba:compile") as compiles:
+    sampler = Sampler(model, ["linked"], sys.argv[2], 1, None)
+    draws = sampler.run(Settings(draws=20, tune=20, chains=1), 1).posterior
+np.testing.assert_allclose(draws.linked, getattr(np, sys.argv[1])(draws.mu), rtol=1e-9)
+names = {each.data["dispatcher"].py_func.__name__ for _, each in compiles.buffer}
+print(json.dumps({"compiled": "numba_funcified_fgraph" in names, "mu": draws.mu.values.tolist()}))
+"""
+
+
+def run_edited(cache, link, sampler="nutpie"):
+    env = os.environ | {"PYTENSOR_FLAGS": f"base_compiledir={cache}"}
+    command = [sys.executable, "-c", EDITED, link, sampler]
+    return json.loads(subprocess.check_output(command, env=env))
+
+
+def test_stale_or_damaged_code_is_rebuilt_and_the_cache_healed(tmp_path):
+    fresh = run_edited(tmp_path, "sin")
+    warm = fresh | {"compiled": False}
+    assert fresh["compiled"]
+    assert run_edited(tmp_path, "sin") == warm
+    assert run_edited(tmp_path, "cos") == fresh
+    assert run_edited(tmp_path, "cos") == warm
+
+    for k, file in enumerate(sorted(tmp_path.rglob("*.nb?"))):
+        content = file.read_bytes()
+        start, end = content[: len(content) // 3], content[len(content) // 3 + 200 :]
+        file.write_bytes([start, start + bytes(range(200)) + end, b""][k % 3])
+    assert run_edited(tmp_path, "cos") == fresh
+    assert run_edited(tmp_path, "cos") == warm
+
+
+def test_pymc_s_sampler_follows_an_edited_operation(tmp_path):
+    assert run_edited(tmp_path, "sin", "pymc") == run_edited(tmp_path, "cos", "pymc")
+
+
+def an_offset(rng):
+    level = pm.Normal("shift", 0, 3, shape=2).sum() + 1e12
+    pm.Normal("y", level + rng.normal(size=30), 0.7, observed=1e12 + rng.normal(size=30))
+
+
+def a_nearly_singular_prior(rng):
+    x = np.linspace(0, 1, 12)
+    cov = np.exp(-((x - x[:, None]) ** 2)) + 1e-12 * np.eye(12)
+    pm.MvNormal("f", rng.normal(size=12), cov * pm.HalfNormal("scale"))
+
+
+def single_precision(rng):
+    x = rng.normal(size=500).astype("float32")
+    slope = pm.Normal("slope").astype("float32")
+    pm.Potential("fit", -((pm.math.exp(slope * x) - x) ** 2).sum())
+
+
+@pytest.mark.parametrize("declare", [an_offset, a_nearly_singular_prior, single_precision])
+def test_rounding_is_not_taken_for_stale_code(declare, rng):
+    with pm.Model() as model:
+        declare(rng)
+    Program(model, []).for_nutpie()
+    with event.install_recorder("numba:compile") as compiles:
+        Program(model, []).for_nutpie()
+    assert not compiles.buffer
+
+
+def test_a_small_change_in_one_entry_is_noticed(rng):
+    program = Program(regression(rng, 20), [])
+    at, expected = program.position, program.expected[0]
+    for changed in expected * (1 + 1e-7 * np.eye(len(expected))):
+        assert not program.density.interpreter.confirms(at, changed, expected)
