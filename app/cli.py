@@ -1,9 +1,12 @@
 """The command line. Heavy imports wait until a command needs them, so `--help` answers at once."""
 
 import argparse
+import signal
 import sys
+import threading
 import traceback
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +15,7 @@ from .lessons import LESSONS
 from .memory import collect_less_often
 from .topics import CATALOGUE
 
-BAD_INPUT, INTERRUPTED = 2, 130
+BAD_INPUT = 2
 
 
 def exit_code(verdicts: Iterable[str]) -> int:
@@ -23,17 +26,47 @@ def exit_code(verdicts: Iterable[str]) -> int:
 def main(arguments: Sequence[str] | None = None) -> int:
     options = _parser().parse_args(arguments)
     collect_less_often()
+    with _stopping_cleanly() as received:
+        try:
+            return options.command(options)
+        except KeyboardInterrupt:
+            print("twinbayes: interrupted; no verdict, and nothing written", file=sys.stderr)
+            return 128 + (received[0] if received else signal.SIGINT)
+        except Exception as error:  # Python's own exit code for this is 1, which means "disagree"
+            if _is_bad_input(error):
+                print(f"twinbayes: {error}", file=sys.stderr)
+                return BAD_INPUT
+            traceback.print_exc()
+            return exit_code(["inconclusive"])
+
+
+def _is_bad_input(error: Exception) -> bool:
+    from numpy.linalg import LinAlgError
+
+    return isinstance(error, ValueError | OSError) and not isinstance(error, LinAlgError)
+
+
+@contextmanager
+def _stopping_cleanly() -> Iterator[list[int]]:
+    """A request to end acts like Ctrl-C, so that workers are stopped and scratch files removed."""
+    received: list[int] = []
+
+    def interrupt(number: int, _: Any) -> None:
+        received.append(number)
+        if len(received) == 1:  # a second must not cut the cleaning short
+            raise KeyboardInterrupt
+
+    numbers = [getattr(signal, name) for name in ("SIGTERM", "SIGHUP") if hasattr(signal, name)]
+    allowed = threading.current_thread() is threading.main_thread()
+    # One that is ignored, as under nohup, stays so.
+    ours = [each for each in numbers if allowed and signal.getsignal(each) == signal.SIG_DFL]
+    for number in ours:
+        signal.signal(number, interrupt)
     try:
-        return options.command(options)
-    except (ValueError, OSError) as error:
-        print(f"twinbayes: {error}", file=sys.stderr)
-        return BAD_INPUT
-    except KeyboardInterrupt:
-        print("twinbayes: interrupted; no verdict, and nothing written", file=sys.stderr)
-        return INTERRUPTED
-    except Exception:  # Python's own exit code for this is 1, which here means "disagree"
-        traceback.print_exc()
-        return exit_code(["inconclusive"])
+        yield received
+    finally:
+        for number in ours:
+            signal.signal(number, signal.SIG_DFL)
 
 
 def _parser() -> argparse.ArgumentParser:

@@ -11,10 +11,11 @@ from typing import Any
 from rich.console import Console
 from rich.table import Table
 
+from . import topics
 from .lesson_run import LessonPage, run_lesson
 from .lessons import LESSONS
-from .reports.files import SCRIPT, require_replaceable, staging
-from .topic_run import Outcome, TopicPage, run_topic
+from .reports.files import SCRIPT, is_own_trace, require_replaceable, staging
+from .topic_run import Outcome, TopicPage, run_topic, trace_name
 from .workers import side_by_side
 
 type Page = TopicPage | LessonPage
@@ -30,6 +31,8 @@ def run_topics(
         raise ValueError(f"--out {out} is a file, not a folder")
     for name in ["index.html", "results.json", SCRIPT, *(f"{name}.html" for name in names)]:
         require_replaceable(out / name)
+    if traces:
+        _require_own_traces([name for name in names if name not in LESSONS], out)
     with staging(out) as scratch:
         work = partial(run_job, traces=scratch if traces else None, sampling=sampling)
         results = side_by_side(work, names, jobs or min(os.cpu_count() or 1, 8))
@@ -41,6 +44,16 @@ def run_topics(
         write_site(scratch, pages, sampling["seed"])
     print(f"{_tally(pages)} Report: {out / 'index.html'}")
     return [verdict for page in pages for verdict in page.verdicts]
+
+
+def _require_own_traces(names: list[str], out: Path) -> None:
+    for name in names:
+        # Loading a topic takes seconds, so its examples are asked for only in case of doubt.
+        for file in out.glob(trace_name(name, "*")):
+            if is_own_trace(file):
+                continue
+            if file.name in [trace_name(name, key) for key in topics.load(name).examples]:
+                raise ValueError(f"{file} is not a twinbayes trace; move it, or change --out")
 
 
 def run_job(name: str, traces: Path | None, sampling: dict[str, Any]) -> Page:

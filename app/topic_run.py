@@ -88,6 +88,10 @@ def run_topic(name: str, traces: Path | None, sampling: dict[str, Any]) -> Topic
     return page
 
 
+def trace_name(topic: str, example: str) -> str:
+    return f"{topic}.{example}.nc"
+
+
 def _theory(name: str, topic: Topic) -> str:
     from .reports.rendering import render
 
@@ -121,7 +125,7 @@ def _fill(outcome: Outcome, topic: Topic, traces: Path | None, sampling: dict[st
     exact, result = compare_twins(topic, inputs, progress=progress, **sampling)
     outcome.record = records.record(result)
     if traces and result.trace is not None:
-        name = f"{outcome.topic}.{outcome.example}.nc"
+        name = trace_name(outcome.topic, outcome.example)
         files.write_trace(result.trace, traces / name)
         outcome.record["trace"] = name
 

@@ -3,6 +3,7 @@
 import multiprocessing
 import os
 import signal
+import threading
 from collections.abc import Callable, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, ProcessPoolExecutor, wait
 from concurrent.futures.process import BrokenProcessPool
@@ -30,6 +31,7 @@ def side_by_side[Job, Done](
     except BaseException:
         for child in multiprocessing.active_children():
             child.kill()
+            child.join()  # or it might write on while its folder is removed
         raise
     for pool in idle:
         pool.shutdown(wait=False)
@@ -42,6 +44,14 @@ def _pool() -> ProcessPoolExecutor:
 
 def _start_worker() -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent answers Ctrl-C for all
+    threading.Thread(target=_end_with_parent, daemon=True).start()
     collect_less_often()
     # Chains and workers already fill the cores. No window is ever opened.
     os.environ.update(OPENBLAS_NUM_THREADS="1", MPLBACKEND="Agg")
+
+
+def _end_with_parent() -> None:
+    """A parent that is killed outright cannot stop its workers."""
+    if parent := multiprocessing.parent_process():
+        parent.join()
+        os._exit(1)

@@ -2,7 +2,8 @@
 
 import sys
 from argparse import Namespace
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from importlib import import_module
 from typing import Any
 
@@ -35,10 +36,8 @@ def _run(
     new = Table(new_file, options, main=False) if new_file else None
     table = Table(options.file, options)
     notes = table.notes
-    try:
+    with _adding_to_refusals(notes):  # what was left out is often the cause
         answer = fit(table, options)
-    except ValueError as error:  # what was left out is often the cause
-        raise ValueError("\n  ".join([str(error), *notes])) from None
     if new:
         answer.files["predictions"] = new_rows.predictions(answer, new)
         notes = notes + [f"In {new.path.name}: {note}" for note in new.notes]
@@ -47,7 +46,9 @@ def _run(
     if not options.exact_only:
         from ..checks.verify import verify
 
-        result = verify(*answer.twins(), progress=_say, **sampling)
+        with _adding_to_refusals(["With --exact-only, the sampled twin is not needed."]):
+            twins = answer.twins()
+        result = verify(*twins, progress=_say, **sampling)
         _add_sampled(answer, result.trace)
     record = _record(answer, options, table.dropped, notes, result)
     texts: dict[str, Any] = {f"{name}.csv": frame for name, frame in answer.files.items()}
@@ -65,6 +66,16 @@ def _run(
     written = ", ".join(str(options.out / name) for name in [*texts, output.RECORD])
     print(f"Wrote {written}", file=sys.stderr if options.json else sys.stdout)
     return None if result is None else result.verdict
+
+
+@contextmanager
+def _adding_to_refusals(lines: list[str]) -> Iterator[None]:
+    try:
+        yield
+    except np.linalg.LinAlgError:  # our failure, not the input's
+        raise
+    except ValueError as error:
+        raise ValueError("\n  ".join([str(error), *lines])) from None
 
 
 def _say(text: str) -> None:

@@ -1,10 +1,15 @@
 """`twinbayes run`: exit codes, failures and the files it writes."""
 
 import json
+import os
+import signal
+import subprocess
+import sys
 
 import arviz as az
 import numpy as np
 import pytest
+import xarray as xr
 from report_jobs import exact_draws, faulty_job
 from scipy import stats
 
@@ -109,6 +114,53 @@ def test_a_foreign_file_is_not_overwritten(tmp_path, capsys, name):
     assert main(["run", "normal_mean", "--out", str(tmp_path)]) == 2
     assert name in capsys.readouterr().err
     assert {file.name: file.read_text() for file in tmp_path.iterdir()} == {name: "mine"}
+
+
+def test_only_its_own_traces_are_replaced(command, tmp_path, monkeypatch, capsys):
+    file = tmp_path / command("normal_mean", "--traces")[1]["results"][0]["trace"]
+    (tmp_path / "normal_mean.mine.nc").write_text("in nobody's way")
+    command("normal_mean")  # the results no longer list the trace
+    assert command("normal_mean", "--traces")[0] == 0
+
+    unmarked = az.from_netcdf(file).load()
+    unmarked.close()
+    unmarked.attrs.clear()
+    unmarked.to_netcdf(file, engine="h5netcdf")
+    assert command("normal_mean", "--traces")[0] == 0
+
+    monkeypatch.setattr(run, "side_by_side", lambda *_: pytest.fail("work was begun"))
+    other = xr.DataTree.from_dict({"posterior": unmarked.posterior.to_dataset().isel(draw=[0])})
+    for write in (lambda: other.to_netcdf(file, engine="h5netcdf"), lambda: file.write_text("x")):
+        write()
+        before = file.read_bytes()
+        assert command("normal_mean", "--traces")[0] == 2
+        assert file.name in capsys.readouterr().err
+        assert file.read_bytes() == before
+
+
+@pytest.mark.parametrize(("number", "code"), [(signal.SIGTERM, 143), (signal.SIGKILL, -9)])
+def test_no_worker_outlives_the_command(number, code, tmp_path):
+    script = (
+        "import sys, report_jobs; from twinbayes import cli, run; "
+        "run.run_job = report_jobs.endless_job; sys.exit(cli.main(sys.argv[1:]))"
+    )
+    arguments = ["run", "normal_mean", "kalman", "--jobs", "2", "--traces", "--out", tmp_path]
+    env = os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)}
+    parent = subprocess.Popen(
+        [sys.executable, "-c", script, *arguments], stdout=subprocess.PIPE, env=env
+    )
+    assert parent.stdout.read(16).count(b"working") == 2
+    parent.send_signal(number)
+    parent.communicate(timeout=300)  # the pipe closes when the last process that holds it ends
+    assert parent.returncode == code
+    left = [file.name for file in tmp_path.iterdir()]
+    assert [name for name in left if number == signal.SIGTERM or name[0] != "."] == []
+
+
+def test_a_failure_of_linear_algebra_is_not_bad_input(monkeypatch, tmp_path, capsys):
+    monkeypatch.setattr(run, "side_by_side", lambda *_: np.linalg.cholesky([[-1.0]]))
+    assert main(["run", "normal_mean", "--out", str(tmp_path)]) == 3
+    assert "Traceback" in capsys.readouterr().err
 
 
 def test_an_interrupt_writes_nothing(monkeypatch, tmp_path):

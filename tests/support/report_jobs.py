@@ -1,6 +1,7 @@
 """Stand-ins that let the report's tests skip the sampling, or make a job fail."""
 
 import os
+import time
 
 import numpy as np
 
@@ -26,3 +27,10 @@ def faulty_job(name, **options):
     from twinbayes.run import run_job
 
     return run_job(name, **options)
+
+
+def endless_job(name, traces, sampling):
+    """Begins a file, says so, and outlasts any test. Its output stays open while it lives."""
+    (traces / f"{name}.nc").write_text("half")
+    print("working", flush=True)
+    time.sleep(600)
