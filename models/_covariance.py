@@ -12,6 +12,7 @@ import pymc as pm
 import pytensor.tensor as pt
 
 from . import _inputs as check
+from ._evidence import normalised
 from ._gaussian import is_singular
 from ._inputs import Array
 from ._records import number, parameters
@@ -71,14 +72,14 @@ def gaussian_rows(name: str, groups: Sequence[Array], mean: Any, whitener: Any) 
     log_root = pt.log((whitener * np.eye(d)).sum(axis=-1))
     each = log_root - gap**2 / 2 - np.log(2 * np.pi) / 2
     scatter = (_product(whitener, factors) ** 2).sum() if factors.any() else 0.0
-    pm.Potential(name, (sizes[:, None] * each).sum() - scatter / 2)
+    normalised(pm.Potential(name, (sizes[:, None] * each).sum() - scatter / 2))
 
 
 def gaussian(name: str, mean: Array, whitener: Any, dims: tuple[str, ...]) -> Any:
     """Declare `name` ~ N(mean, Sigma), or one such vector for each entry of a first dim."""
     shape = [len(pm.modelcontext(None).coords[dim]) for dim in dims]
     start = np.broadcast_to(mean, shape).copy()
-    x = pm.Flat(name, dims=dims, initval=start)
+    x = normalised(pm.Flat(name, dims=dims, initval=start))
     # The density is symmetric in x and the mean, so the mean can stand as an observed row.
     gaussian_rows(f"{name}_prior", list(start.reshape(-1, 1, len(mean))), x, whitener)
     return x

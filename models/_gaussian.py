@@ -6,6 +6,7 @@ import numpy as np
 import pymc as pm
 import pytensor.tensor as pt
 
+from ._evidence import normalised
 from ._inputs import Array
 
 EPS = np.finfo(float).eps
@@ -57,7 +58,8 @@ def standard_normal_where(A: Array, b: Array, size_of_b: Array, name: str) -> An
         return z_free
     z_solved = terms[:, 0] - pt.dot(terms[:, 1:], z_free)
     log_jacobian = -np.log(np.abs(np.diag(np.linalg.qr(A[:, solved], mode="r")))).sum()
-    pm.Potential(f"exact_{name}", pm.logp(pm.Normal.dist(), z_solved).sum() + log_jacobian)
+    log_density = pm.logp(pm.Normal.dist(), z_solved).sum() + log_jacobian
+    normalised(pm.Potential(f"exact_{name}", log_density))
     return pt.concatenate([z_solved, z_free])[np.argsort(solved + free)]
 
 
@@ -96,10 +98,11 @@ def observe_linear(
     pm.Normal(f"{name}_rotated", mu=pt.dot(design, x), sigma=sd, observed=R[:-1, -1])
     constant_rows(name, n - width, squares if unit is None else 0.0, np.log(noise_sd).sum())
     if unit is not None:
-        pm.Potential(f"{name}_residuals", -squares / (2 * unit**2) - (n - width) * pt.log(unit))
+        residuals = -squares / (2 * unit**2) - (n - width) * pt.log(unit)
+        normalised(pm.Potential(f"{name}_residuals", residuals))
 
 
 def constant_rows(name: str, count: int, squares: float, log_scales: float) -> None:
     """The rotated rows that no parameter affects. They matter only to the evidence."""
     constant = -0.5 * (squares + count * np.log(2 * np.pi)) - log_scales
-    pm.Potential(f"{name}_rest", pm.Data(f"{name}_constant", constant))
+    normalised(pm.Potential(f"{name}_rest", pm.Data(f"{name}_constant", constant)))

@@ -34,6 +34,14 @@ def prior_cov(kernel: Any, points: Array) -> Array:
     return check.covariance("kernel", cov, len(points))
 
 
+def has_finite_rank(kernel: Any) -> bool:
+    """Whether its matrices are singular in fact, and not just to rounding."""
+    if isinstance(kernel, pm.gp.cov.Combination):
+        return all(map(has_finite_rank, kernel._factor_list))
+    finite = pm.gp.cov.Linear | pm.gp.cov.Constant | pm.gp.cov.Cosine
+    return isinstance(kernel, finite) or not isinstance(kernel, pm.gp.cov.BaseCovariance)
+
+
 def prior_means(prior_mean: Any, points: Array) -> Array:
     if not callable(prior_mean):
         return np.full(len(points), check.array("prior_mean", prior_mean, ()))

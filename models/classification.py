@@ -16,6 +16,7 @@ from numpy.typing import ArrayLike
 
 from . import _inputs as check
 from ._covariance import gaussian, gaussian_rows, inverse_wishart, read_prior
+from ._evidence import normalised
 from ._records import by_label, coded, require_aligned
 
 
@@ -43,7 +44,8 @@ def build_model(
 
     with pm.Model(coords={"class": names, "feature": columns, "other_feature": columns}) as model:
         shares = pm.Dirichlet("shares", by_label("prior_alpha", prior_alpha, names), dims="class")
-        pm.Potential("y", (np.bincount(codes, minlength=len(names)) * pm.math.log(shares)).sum())
+        counts = np.bincount(codes, minlength=len(names))
+        normalised(pm.Potential("y", (counts * pm.math.log(shares)).sum()))
         if covariance == "diagonal":
             variance = pm.InverseGamma(
                 "variance", (df - d + 1) / 2, np.diag(scale) / 2, dims=("class", "feature")

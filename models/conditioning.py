@@ -16,6 +16,7 @@ import pytensor.tensor as pt
 from numpy.typing import ArrayLike
 
 from . import _inputs as check
+from ._evidence import normalised
 from ._gaussian import is_singular, non_centred, square_root
 
 
@@ -45,9 +46,10 @@ def build_model(
 
         x = pt.as_tensor(centre)[seen].set(values)
         for name, index in parts.items():
-            x = x[index].set(pm.Flat(name, dims=f"{name}_entry", initval=centre[index]))
+            part = normalised(pm.Flat(name, dims=f"{name}_entry", initval=centre[index]))
+            x = x[index].set(part)
         joint = pm.MvNormal.dist(centre, chol=np.linalg.cholesky(spread))
-        pm.Potential("joint", pm.logp(joint, x))
+        normalised(pm.Potential("joint", pm.logp(joint, x)))
         if noisy.any():
             pm.Normal("reading", x[seen[noisy]], noise[noisy], observed=values[noisy])
     return model

@@ -11,6 +11,7 @@ import pymc as pm
 from numpy.typing import ArrayLike
 
 from . import _records as check
+from ._evidence import normalised
 from ._inputs import require_positive
 
 
@@ -35,5 +36,5 @@ def build_model(
         else:
             pm.Gamma("y", alpha=k, beta=rate, observed=ended)
         if len(outlasted):
-            pm.Potential("survival", -(rate * outlasted).sum())
+            normalised(pm.Potential("survival", -(rate * outlasted).sum()))
     return model

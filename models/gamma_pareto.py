@@ -11,6 +11,7 @@ import pymc as pm
 from numpy.typing import ArrayLike
 
 from . import _records as check
+from ._evidence import normalised
 
 
 def build_model(
@@ -30,5 +31,5 @@ def build_model(
         tail_index = pm.Gamma("tail_index", alpha=a, beta=b)
         pm.Pareto("y", alpha=tail_index, m=m, observed=seen)
         if len(exceeded):
-            pm.Potential("survival", (tail_index * np.log(m / exceeded)).sum())
+            normalised(pm.Potential("survival", (tail_index * np.log(m / exceeded)).sum()))
     return model

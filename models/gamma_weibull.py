@@ -11,6 +11,7 @@ import pymc as pm
 from numpy.typing import ArrayLike
 
 from . import _records as check
+from ._evidence import normalised
 from ._inputs import require_positive
 
 
@@ -33,5 +34,5 @@ def build_model(
         scale = rate ** (-1 / k)
         pm.Weibull("y", alpha=k, beta=scale, observed=ended)
         if len(outlasted):
-            pm.Potential("survival", -((outlasted / scale) ** k).sum())
+            normalised(pm.Potential("survival", -((outlasted / scale) ** k).sum()))
     return model

@@ -16,7 +16,8 @@ from numpy.typing import ArrayLike
 
 from . import _inputs as check
 from ._gaussian import PLAIN_ROWS, constant_rows, observe_linear, square_root, standard_normal_where
-from ._kernel import prior_cov, prior_means
+from ._kernel import has_finite_rank, prior_cov, prior_means
+from ._precision import require_precision
 
 
 def build_model(
@@ -33,7 +34,9 @@ def build_model(
     both = np.vstack([inputs, check.table("X_new", X_new, like=X)])
     points, index = np.unique(both, axis=0, return_inverse=True)
     old, new = np.split(index, [len(inputs)])
-    root, mean = square_root(prior_cov(kernel, points)), prior_means(prior_mean, points)
+    cov, mean = prior_cov(kernel, points), prior_means(prior_mean, points)
+    root = square_root(cov)
+    require_precision(cov, root, old, new, noise, has_finite_rank(kernel))
 
     # Turn the basis so that its leading functions are the prior's principal components at X.
     shapes, sds, turn = np.linalg.svd(root[old], full_matrices=len(old) < root.shape[1])

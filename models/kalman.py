@@ -14,6 +14,7 @@ import pytensor.tensor as pt
 from numpy.typing import ArrayLike
 
 from . import _inputs as check
+from ._evidence import normalised
 from ._gaussian import is_singular, non_centred
 from ._state_space import covariances, distinct, each_step, independent_readings, series, unrolled
 
@@ -49,12 +50,13 @@ def build_model(
             pm.Deterministic("states", path.reshape((n, k)), dims=("time", "state"))
             return model
 
-        states = pm.Flat("states", dims=("time", "state"), initval=np.tile(start, (n, 1)))
+        guess = np.tile(start, (n, 1))
+        states = normalised(pm.Flat("states", dims=("time", "state"), initval=guess))
         expected = pt.concatenate([start[None], (A * states[:-1, None, :]).sum(axis=-1)])
         whiten = np.linalg.inv(np.linalg.cholesky(covs))
         shocks = (whiten * (states - expected)[:, None, :]).sum(axis=-1)
         log_jacobian = np.linalg.slogdet(whiten)[1].sum()
-        pm.Potential("dynamics", pm.logp(pm.Normal.dist(), shocks).sum() + log_jacobian)
+        normalised(pm.Potential("dynamics", pm.logp(pm.Normal.dist(), shocks).sum() + log_jacobian))
         if len(read.step):
             pm.Normal("y", (read.row * states[read.step]).sum(-1), read.sd, observed=read.value)
     return model

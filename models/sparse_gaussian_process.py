@@ -16,6 +16,7 @@ import pytensor.tensor as pt
 from numpy.typing import ArrayLike
 
 from . import _inputs as check
+from ._evidence import normalised
 from ._gaussian import EPS, observe_linear, square_root
 from ._kernel import cross_cov, prior_cov, prior_means
 
@@ -49,7 +50,7 @@ def build_model(
     with pm.Model(coords={"inducing": check.rows(X_inducing)}) as model:
         z = pm.Normal("z", shape=root.shape[1])
         observe_linear("y", design, z[:m], targets - prior_means(prior_mean, inputs), noise)
-        pm.Potential("unexplained", pt.as_tensor(-0.5 * np.sum(unexplained / noise**2)))
+        normalised(pm.Potential("unexplained", pt.as_tensor(-0.5 * np.sum(unexplained / noise**2))))
         f = prior_means(prior_mean, points) + pt.dot(root @ turn.T, z)
         pm.Deterministic("f_inducing", f[: len(Z)], dims="inducing")
         if X_new is not None:

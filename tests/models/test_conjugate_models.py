@@ -1,9 +1,13 @@
 """The conjugate topics' models: their densities, in every variant, without sampling."""
 
+import inspect
+
 import numpy as np
 import pandas as pd
+import pymc as pm
 import pytest
 from conjugate_cases import CASES, COV, MEAN, NIW, VARIANCE, closed_form, inputs, sampled
+from marks import unmarked
 from scipy import stats
 
 import twinbayes as tb
@@ -13,7 +17,9 @@ from twinbayes.topics.classification import iris
 
 def assert_exact(case, given):
     exact = closed_form(case)(**given)
-    result = tb.check_density(sampled(case)(**given), exact, log_evidence=exact.log_evidence)
+    model = sampled(case)(**given)
+    assert bool(unmarked(model)) == (exact.log_evidence is None)
+    result = tb.check_density(model, exact, log_evidence=exact.log_evidence)
     assert result.verdict == "agree", result
 
 
@@ -162,3 +168,24 @@ def test_a_slightly_wrong_claim_in_a_new_family_is_rejected(case, change):
     wrong = closed_form(case)(**given | change)
     wrong.log_evidence = None  # so that only the law itself can be at fault
     assert tb.check_density(sampled(case)(**given), wrong).verdict == "disagree"
+
+
+BIG = 3 * 10**9
+
+
+@pytest.mark.parametrize(
+    ("case", "counts", "name", "value"),
+    [
+        ("beta_binomial", {"successes": [BIG], "trials": [2 * BIG]}, "probability", 0.5),
+        ("beta_negative_binomial", {"failures": [BIG], "successes": [BIG]}, "probability", 0.5),
+        ("gamma_poisson", {"counts": [BIG], "exposure": BIG}, "rate", 1.0),
+        ("dirichlet_multinomial", {"counts": [BIG, BIG]}, "shares", [0.5, 0.5]),
+    ],
+)
+def test_counts_do_not_wrap_at_32_bits(case, counts, name, value):
+    """By Bayes' rule; terms of 1e11 leave the log density four decimals."""
+    keywords = inspect.signature(sampled(case)).parameters
+    given = counts | {key: 2.0 for key in keywords if key.startswith("prior_")}
+    exact, model = closed_form(case)(**given), sampled(case)(**given)
+    found = pm.observe(model, {name: np.array(value)}).logp().eval(mode="FAST_COMPILE")
+    assert found == pytest.approx(exact[name].logpdf(value) + exact.log_evidence, abs=1e-3)

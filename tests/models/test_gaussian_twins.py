@@ -1,8 +1,11 @@
 """Regression, conditioning and the GP, on the inputs that strain a model."""
 
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
+from marks import unmarked
 from pymc.gp import cov
 from scipy import stats
 
@@ -74,6 +77,7 @@ def test_the_model_has_the_plain_density(name, changes):
     result = tb.check_density(model, exact, log_evidence=exact.log_evidence)
     assert result.verdict == "agree", result
     assert result.density.resolution < 1e-4
+    assert unmarked(model) == []
 
 
 @pytest.mark.parametrize(
@@ -166,31 +170,69 @@ def test_labels_reach_the_model_and_settle_the_order():
         twins("linear_regression", {"X": table, "y": table.age[::-1]})
 
 
-@pytest.mark.parametrize("noise_sd", [0, 1e-6])
-@pytest.mark.parametrize("length_scale", [1, 4, 20])
-@pytest.mark.parametrize("rows", [30, 120])
-def test_twins_never_disagree_at_the_limit_of_double_precision(rows, length_scale, noise_sd):
+def matern(length_scale, x, noise_sd, X_new):
     kernel = Sides(kernels.Matern52(length_scale), cov.Matern52(1, length_scale))
-    data = {"X": T[:rows], "y": np.sin(T[:rows] / length_scale), "X_new": np.linspace(-1, 11, 25)}
-    result = tb.check_density(
-        *twins("gaussian_process", data | {"kernel": kernel, "noise_sd": noise_sd})
-    )
-    assert result.verdict != "disagree", result
+    y = np.sin(x / length_scale)
+    return {"X": x, "y": y, "kernel": kernel, "noise_sd": noise_sd, "X_new": X_new}
 
 
-@pytest.mark.parametrize(("noise_sd", "error"), [(1e-6, 0), (0.1, 0.01)])
+def assert_near_the_smoother(changes):
+    """The model's own posterior, against a closed form that keeps nine digits of any variance."""
+    model, exact = twins("gaussian_process", changes)
+    found, law = tb.exact_posterior(model)["f_new"], exact["f_new"]
+    allowed = 0.02 * law.sd + 1e-6
+    assert (np.abs(found.mean - law.mean) < allowed).all()
+    assert (np.abs(found.sd - law.sd) < allowed).all()
+
+
+AROUND = np.linspace(-1, 11, 25)
+
+
+@pytest.mark.parametrize("noise_sd", [0, 1e-6])
+@pytest.mark.parametrize(("rows", "length_scale"), [(30, 1), (30, 4), (120, 1)])
+def test_the_model_is_right_up_to_the_limit_of_double_precision(rows, length_scale, noise_sd):
+    assert_near_the_smoother(matern(length_scale, T[:rows], noise_sd, AROUND))
+
+
+@pytest.mark.parametrize(
+    "changes",
+    [
+        matern(1, np.linspace(0, 1, 300), 0, [0.5031, 3.3, 6.5, 8]),
+        matern(20, T[:30], 0, AROUND),
+        matern(4, T[:120], 1e-6, AROUND),
+        matern(40, np.linspace(0, 10, 400), 1e-10, [0.0, 10.0]),
+        matern(1, np.array([0, 1e-9, 2]), 0, [0.5]),
+    ],
+)
+def test_beyond_that_limit_it_refuses_and_names_a_noise_that_will_do(changes):
+    for y in (changes["y"], 0 * changes["y"]):
+        with pytest.raises(ValueError, match="double precision cannot determine") as refusal:
+            twins("gaussian_process", changes | {"y": y})
+    enough = float(re.search(r"\((\S+) is enough", str(refusal.value))[1])
+    assert_near_the_smoother(changes | {"noise_sd": enough})
+
+
+def test_a_kernel_of_low_rank_needs_no_noise():
+    kernel = Sides(kernels.Linear(centre=1) + 4, cov.Linear(2, 1) + 4)
+    line = np.column_stack([SINE, SINE])
+    changes = {"X": line, "y": 2 * SINE, "kernel": kernel, "noise_sd": 0, "X_new": X[:1]}
+    assert tb.check_density(*twins("gaussian_process", changes)).verdict == "agree"
+
+
+@pytest.mark.parametrize(("noise_sd", "error"), [(1e-4, 0), (0.1, 0.01)])
 def test_the_evidence_is_held_only_to_what_the_model_resolves(noise_sd, error, rng):
-    kernel, x = Sides(kernels.Matern52(150), cov.Matern52(1, 150)), np.linspace(0, 10, 120)
-    data = {"X": x, "y": np.sin(x / 150) + rng.normal(0, noise_sd, 120), "X_new": [1, 5]}
-    model, exact = twins("gaussian_process", data | {"kernel": kernel, "noise_sd": noise_sd})
+    changes = matern(150, np.linspace(0, 10, 120), noise_sd, [1, 5])
+    changes["y"] += rng.normal(0, noise_sd, 120)
+    model, exact = twins("gaussian_process", changes)
     result = tb.check_density(model, exact, exact.log_evidence + error)
-    assert (result.verdict == "disagree") == (error > 0), result
+    assert result.verdict == ("disagree" if error else "agree"), result
 
 
 def test_variances_lost_to_rounding_are_not_agreed_on():
     x = np.linspace(0, 5, 60)
-    changes = {"X": x, "y": np.sin(x), "noise_sd": 0, "X_new": [2.2, 7.0, 30.0]}
-    model, exact = twins("gaussian_process", changes)
-    assert tb.check_density(model, exact).verdict == "inconclusive"
+    inputs = {"X": x, "y": np.sin(x), "kernel": RBF, "noise_sd": 0, "X_new": [2.2, 7.0, 30.0]}
+    with pytest.raises(ValueError, match="double precision"):
+        twins("gaussian_process", inputs)
+    exact = topics.load("gaussian_process").posterior(**for_side(inputs, "analytic"))
     draws = {"f_new": exact["f_new"].sample((4, 2_000), seed=0)}
     assert tb.check_draws(draws, exact).verdict == "inconclusive"

@@ -4,6 +4,7 @@ import inspect
 
 import numpy as np
 import pytest
+from marks import unmarked
 from planting import plant
 
 import twinbayes as tb
@@ -54,6 +55,12 @@ def assert_moments_agree(result):
     assert ((means.sampled_mean - means.exact_mean).abs() <= 7 * means.mcse_mean + rounding).all()
     gap = (covariances.sampled - covariances.exact).abs()
     assert (gap <= 7 * covariances.mcse + 1e-12 * covariances.exact.abs().max()).all()
+
+
+@each_example
+def test_a_model_with_an_evidence_says_that_it_keeps_its_constants(name, key):
+    model, exact = twins(name, key)
+    assert exact.log_evidence is None or unmarked(model) == []
 
 
 @pytest.mark.parametrize("name", topics.CATALOGUE)
