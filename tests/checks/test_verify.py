@@ -2,6 +2,8 @@
 
 import _thread
 import threading
+import time
+from dataclasses import replace
 
 import numpy as np
 import pymc as pm
@@ -112,22 +114,32 @@ def test_pymc_nuts(model):
     assert tb.verify(model, {"mu": stats.norm(1, 2)}, **options).draws.verdict == "disagree"
 
 
+def make_endless(monkeypatch, arm):
+    """Calls `arm` once all is compiled, and then starts a run that would outlast any test."""
+    run = Sampler.run
+
+    def endless(self, settings, seed):
+        run(self, replace(settings, draws=10, tune=10), seed)
+        arm(self)
+        return run(self, replace(settings, tune=10**7), seed)
+
+    monkeypatch.setattr(Sampler, "run", endless)
+
+
 @pytest.mark.parametrize("sampler", ["nutpie", "pymc"])
-def test_a_timeout_is_inconclusive(model, sampler):
-    for timeout in (0, 4):
-        result = tb.verify(model, RIGHT, timeout=timeout, sampler=sampler, tune=10**7)
+def test_a_timeout_is_inconclusive(model, sampler, monkeypatch):
+    at_once = tb.verify(model, RIGHT, timeout=0, sampler=sampler)
+    make_endless(monkeypatch, lambda nuts: setattr(nuts, "deadline", time.monotonic() + 2))
+    for result in (at_once, tb.verify(model, RIGHT, timeout=10**6, sampler=sampler)):
         assert result.verdict == "inconclusive"
         assert "timeout" in str(result)
 
 
 @pytest.mark.parametrize("sampler", ["nutpie", "pymc"])
-def test_ctrl_c_is_never_a_verdict(model, sampler):
-    def interrupt(stage):
-        if stage.startswith("sampling"):  # the long run, after the compile and the pilot
-            threading.Timer(1, _thread.interrupt_main).start()
-
+def test_ctrl_c_is_never_a_verdict(model, sampler, monkeypatch):
+    make_endless(monkeypatch, lambda _: threading.Timer(2, _thread.interrupt_main).start())
     with pytest.raises(KeyboardInterrupt):
-        tb.verify(model, RIGHT, seed=1, tolerance=0.006, sampler=sampler, progress=interrupt)
+        tb.verify(model, RIGHT, seed=1, sampler=sampler)
 
 
 @pytest.mark.parametrize(
