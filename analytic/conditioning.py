@@ -13,9 +13,10 @@ The readings move the mean and leave the covariance alone. The evidence is N(rea
 from collections.abc import Mapping
 from typing import Any
 
-from numpy.typing import ArrayLike
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
 
-from .distributions import Gaussian, Posterior
+from .distributions import Gaussian, JointLaw, Posterior
 
 
 def posterior(
@@ -38,5 +39,19 @@ def posterior(
         "hidden": ~readings.H.any(axis=0),
         "measured": readings.H[readings.noise_sd > 0].any(axis=0),
     }
-    laws = {name: joint.entries(mask) for name, mask in parts.items() if mask.any()}
-    return Posterior(laws, log_evidence)
+    positions = {name: np.flatnonzero(mask) for name, mask in parts.items() if mask.any()}
+    return PartsPosterior(joint, positions, log_evidence)
+
+
+class PartsPosterior(Posterior):
+    """Variables that are parts of one Gaussian vector."""
+
+    def __init__(
+        self, whole: Gaussian, positions: dict[str, NDArray[np.intp]], log_evidence: float
+    ) -> None:
+        self._whole, self._order = whole, np.concatenate(list(positions.values()))
+        super().__init__({name: whole.entries(at) for name, at in positions.items()}, log_evidence)
+
+    @property
+    def joint(self) -> JointLaw | None:
+        return JointLaw(tuple(self), self._whole.entries(self._order)) if len(self) > 1 else None

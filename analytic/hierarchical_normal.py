@@ -27,6 +27,7 @@ from .distributions import (
     Conditional,
     Gaussian,
     GaussianMixture,
+    JointLaw,
     Normal,
     NormalMixture,
     Posterior,
@@ -111,6 +112,7 @@ def known_tau(groups: Groups, tau: float) -> "HierarchicalPosterior":
             lambda mu: Normal(*groups.shrink(mu, tau)[:2]),
             lambda x, mu: _standardise(x, groups.shrink(mu, tau)),
             Normal(np.zeros(len(mean)), 1),
+            lambda u, mu: _restore(u, groups.shrink(mu, tau)),
         )
     return HierarchicalPosterior(laws, float(log_evidence), conditionals, groups, tau)
 
@@ -141,6 +143,7 @@ def unknown_tau(groups: Groups, scale: float) -> "HierarchicalPosterior":
             lambda tau: Normal(*groups.pool(tau)[:2]),
             lambda x, tau: _standardise(x, groups.pool(tau)),
             Normal(0, 1),
+            lambda u, tau: _restore(u, groups.pool(tau)),
         )
     }
     if n:
@@ -150,6 +153,7 @@ def unknown_tau(groups: Groups, scale: float) -> "HierarchicalPosterior":
             lambda mu, tau: Normal(*groups.shrink(mu, tau)[:2]),
             lambda x, mu, tau: _standardise(x, groups.shrink(mu, tau)),
             Normal(np.zeros(n), 1),
+            lambda u, mu, tau: _restore(u, groups.shrink(mu, tau)),
         )
     return HierarchicalPosterior(laws, tau.log_mass, conditionals, groups, tau)
 
@@ -164,6 +168,10 @@ def _standardise(x: Array, moments: tuple[Array, ...]) -> Array:
     return (x - moments[0]) / moments[1]
 
 
+def _restore(u: Array, moments: tuple[Array, ...]) -> Array:
+    return moments[0] + u * moments[1]
+
+
 class HierarchicalPosterior(Posterior):
     def __init__(
         self,
@@ -175,6 +183,14 @@ class HierarchicalPosterior(Posterior):
     ) -> None:
         self._groups, self._tau = groups, tau
         super().__init__(laws, log_evidence, conditionals)
+
+    @property
+    def joint(self) -> JointLaw | None:
+        """At tau = 0 every theta is mu itself, and so has no conditional density."""
+        if "theta" not in self or "theta" in self.conditionals:
+            return None
+        mu = Gaussian([self["mu"].mean], factor=[[self["mu"].sd]])
+        return JointLaw(("mu", "theta"), mu.joined(mu.affine(np.ones((self["theta"].size, 1)))))
 
     def predict(self, noise_sd: float | None = None) -> Prediction[Normal | NormalMixture]:
         """A new group: its theta is N(m, V + tau²), and its y adds noise_sd² to that."""

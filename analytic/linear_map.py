@@ -15,7 +15,7 @@ from numpy.typing import ArrayLike
 
 from . import _inputs as check
 from ._inputs import Array
-from .distributions import Gaussian, Posterior
+from .distributions import Gaussian, JointLaw, Posterior
 
 
 def posterior(
@@ -43,6 +43,10 @@ class MapPosterior(Posterior):
         self.expected_loss = 0.5 * float(mapped.mean @ mapped.mean + mapped.var.sum())
         self.mean_gradient, self.cov_gradient = gradient.mean, 0.5 * B.T @ B
         super().__init__({"x": x, "mapped": mapped, "gradient": gradient}, 0.0)
+
+    @property
+    def joint(self) -> JointLaw:
+        return JointLaw(tuple(self), self["x"].joined(self["mapped"], self["gradient"]))
 
     @property
     def factor_gradient(self) -> Array:

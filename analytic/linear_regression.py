@@ -16,7 +16,7 @@ from numpy.typing import ArrayLike
 from . import _inputs as check
 from ._linalg import Root
 from ._prediction import common_noise, new_noise, with_noise
-from .distributions import Gaussian, Posterior, Prediction
+from .distributions import Gaussian, JointLaw, Posterior, Prediction
 
 
 def posterior(
@@ -49,6 +49,12 @@ class RegressionPosterior(Posterior):
         self._X_new = X_new
         f_new = {} if X_new is None else {"f_new": self.predict(X_new).latent}
         super().__init__({"weights": weights} | f_new, log_evidence)
+
+    @property
+    def joint(self) -> JointLaw | None:
+        if "f_new" not in self:
+            return None
+        return JointLaw(("weights", "f_new"), self._weights.joined(self["f_new"]))
 
     def update(
         self,

@@ -23,7 +23,7 @@ from ._inputs import Array, Labels
 from ._linalg import EPS, least_squares, reduce_rows, row_norms
 from ._normal import variance_prior, variance_update
 from ._records import switch
-from .distributions import Gaussian, InverseGamma, MultivariateT, Posterior, Prediction
+from .distributions import Gaussian, InverseGamma, JointLaw, MultivariateT, Posterior, Prediction
 from .distributions._update import fit
 from .linear_regression import weight_prior
 
@@ -112,6 +112,13 @@ class StudentRegression(Posterior):
             laws["f_new"] = f_new = self._at(X_new).latent
             conditionals["f_new"] = given_noise_var(rescaled(f_new.core, 1 / self._sd))
         super().__init__(laws, log_evidence, conditionals)
+
+    @property
+    def joint(self) -> JointLaw | None:
+        if "f_new" not in self:
+            return None
+        core = self._weights.core.joined(self["f_new"].core)
+        return JointLaw(("weights", "f_new"), given_noise_var(rescaled(core, 1 / self._sd)))
 
     def _at(self, X_new: ArrayLike) -> Prediction[MultivariateT]:
         weights, df = self._weights.core, self._weights.df

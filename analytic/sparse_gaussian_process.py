@@ -18,8 +18,8 @@ from . import _inputs as check
 from ._inputs import Array
 from ._linalg import LOG_2PI, Root, blocks, least_squares, reduce_rows, row_norms, solve_lower
 from ._prediction import common_noise, with_noise
-from .distributions import Gaussian, Posterior, Prediction
-from .distributions.gaussian import Deferred
+from .distributions import Gaussian, JointLaw, Posterior, Prediction
+from .distributions.gaussian import Deferred, rounding_of_all
 from .gaussian_process import Mean, mean_at
 from .kernels import Kernel, require_kernel
 
@@ -76,8 +76,25 @@ class SparsePosterior(Posterior):
         u = Gaussian.of_root(self._w, after).affine(self._root.factor, mean_at(prior_mean, Z))
         u.labels = check.row_labels(X_inducing)
         u.rounding = self._rounding(self._root.scale, kernel.diag(Z), "X")
-        f_new = {} if X_new is None else {"f_new": self.predict(X_new).latent}
-        super().__init__({"f_inducing": u} | f_new, float(fit - charge))
+        laws = {"f_inducing": u}
+        if X_new is not None:
+            self._new = check.matrix("X_new", X_new, Z.shape[1], self._columns).copy()
+            laws["f_new"] = self.predict(X_new).latent
+        super().__init__(laws, float(fit - charge))
+
+    @property
+    def joint(self) -> JointLaw | None:
+        """f_inducing = prior_mean + L w, so its covariance with f_new is L S Φᵀ."""
+        if "f_new" not in self:
+            return None
+        u, f = laws = self["f_inducing"], self["f_new"]
+
+        def cov() -> Array:
+            cross = self._root.factor @ self._spread @ (self._features(self._new) @ self._spread).T
+            return np.block([[u.cov, cross], [cross.T, f.cov]])
+
+        mean, var = np.concatenate([u.mean, f.mean]), np.concatenate([u.var, f.var])
+        return JointLaw(tuple(self), Deferred(mean, var, cov=cov, rounding=rounding_of_all(laws)))
 
     def predict(self, X_new: ArrayLike, noise_sd: ArrayLike | None = None) -> Prediction[Gaussian]:
         """For w ~ N(w̄, S): N(prior_mean + Φ w̄,  K − Φ Φᵀ + Φ S Φᵀ)."""

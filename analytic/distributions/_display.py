@@ -2,6 +2,7 @@
 
 import html
 from collections.abc import Mapping
+from itertools import zip_longest
 from typing import Any
 
 import numpy as np
@@ -41,17 +42,20 @@ def as_html(heading: str, laws: Mapping[str, Any]) -> str:
 
 def datatree(draws: Mapping[str, np.ndarray], laws: Mapping[str, Any], model: Any) -> Any:
     """`draws` are (chain, draw, ...). A PyMC model lends the names of its dimensions."""
+    import pandas as pd
     import xarray as xr
 
     arrays = {}
     for name, array in draws.items():
-        coords = {f"{name}_dim_{k}": labels for k, labels in enumerate(axis_labels(laws[name]))}
+        law, shape = laws.get(name), array.shape[2:]
+        own = axis_labels(law) if law and law.event_shape == shape else [[*range(n)] for n in shape]
         dims = () if model is None else model.named_vars_to_dims.get(name, ())
-        if dims and all(model.coords.get(dim) for dim in dims):
-            own, coords = list(coords.values()), {dim: list(model.coords[dim]) for dim in dims}
-            for labels, found in zip(own, coords.values(), strict=False):
-                if set(labels) == set(found) and labels != found and laws[name].labels:
-                    raise ValueError(f"model has {name} in the order {found}, not {labels}")
-        coords = {"chain": [*range(array.shape[0])], "draw": [*range(array.shape[1])]} | coords
-        arrays[name] = xr.DataArray(array.reshape([len(c) for c in coords.values()]), coords)
+        coords = {"chain": [*range(array.shape[0])], "draw": [*range(array.shape[1])]}
+        for k, (labels, dim) in enumerate(zip_longest(own, dims)):
+            found = list(model.coords.get(dim) or labels) if dim else labels
+            if law and law.labels and set(labels) == set(found) and labels != found:
+                raise ValueError(f"model has {name} in the order {found}, not {labels}")
+            coords[dim if dim and dim not in coords else f"{name}_dim_{k}"] = found
+        indexes = [pd.Index(v, name=dim, tupleize_cols=False) for dim, v in coords.items()]
+        arrays[name] = xr.DataArray(array, indexes)
     return xr.DataTree.from_dict({"posterior": xr.Dataset(arrays)})

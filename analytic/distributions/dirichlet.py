@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike
 from scipy.special import gammaln, xlogy
 
 from .._inputs import Array, positive, row_labels
-from .base import Distribution
+from .base import Distribution, Seed
 from .elementwise import Beta
 
 
@@ -79,6 +79,12 @@ class Dirichlet(Distribution):
         one = np.ones_like(fraction[..., :1])
         left = np.concatenate([one, np.cumprod(kept.from_scores(-z), axis=-1)], axis=-1)
         return left * np.concatenate([fraction, one], axis=-1)
+
+    def sample(self, size: int | tuple[int, ...] = (), seed: Seed = None) -> Array:
+        """Directly, as inverting the CDFs is far slower."""
+        rng, batch = np.random.default_rng(seed), tuple(np.atleast_1d(size).astype(int))
+        rows = [rng.dirichlet(row, batch) for row in self.alpha.reshape(-1, self.alpha.shape[-1])]
+        return np.stack(rows, axis=-2).reshape(batch + self.event_shape)
 
     def _sticks(self) -> tuple[Beta, Beta]:
         own, later = self.alpha[..., :-1], _after(self.alpha)[..., :-1]

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 from scipy.special import ndtr, ndtri
 
 from .._inputs import Array, numbers, positive, probability
-from .base import Distribution
+from .base import Distribution, Seed
 
 
 class Elementwise(Distribution):
@@ -162,6 +162,11 @@ class Gamma(Elementwise):
     def parameters(self) -> dict[str, Any]:
         return {"shape": self.shape, "rate": self.rate}
 
+    def sample(self, size: int | tuple[int, ...] = (), seed: Seed = None) -> Array:
+        """Directly, as inverting the CDF is far slower."""
+        shape = (*np.atleast_1d(size).astype(int), *self.event_shape)
+        return np.random.default_rng(seed).standard_gamma(self.shape, shape) / self.rate
+
 
 class InverseGamma(Elementwise):
     """Density ∝ x^(−shape − 1) exp(−scale / x)."""
@@ -173,6 +178,10 @@ class InverseGamma(Elementwise):
     @property
     def parameters(self) -> dict[str, Any]:
         return {"shape": self.shape, "scale": self.scale}
+
+    def sample(self, size: int | tuple[int, ...] = (), seed: Seed = None) -> Array:
+        with np.errstate(divide="ignore", over="ignore"):
+            return 1 / Gamma(self.shape, rate=self.scale).sample(size, seed)
 
 
 class Beta(Elementwise):

@@ -15,6 +15,9 @@ from . import _update
 from .base import Distribution
 from .elementwise import Normal
 
+#: An sd below this share of the terms that were summed for it may be all rounding.
+CANCELLED = 1e-11
+
 
 class Axes(NamedTuple):
     """Principal axes, longest first; `directions[k]` is a unit vector."""
@@ -226,15 +229,27 @@ class Gaussian(Distribution):
         if np.ndim(B) == 0:
             rows = check.scalar("B", B) * np.eye(self.size)
         A = check.matrix("B", rows, self.size, self.labels)
-        factor, scale = A @ self.factor, np.abs(A) @ self.sd
+        loadings, scale = self._sources
         mean = A @ self.mean + check.vector("b", b, len(A))
-        return Deferred(
-            mean,
-            row_norms(factor) ** 2,
-            cov=lambda: factor @ factor.T,
-            root=lambda: Root.of_factor(factor, scale),
-            labels=check.row_labels(rows),
+        return Image(mean, A @ loadings, np.abs(A) @ scale, check.row_labels(rows))
+
+    @property
+    def _sources(self) -> tuple[Array, Array]:
+        """Each entry's loadings on independent normals, and the size of the numbers behind it."""
+        return self.factor, self.sd
+
+    def joined(self, *images: "Gaussian") -> "Gaussian":
+        """The joint law of x and of `images`, which came from it by one or more `affine` maps."""
+        root, sources = self.root, [image._sources for image in images]
+        lower = np.vstack([root.lower, *(loadings for loadings, _ in sources)])
+        order = np.concatenate([root.order, np.arange(self.size, len(lower))])
+        scale = np.concatenate([root.scale, *(scale for _, scale in sources)])
+        laws = [self, *images]
+        joint = Gaussian.of_root(
+            np.concatenate([law.mean for law in laws]), Root(lower, order, scale)
         )
+        joint.rounding = rounding_of_all(laws)
+        return joint
 
     def add_noise(self, noise_sd: ArrayLike) -> "Gaussian":
         """The law of x + ε, for independent ε ~ N(0, noise_sd²)."""
@@ -342,3 +357,31 @@ class Deferred(Gaussian):
         """Closures do not pickle, so the saved law is a plain one."""
         state = {"rounding": self.rounding, "var": self.var}
         return Gaussian.of_root, (self.mean, self.root, self.labels), state
+
+
+class Image(Deferred):
+    """mean + loadings · z, for the scores z of the Gaussian that it was mapped from."""
+
+    def __init__(self, mean: Array, loadings: Array, scale: Array, labels: Labels) -> None:
+        self._loadings, self._scale = loadings, scale
+        super().__init__(
+            mean,
+            row_norms(loadings) ** 2,
+            cov=lambda: loadings @ loadings.T,
+            root=lambda: Root.of_factor(loadings, scale),
+            labels=labels,
+            rounding=lambda: (CANCELLED * scale) ** 2,
+        )
+
+    @property
+    def _sources(self) -> tuple[Array, Array]:
+        return self._loadings, self._scale
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        arguments = self.mean, self._loadings, self._scale, self.labels
+        return Image, arguments, {"rounding": self.rounding}
+
+
+def rounding_of_all(laws: Iterable[Gaussian]) -> Array:
+    """`rounding` for these laws' entries, laid end to end."""
+    return np.concatenate([np.broadcast_to(law.rounding, law.size) for law in laws])

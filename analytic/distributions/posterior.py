@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from .._inputs import Array
-from . import _display
+from . import _display, _pymc_model
 from .base import Distribution, Seed
 
 
@@ -20,11 +20,13 @@ class Conditional:
 
     `law(**parents)` is the distribution at one value of the parents. `pivot(x, **parents)` takes
     whole arrays of draws, and its result follows `pivot_law` whatever the parents are.
+    `unpivot(u, **parents)` is its inverse, which makes sampling fast.
     """
 
     law: Callable[..., Distribution]
     pivot: Callable[..., Array]
     pivot_law: Distribution
+    unpivot: Callable[..., Array] | None = None
 
 
 @dataclass(frozen=True)
@@ -42,8 +44,9 @@ class Posterior(Mapping[str, Any]):
     """Each variable's marginal law, by name, and the log evidence log p(data).
 
     Where variables depend on each other, `conditionals` holds the laws that chain them into the
-    joint posterior, each a function of its parents. The checks test those and the marginals.
-    `log_evidence` is None under an improper prior.
+    joint posterior, each a function of its parents, and `joint` holds the law of those that are
+    Gaussian together. The checks test those and the marginals. `log_evidence` is None under an
+    improper prior.
     """
 
     def __init__(
@@ -80,31 +83,40 @@ class Posterior(Mapping[str, Any]):
     summary = to_frame
 
     def sample(self, size: int, seed: Seed = None) -> dict[str, Array]:
-        """Independent draws of each variable, shaped (draw, ...).
-
-        Variables are drawn jointly along `conditionals`, and otherwise each alone. So `f_new` has
-        its own exact law, but is not computed from the `weights` in the same draw.
-        """
-        rng, draws = np.random.default_rng(seed), {}
-        laws = {k: c.law if isinstance(c, Conditional) else c for k, c in self.conditionals.items()}
-        parents = {name: _parents(laws[name]) if name in laws else [] for name in self}
-        for name in TopologicalSorter(parents).static_order():
-            if name not in laws:
-                draws[name] = self[name].sample(size, rng)
-                continue
-            points = ({key: draws[key][k] for key in parents[name]} for k in range(size))
-            each = [laws[name](**point).sample(seed=rng) for point in points]
-            draws[name] = np.reshape(each, (size, *self[name].event_shape))
+        """Independent draws of the joint posterior: for each variable, a (draw, ...) array."""
+        laws: dict[tuple[str, ...], Any] = {
+            (name,): self.conditionals.get(name, law) for name, law in self.items()
+        }
+        if joint := self.joint:
+            laws = {key: law for key, law in laws.items() if key[0] not in joint.names}
+            laws[joint.names] = joint.law
+        block_of = {name: block for block in laws for name in block}
+        parents = {block: _parents(law) for block, law in laws.items()}
+        graph = {block: [block_of[name] for name in parents[block]] for block in laws}
+        rng, draws = np.random.default_rng(seed), dict[str, Array]()
+        for block in TopologicalSorter(graph).static_order():
+            x = _draw(laws[block], {name: draws[name] for name in parents[block]}, size, rng)
+            ends = np.cumsum([self[name].size for name in block])
+            parts = np.split(x.reshape(size, ends[-1]), ends[:-1], axis=1)
+            for name, part in zip(block, parts, strict=True):
+                draws[name] = part.reshape(size, *self[name].event_shape)
         return {name: draws[name] for name in self}
 
     def to_datatree(
         self, draws: int = 1000, chains: int = 4, seed: Seed = None, model: Any = None
     ) -> Any:
-        """`sample` as an ArviZ DataTree, with the dimensions of the PyMC `model` if it is given."""
+        """`sample` as an ArviZ DataTree.
+
+        A PyMC `model` lends its shapes and dimensions. If every one of its free variables is here,
+        its other deterministics are computed too.
+        """
         for name, count in {"draws": draws, "chains": chains}.items():
             if not isinstance(count, int | np.integer) or count < 1:
                 raise ValueError(f"{name} must be a whole number from 1 up, but is {count!r}")
         flat = self.sample(chains * draws, seed)
+        if model is not None:
+            flat = _pymc_model.in_model_shapes(flat, model)
+            flat |= _pymc_model.other_deterministics(flat, model)
         shaped = {name: x.reshape(chains, draws, *x.shape[1:]) for name, x in flat.items()}
         return _display.datatree(shaped, self, model)
 
@@ -121,8 +133,22 @@ class Posterior(Mapping[str, Any]):
         return "\n".join(lines)
 
 
-def _parents(law: Callable[..., Distribution]) -> list[str]:
-    return [p.name for p in inspect.signature(law).parameters.values() if p.default is p.empty]
+def _parents(law: Any) -> list[str]:
+    if isinstance(law, Distribution):
+        return []
+    parameters = inspect.signature(law.law if isinstance(law, Conditional) else law).parameters
+    return [p.name for p in parameters.values() if p.default is p.empty]
+
+
+def _draw(law: Any, parents: dict[str, Array], size: int, rng: np.random.Generator) -> Array:
+    """One draw for each of the parents' draws."""
+    if isinstance(law, Distribution):
+        return law.sample(size, rng)
+    if isinstance(law, Conditional) and law.unpivot:
+        return law.unpivot(law.pivot_law.sample(size, rng), **parents)
+    make = law.law if isinstance(law, Conditional) else law
+    points = ({name: values[k] for name, values in parents.items()} for k in range(size))
+    return np.array([make(**point).sample(seed=rng) for point in points])
 
 
 class Prediction[Law: Distribution]:

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 from scipy.linalg import block_diag
 
 from .._inputs import Array
-from .base import Distribution
+from .base import Distribution, Seed
 from .elementwise import Elementwise, StudentT
 from .multivariate_t import MultivariateT
 
@@ -69,6 +69,10 @@ class Stacked(Distribution):
         parts = zip(self.laws, np.split(z, len(self.laws), axis=-1), strict=True)
         return np.stack([law.from_scores(part) for law, part in parts], -len(self.event_shape))
 
+    def sample(self, size: int | tuple[int, ...] = (), seed: Seed = None) -> Array:
+        rng = np.random.default_rng(seed)
+        return np.stack([law.sample(size, rng) for law in self.laws], -len(self.event_shape))
+
 
 class MatrixT(Stacked):
     """Student t rows that share one inverse Wishart covariance: uncorrelated, not independent.
@@ -79,6 +83,7 @@ class MatrixT(Stacked):
     """
 
     laws: tuple[MultivariateT, ...]
+    sample = Distribution.sample  # the rows are not independent
 
     @property
     def name(self) -> str:

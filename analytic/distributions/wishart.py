@@ -10,7 +10,7 @@ from scipy.special import multigammaln
 from .. import _inputs as check
 from .._inputs import Array
 from .._linalg import Root
-from .base import Distribution
+from .base import Distribution, Seed
 from .elementwise import Gamma
 
 
@@ -94,9 +94,18 @@ class _Bartlett(Distribution):
         return np.where(valid[..., None], z, np.inf)
 
     def from_scores(self, z: Array) -> Array:
-        T = np.zeros(z.shape[:-1] + self.event_shape)
-        T[..., *np.diag_indices(self.d)] = np.sqrt(self._squares.from_scores(z[..., : self.d]))
-        T[..., *np.tril_indices(self.d, -1)] = z[..., self.d :]
+        return self._assemble(self._squares.from_scores(z[..., : self.d]), z[..., self.d :])
+
+    def sample(self, size: int | tuple[int, ...] = (), seed: Seed = None) -> Array:
+        rng = np.random.default_rng(seed)
+        squares = self._squares.sample(size, rng)
+        below = rng.standard_normal((*squares.shape[:-1], self.n_scores - self.d))
+        return self._assemble(squares, below)
+
+    def _assemble(self, squares: Array, below: Array) -> Array:
+        T = np.zeros(squares.shape[:-1] + self.event_shape)
+        T[..., *np.diag_indices(self.d)] = np.sqrt(squares)
+        T[..., *np.tril_indices(self.d, -1)] = below
         lower = self._from_triangle(T)
         return lower @ lower.mT
 
