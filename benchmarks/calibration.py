@@ -30,23 +30,33 @@ def gaussian(size, rank=None):
     return Gaussian(rng.normal(size=size), factor=loadings + 2 * np.eye(size, rank or size))
 
 
-#: The law, and how many verdicts it gets.
+def in_units(law, means, sds):
+    return Gaussian(means, factor=law.factor * (sds / law.sd)[:, None])
+
+
+#: The law, the draws' type, and how many verdicts it gets.
 SYNTHETIC = {
-    "Gaussian, 1-D": (gaussian(1), 10_000),
-    "Gaussian, 4-D": (gaussian(4), 8_000),
-    "Gaussian, 30-D": (gaussian(30), 1_000),
-    "Gaussian, 200-D": (gaussian(200), 150),
-    "singular, rank 3 in 12-D": (gaussian(12, 3), 4_000),
-    "Student t, df 3": (StudentT(3, loc=1, scale=2), 4_000),
-    "multivariate t, df 2.5": (MultivariateT(2.5, core=gaussian(2)), 1_500),
-    "Beta(5.5, 0.5)": (Beta(5.5, 0.5), 1_500),
-    "Dirichlet(0.3, 2, 5)": (Dirichlet([0.3, 2, 5]), 300),
+    "Gaussian, 1-D": (gaussian(1), float, 10_000),
+    "Gaussian, 4-D": (gaussian(4), float, 8_000),
+    "Gaussian, 30-D": (gaussian(30), float, 1_000),
+    "Gaussian, 200-D": (gaussian(200), float, 150),
+    "singular, rank 3 in 12-D": (gaussian(12, 3), float, 4_000),
+    "Student t, df 3": (StudentT(3, loc=1, scale=2), float, 4_000),
+    "multivariate t, df 2.5": (MultivariateT(2.5, core=gaussian(2)), float, 1_500),
+    "Beta(5.5, 0.5)": (Beta(5.5, 0.5), float, 1_500),
+    "Dirichlet(0.3, 2, 5)": (Dirichlet([0.3, 2, 5]), float, 300),
+    "float32, 1000 ± 0.01": (in_units(gaussian(2), [1000, 1000], 0.01), np.float32, 2_000),
+    "units 1e-9 to 1e12": (
+        in_units(gaussian(4), [0, 1.7e9, 1, 1e12], np.array([1e-9, 0.005, 1, 1e12])),
+        float,
+        2_000,
+    ),
 }
 
 
 def usual_rules(x, law):
     """Whether each rejects: fixed tolerances, and five standard errors on means and variances."""
-    flat = x.reshape(*x.shape[:2], -1)
+    flat = x.reshape(*x.shape[:2], -1).astype(float)
     batches, mean, var = Batches(flat), np.ravel(law.mean), np.ravel(law.var)
     cov = np.cov(flat.reshape(-1, law.size).T)
     close = partial(np.allclose, rtol=0.1, atol=0.05)
@@ -70,12 +80,12 @@ def kind_for(law, turn):
     return KINDS[turn % (2 + (law.n_scores > 1))]
 
 
-def synthetic(law, count, seed):
+def synthetic(law, dtype, count, seed):
     """Errors are planted at the very size that the check said it could see."""
     rng, tally = np.random.default_rng(seed), Counter()
     for turn in range(count):
         chains = rng.choice([1, 4, 4, 4])
-        x = chains_of(law, rng, 6_000 // chains, rng.uniform(-0.3, 0.9), chains)
+        x = chains_of(law, rng, 6_000 // chains, rng.uniform(-0.3, 0.9), chains).astype(dtype)
         result = tb.check_draws({"x": x}, {"x": law})
         record(tally, "right", result.verdict, x, law)
         if result.verdict == "agree" and (turn % 5 == 0 or count < 1_000):

@@ -10,13 +10,15 @@ import xarray as xr
 from . import traces
 from .batches import Batches, Mixing
 from .claims import Claim
-from .statistics import SD_SHARE, Discrepancy, Evidence
+from .evidence import Evidence
+from .statistics import SD_SHARE, Discrepancy
 
 type Verdict = Literal["agree", "disagree", "inconclusive"]
 
 MIN_ESS = 400
 MAX_R_HAT = 1.01
 MAX_DIVERGENCE_RATE = 1e-4
+MOST_DOUBTS_SHOWN = 3
 
 
 @dataclass(frozen=True)
@@ -24,7 +26,7 @@ class DrawsCheck:
     verdict: Verdict
     tolerance: float
     n_draws: int = 0
-    #: Why the draws cannot be trusted, if they cannot.
+    #: Why the draws cannot be trusted or cannot decide, if they cannot.
     problems: list[str] = field(default_factory=list)
     #: What no right draws can show, such as a draw outside the support: (variable, text).
     violations: list[tuple[str, str]] = field(default_factory=list)
@@ -91,23 +93,24 @@ def judge(
         return replace(check, ess=raw.ess, r_hat=raw.r_hat), None
     mixing = evidence.mixing & (others or Mixing())
     problems = _problems(mixing, divergences, n_draws)
-    blurred = [name for name, law in claim.marginals.items() if getattr(law, "blurred", False)]
     threshold, resolution = evidence.threshold(alpha), evidence.resolution(alpha)
-    size = np.abs(evidence.t)
+    size, firm = np.abs(evidence.t), np.abs(evidence.unexcused(threshold))
+    refuted = bool(evidence.violations) or (firm > threshold).any()
+    worst = evidence.worst(firm if refuted else size, threshold)
     verdict: Verdict = "inconclusive"
-    if not problems and (evidence.violations or (size > threshold).any()):
+    if refuted and not problems:
         verdict = "disagree"
-    elif blurred:
-        problems.append(f"the claim's own rounding hides some variances of {', '.join(blurred)}")
-    elif not problems and resolution <= tolerance and np.isfinite(size).all():
-        verdict = "agree"
+    elif not refuted:
+        problems += _doubts(evidence.doubts, [each for each in worst if abs(each.t) > threshold])
+        if not problems and resolution <= tolerance and (size <= threshold).all():
+            verdict = "agree"
     check = DrawsCheck(
         verdict,
         tolerance,
         n_draws,
         problems,
         list(dict.fromkeys(evidence.violations)),
-        evidence.worst(size, threshold),
+        worst,
         len(size),
         threshold,
         resolution,
@@ -116,6 +119,14 @@ def judge(
         divergences,
     )
     return check, evidence
+
+
+def _doubts(doubts: list[str], excused: list[Discrepancy]) -> list[str]:
+    texts = list(dict.fromkeys(doubts))
+    if (more := len(texts) - MOST_DOUBTS_SHOWN) > 0:
+        texts[MOST_DOUBTS_SHOWN:] = [f"there are doubts of that kind in {more:,} more"]
+    reason = "which the last digits of the draws or of the claim may explain"
+    return texts + [f"{each}, {reason}" for each in excused[:1]]
 
 
 def _problems(mixing: Mixing, divergences: int, n_draws: int) -> list[str]:

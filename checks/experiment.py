@@ -11,8 +11,8 @@ from . import traces
 from .batches import Batches, Mixing
 from .claims import Claim
 from .draws import DrawsCheck, judge
+from .evidence import Evidence
 from .sampler import Sampler, Settings
-from .statistics import Evidence
 
 #: A false alarm needs a flag and then a confirmation on fresh chains, each this unlikely.
 ALPHA = 1e-3
@@ -147,9 +147,12 @@ def _confirm(flagged: Run, fresh: Run) -> DrawsCheck | None:
         return None
     if before.violations and after.violations:
         return fresh.check
-    suspects = np.abs(before.t) > flagged.check.threshold
-    again = np.where(suspects, np.sign(before.t) * after.t, -np.inf)
+    if before.layout != after.layout:
+        return None
+    t = before.unexcused(flagged.check.threshold)
+    suspects = np.abs(t) > flagged.check.threshold
     threshold = after.threshold(2 * ALPHA, int(suspects.sum()))  # one-sided, as the sign is known
+    again = np.where(suspects, np.sign(t) * after.unexcused(threshold), -np.inf)
     if not (again > threshold).any():
         return None
     worst = after.worst(again, threshold)[: np.count_nonzero(again > threshold)]

@@ -13,6 +13,7 @@ from twinbayes.analytic.distributions import Array, as_distribution
 from .claims import Claim, require_fit
 
 MAX_ENTRIES = 2_500
+MAX_JOINT_ENTRIES = 5_000
 
 
 def as_trace(draws: Any, claim: Any = None) -> xr.DataTree:
@@ -105,6 +106,7 @@ def entry_names(trace: xr.DataTree, name: str) -> list[str]:
 
 
 def require_match(trace: xr.DataTree, claim: Claim) -> None:
+    require_sizes(claim)
     for name in claim.chain:
         array = variable(trace, name)
         if array.dtype.kind != "f":
@@ -113,6 +115,21 @@ def require_match(trace: xr.DataTree, claim: Claim) -> None:
         if name in claim.marginals:
             labels = array.get_index(array.dims[-1])
             require_fit(name, claim.marginals[name], array.shape[2:], labels)
+
+
+def require_sizes(claim: Claim) -> None:
+    """Refuse a claim that is too large to test, as far as that shows without draws."""
+    sizes = {name: e.pivot.pivot_law.size for name, e in claim.chain.items() if e.pivot}
+    sizes |= {name: law.size for name, law in claim.marginals.items()}
+    for name, size in sizes.items():
+        require_size(name, (size,))
+    if claim.stack:
+        total = sum(sizes.get(name, 0) for name in claim.stack.members)
+        if total > MAX_JOINT_ENTRIES:
+            raise ValueError(
+                f"the joint law of {claim.stack.name} has {total:,} entries. Every pair is tested, "
+                f"so it may have {MAX_JOINT_ENTRIES:,}; dict(posterior) claims the marginals alone."
+            )
 
 
 def require_size(name: str, shape: tuple[int, ...]) -> None:
@@ -124,8 +141,10 @@ def require_size(name: str, shape: tuple[int, ...]) -> None:
 
 
 def count_divergences(trace: xr.DataTree) -> int:
-    stats = trace["sample_stats"].data_vars if "sample_stats" in trace.children else {}
-    return sum(int(stats[key].sum()) for key in ("diverging", "divergent__") if key in stats)
+    """Among the sampler's statistics, or beside the draws, as in a dict or a table from Stan."""
+    groups = [trace[name] for name in ("sample_stats", "posterior") if name in trace.children]
+    flags = [g[key] for g in groups for key in ("diverging", "divergent__") if key in g.data_vars]
+    return max((int(np.count_nonzero(flag)) for flag in flags), default=0)
 
 
 def moving(trace: xr.DataTree, names: list[str]) -> np.ndarray:

@@ -7,8 +7,8 @@ import calibration
 
 def test_synthetic_chains():
     total = Counter()
-    for law, count in calibration.SYNTHETIC.values():
-        total.update(calibration.synthetic(law, count // 200 + 1, seed=1))
+    for law, dtype, count in calibration.SYNTHETIC.values():
+        total.update(calibration.synthetic(law, dtype, count // 200 + 1, seed=1))
     assert total["right"] > 150
     assert total["right", "ours"] == 0
     assert total["wrong", "ours"] >= 0.97 * total["wrong"] > 50

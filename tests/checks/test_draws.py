@@ -32,7 +32,7 @@ def verdict(x, law, **options):
 @pytest.mark.parametrize("name", LAWS)
 def test_right_draws_agree(name, rng):
     law = LAWS[name]
-    assert {verdict(chains_of(law, rng, 2_500, 0.3), law) for _ in range(12)} == {"agree"}
+    assert {verdict(chains_of(law, rng, 5_000, 0.3), law) for _ in range(12)} == {"agree"}
 
 
 @pytest.mark.parametrize("kind", ["mean", "sd", "correlation"])
@@ -113,7 +113,12 @@ def test_divergences_are_inconclusive_above_the_tolerated_rate(rng):
     for count, expected in [(2, "agree"), (3, "inconclusive")]:
         diverging[0, :count] = True
         trace = az.from_dict({"posterior": {"x": x}, "sample_stats": {"diverging": diverging}})
-        assert tb.check_draws(trace, STANDARD).verdict == expected
+        beside = {"x": x, "diverging": diverging}
+        table = {"x": x.ravel(), "divergent__": diverging.ravel() * 1.0}
+        dataset = xr.Dataset({name: (("chain", "draw"), each) for name, each in beside.items()})
+        for draws in (trace, beside, table, dataset):
+            result = tb.check_draws(draws, STANDARD)
+            assert (result.verdict, result.draws.divergences) == (expected, count)
 
 
 @pytest.mark.parametrize(
