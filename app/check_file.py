@@ -6,11 +6,14 @@ import traceback
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
+from numbers import Integral
 from pathlib import Path
 from typing import Any
 
 from .checks.any_draws import check_draws
+from .checks.claims import Claim
 from .checks.density.check import check_conditionals, check_density
+from .checks.density.findings import DensityCheck, worst
 from .checks.result import Conditionals, Result
 from .reports.files import require_replaceable
 
@@ -25,31 +28,42 @@ def check_file(file: Path, sample: bool, page: Path | None, sampling: dict[str, 
                 f"{file} must define `model` (a pm.Model) and `claim` (or `conditionals`) at its "
                 'top level, outside any `if __name__ == "__main__"`'
             )
-        results: list[Result | Conditionals] = []
-        if "claim" in names:
-            results.append(_check_claim(names, sample, sampling))
-        if "conditionals" in names:
-            results.append(check_conditionals(names["model"], names["conditionals"]))
+        results = list(_check_everything(names, sample, sampling))
     print(*results, sep="\n")
+    verdicts = [result.verdict for result in results]
     if page:
         from .reports.pages import report
 
-        print(f"Report: {report(min(results, key=bool), page, title=file.name)}")
-    return [result.verdict for result in results]
+        shown = results[verdicts.index(worst(verdicts))]
+        print(f"Report: {report(shown, page, title=file.name)}")
+    return list(verdicts)
 
 
-def _check_claim(names: dict[str, Any], sample: bool, sampling: dict[str, Any]) -> Result:
-    model, claim, log_evidence = names["model"], names["claim"], names.get("log_evidence")
-    # `draws = 1000` is a common name for a count.
-    own_draws = not isinstance(names.get("draws", 0), int)
-    if sample and not own_draws:
+def _check_everything(
+    names: dict[str, Any], sample: bool, sampling: dict[str, Any]
+) -> Iterator[Result | Conditionals]:
+    model, log_evidence, draws = names["model"], names.get("log_evidence"), names.get("draws")
+    if isinstance(draws, Integral):  # `draws = 1000` is a common name for a count
+        draws = None
+    if "claim" in names and sample and draws is None:
         from .checks.verify import verify  # the sampler takes a second to import
 
-        return verify(model, claim, log_evidence=log_evidence, progress=_say, **sampling)
-    result = check_density(model, claim, log_evidence)
-    if not sample:
-        return result
-    return replace(check_draws(names["draws"], claim), density=result.density)
+        yield verify(model, names["claim"], log_evidence=log_evidence, progress=_say, **sampling)
+    elif "claim" in names:
+        result = check_density(model, names["claim"], log_evidence)
+        yield result if draws is None else _with_draws(result, draws, names["claim"])
+    if "conditionals" in names:
+        yield (blocks := check_conditionals(model, names["conditionals"]))
+        for name, law in names["conditionals"].items() if draws is not None else ():
+            yield _with_draws(blocks[name], draws, {name: law})
+    if "claim" not in names and log_evidence is not None:
+        unchecked = "log_evidence was not checked: that takes a `claim` about the whole posterior."
+        yield Result(Claim({}, {}, None), density=DensityCheck("inconclusive", [unchecked]))
+
+
+def _with_draws(result: Result, draws: Any, claim: Any) -> Result:
+    drawn = check_draws(draws, claim)
+    return replace(result, claim=drawn.claim, draws=drawn.draws, trace=drawn.trace)
 
 
 def _say(text: str) -> None:

@@ -1,5 +1,6 @@
 """`twinbayes check`, on the shipped examples and on files that go wrong."""
 
+import re
 import shutil
 import subprocess
 import sys
@@ -7,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from twinbayes.cli import main
+from twinbayes.cli import exit_code, main
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 MODEL = (
@@ -49,6 +50,41 @@ def test_a_bad_file_is_bad_input(text, words, capsys, tmp_path):
     (tmp_path / "mine.py").write_text(text)
     assert main(["check", str(tmp_path / "mine.py"), "--no-sample"]) == 2
     assert words in capsys.readouterr().err
+
+
+GIBBS = (
+    MODEL
+    + """    pm.Normal('x', model['mu'])
+import numpy as np
+conditionals = {'mu': lambda x: stats.norm(x / 2, 0.5**0.5), 'x': lambda mu: stats.norm(mu)}
+mu, noise = np.random.default_rng(0).normal(size=(2, 4, 2_000))
+"""
+)
+JOINT = "claim = {'mu': stats.norm(), 'x': conditionals['x']}\n"
+
+
+@pytest.mark.parametrize(
+    ("text", "verdict"),
+    [
+        ("draws = {'mu': mu, 'x': mu + noise}", "agree"),
+        ("draws = 1000", "agree"),
+        ("draws = {'mu': mu, 'x': 2**0.5 * noise}", "disagree"),
+        ("log_evidence = 12345", "inconclusive"),
+        (JOINT + "draws = {'mu': mu + 1, 'x': mu + 1 + noise}", "disagree"),
+        (JOINT + "draws = {'mu': mu[:, :20], 'x': (mu + noise)[:, :20]}", "inconclusive"),
+        (
+            JOINT + "draws = {'mu': mu[:, :20], 'x': (mu + noise)[:, :20]}\n"
+            "conditionals['mu'] = lambda x: stats.norm(x)",
+            "disagree",
+        ),
+    ],
+)
+def test_all_that_a_file_hands_in_is_checked(text, verdict, tmp_path):
+    (tmp_path / "mine.py").write_text(GIBBS + text)
+    code = main(["check", str(tmp_path / "mine.py"), "--no-sample", "--report"])
+    assert code == exit_code([verdict])
+    page = (tmp_path / "mine.html").read_text(encoding="utf-8")
+    assert re.search(r'class="[^"]*\b(agree|disagree|inconclusive)\b', page)[1] == verdict
 
 
 def test_a_page_that_is_not_ours_is_kept(tmp_path):

@@ -35,9 +35,9 @@ def test_loo_on_either_twin_is_exact_leave_one_out(rng):
     exact = regression_unknown_noise.posterior(X=X, y=y, **PRIOR)
     rest = (regression_unknown_noise.posterior(X=X.drop(k), y=y.drop(k), **PRIOR) for k in X.index)
     expected = sum(exact.log_evidence - each.log_evidence for each in rest)
-    tree = tb.to_datatree(exact, X=X[["c", "<b>"]], y=y, seed=0)
+    tree = tb.to_datatree(exact, X=X[["c", "<b>"]], y=y, draws=2_000, seed=0)
     result = tb.check_draws(tree, exact)  # which holds the draws to the joint law
-    assert result.verdict != "disagree"
+    assert result.verdict == "agree"
     for each in (tree, tb.to_datatree(result, X=X, y=y, draws=500)):
         assert az.loo(each).elpd == pytest.approx(expected, abs=0.3)
     assert "log_likelihood" in tree.children
