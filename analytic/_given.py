@@ -29,8 +29,8 @@ def given_noise_var(unit: Gaussian) -> Conditional:
 
 def given_variance(loc: Any, count: Any) -> Conditional:
     """N(loc, variance / count), entry by entry."""
-    law, pivot, unpivot = (partial(f, loc, count) for f in (_normal, _standardised, _restored))
-    return Conditional(law, pivot, Normal(np.zeros_like(loc), 1.0), unpivot)
+    pivot, unpivot = partial(_standardised, loc, count), partial(_restored, loc, count)
+    return Conditional(partial(_normal, loc, count), pivot, Normal(np.zeros_like(loc), 1), unpivot)
 
 
 def given_sigma(locs: Array, counts: Array, labels: Labels = None) -> Conditional:

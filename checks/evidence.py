@@ -32,13 +32,14 @@ class Evidence:
         entries = [*claim.chain.values(), *([claim.stack] if claim.stack else [])]
         parents = {parent for entry in entries for parent in entry.parents}
         for entry in entries:
-            last = self._examine(entry, trace, claim)
-            for parent in entry.parents if last else ():
+            if (last := self._examine(entry, trace, claim)) is None:
+                continue
+            for parent in entry.parents:
                 if parent not in scored:
                     ranks = rank_scores(traces.values(trace, parent))
                     scored[parent] = ranks, traces.entry_names(trace, parent)
                 self._add(entry.name, shapes.independence(last, *scored[parent]))
-            if last and entry.name in parents:
+            if entry.name in parents:
                 scored[entry.name] = last.z, last.names
         self.t = np.concatenate([[], *(g.error / g.standard_error for _, g in self.groups)])
 

@@ -95,15 +95,22 @@ def of_fixed(
     gaps, names = gaps.columns(fixed), _chosen(names, fixed)
     digits, unknown = 4 * gaps.recipe.noise(ulps=256), np.sqrt(rounding_of(law)[fixed])
     offset, spread = np.abs(gaps.values.mean(axis=(0, 1))), gaps.values.std(axis=(0, 1))
-    still = spread <= digits + 1e-3 * unknown
-    off = np.hypot(offset, spread)
+    off, sd = np.hypot(offset, spread), np.ravel(law.sd)[fixed]
+    largest = max(np.abs(law.mean).max(), law.sd.max())
+    # Rounding on the scale of the whole law says that a variance is lost, not that it is zero.
+    negligible = np.minimum(unknown, 1e-3 * largest)
+    still = digits + 1e-3 * negligible
+    put = (np.maximum(spread, sd) <= still) & (offset <= digits + negligible)
+    own = 12 * unknown + digits
     # The sampler may have computed this entry from much larger ones.
-    inherited = 1e-10 * max(np.abs(law.mean).max(), law.sd.max())
-    wrong = off > 12 * unknown + digits + inherited
-    loose = ~still & ~wrong & testable[fixed]
-    for i in np.flatnonzero(~loose & ~(still & (offset <= digits + unknown))):
-        text = f"{names[i]} is claimed to be fixed, but its draws are typically {off[i]:.3g} away"
-        excuse = "the claim's own" if off[i] <= 12 * unknown[i] + digits[i] else "larger entries'"
+    wrong = off > own + 1e-10 * largest
+    loose = (spread > still) & ~wrong & testable[fixed]
+    for i in np.flatnonzero(~put & ~loose):
+        text = (
+            f"{names[i]} is claimed to have an sd of {sd[i]:.3g}, "
+            f"but its draws are typically {off[i]:.3g} from its mean"
+        )
+        excuse = "the claim's own" if off[i] <= own[i] else "larger entries'"
         yield Violation(text) if wrong[i] else Doubt(f"{text}, which {excuse} rounding may explain")
     return loose
 

@@ -32,8 +32,8 @@ def _regions() -> dict[str, NDArray[np.bool_]]:
     regions["below the claimed median"] = high <= 0
     for far in (2, 3):
         regions |= {f"below {-far} sd": high <= -far, f"above {far} sd": low >= far}
-    for far in (0.5, 2, 2.5, 3):
-        regions[f"beyond ±{far:g} sd"] = (high <= -far) | (low >= far)
+    for reach in (0.5, 2, 2.5, 3):
+        regions[f"beyond ±{reach:g} sd"] = (high <= -reach) | (low >= reach)
     return regions
 
 

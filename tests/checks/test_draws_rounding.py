@@ -123,7 +123,8 @@ def test_a_larger_entry_only_excuses_a_fixed_one(offset, spread, expected, rng):
 @pytest.mark.parametrize(
     ("var", "sd", "expected"),
     [
-        (1e-8, 0, "agree"),
+        (0.0, 0, "agree"),
+        (1e-8, 0, "inconclusive"),
         (1e-8, 1e-4, "agree"),
         (1e-8, 5e-4, "inconclusive"),
         (0.0, 5e-4, "inconclusive"),
@@ -135,6 +136,11 @@ def test_a_larger_entry_only_excuses_a_fixed_one(offset, spread, expected, rng):
 def test_the_claims_own_rounding(var, sd, expected, rng):
     x = rng.normal(size=(4, 2_000, 2)) * [1, sd]
     assert check(x, with_rounding([1.0, var], 1e-6)).verdict == expected
+
+
+def test_large_rounding_confirms_nothing(rng):
+    x = rng.normal(size=(4, 2_000, 2)) * [1, 0] + [0, 0.5]
+    assert check(x, with_rounding([1.0, 0.0], 400.0)).verdict == "inconclusive"
 
 
 def test_a_path_with_a_known_state(rng):
