@@ -100,7 +100,7 @@ def _parser() -> argparse.ArgumentParser:
     )
     check.set_defaults(command=_check)
     check.add_argument("file", type=Path, metavar="FILE.py")
-    check.add_argument("--no-sample", action="store_true", help="compare densities only")
+    check.add_argument("--no-sample", action="store_true", help="do not run NUTS")
     check.add_argument(
         "--report",
         nargs="?",

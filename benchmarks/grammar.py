@@ -1,7 +1,7 @@
 """Random PyMC models, each with its right posterior and evidence from 50-digit arithmetic.
 
 A model is one or two independent parts. A part is a family, with some of: several entries in mixed
-units, an offset, a hierarchy, a constraint, a deterministic, and a likelihood written as a potential.
+units, an offset, a hierarchy, a constraint, a deterministic, and a potential for a likelihood.
 """
 
 from collections.abc import Callable
@@ -49,8 +49,10 @@ class Law:
 
 @dataclass(frozen=True)
 class Part:
-    """`solve(rows, prior)` gives the laws and the log evidence. With the last row or the prior's
-    share left out (`rows` is a slice, and `prior` is 0), it gives a derivation that drops a term."""
+    """`solve(rows, prior)` gives the laws and the log evidence.
+
+    With fewer `rows` (a slice), or 0 for `prior`, it gives a derivation that drops a term.
+    """
 
     solve: Callable
     gibbs: bool = False
@@ -282,7 +284,7 @@ def pareto(index, minimum):
 def upper_end(style, name):
     a, least = style.number(0.5, 10), style.unit()
     y = style.stored(least * style.number(0.5, 30) * style.rng.uniform(size=style.rows()))
-    style.observe(f"{name}_y", pm.Uniform.dist(0, pm.Pareto(name, a, least), shape=y.shape), y)
+    style.observe(f"{name}_y", pm.Uniform.dist(0, pm.Pareto(name, a, pm.floatX(least)), shape=y.shape), y)
 
     def solve(rows, prior):
         index, top = prior * exact(a) + len(y[rows]), exact(max(least, y[rows].max()))

@@ -12,7 +12,7 @@ from twinbayes.analytic.distributions import Elementwise, as_distribution
 def distance(one, other):
     """The most that an entry's centre or spread differs, in sds.
 
-    An sd is half of the central 68% interval where there are quantiles, as a variance may be infinite.
+    Where there are quantiles, an sd is half of the central 68% interval, which is always finite.
     """
     one, other = as_distribution(one), as_distribution(other)
     if one.marginals is None:
@@ -28,7 +28,7 @@ def changed(law, change):
 
 
 def moved_parameters(law, size, rng):
-    """Each parameter, in one random entry, moved up and down so that the law moves by `size` sds."""
+    """Each parameter in one random entry, up and down, by enough to move the law `size` sds."""
     start = law.parameters(**law.typical)
     for key, value in start.items():
         for side in (-1, 1):
@@ -36,13 +36,8 @@ def moved_parameters(law, size, rng):
                 yield from _moved_covariances(law, side * size, rng)
                 continue
             mask = np.zeros(np.shape(value))
-            mask.flat[rng.integers(mask.size)] = side
-            yield _moved(
-                law,
-                key,
-                np.maximum(abs(mask), abs(mask.T)) * side if mask.ndim == 2 else mask,
-                size,
-            )
+            mask.flat[rng.integers(mask.size)] = 1
+            yield _moved(law, key, side * np.maximum(mask, mask.T), size)
 
 
 def _moved(law, key, mask, size):
@@ -99,7 +94,7 @@ class Cut(Elementwise):
         )
 
 
-def changed_supports(law, rng):
+def changed_supports(law, size, rng):
     """One tail of one entry cut off, with 1e-6 to 0.1 of the mass; or a constraint forgotten."""
     if law.family is truncated:
         yield replace(law, family=lambda mean, sd, low: Normal(mean, sd))
@@ -112,6 +107,8 @@ def changed_supports(law, rng):
         def cut(cuts=cuts, **parameters):
             return Cut(as_distribution(law.family(**parameters)), *cuts)
 
-        # A cut that rounds onto the edge changes nothing.
-        if not np.array_equal(cut(**law.parameters(**law.typical)).support, right.support):
-            yield Law(cut, law.parameters, law.typical)
+        edges = cut(**law.parameters(**law.typical)).support[side], right.support[side]
+        low, high = right.from_scores(np.outer([-1, 1], np.ones(right.size)))
+        with np.errstate(invalid="ignore"):  # an edge that moves by less is within the resolution
+            if (abs(edges[0] - edges[1]) >= size * (high - low) / 2).any():
+                yield Law(cut, law.parameters, law.typical)

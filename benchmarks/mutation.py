@@ -79,7 +79,7 @@ class Trial:
         for name, law in self.laws.items():
             for wrong in moved_parameters(law, size, self.rng):
                 yield "parameter moved", name, wrong
-            for wrong in changed_supports(law, self.rng):
+            for wrong in changed_supports(law, size, self.rng):
                 yield "support changed", name, wrong
         for part in self.parts:
             for rows, prior in [(slice(-1), 1), (slice(None), 0)]:

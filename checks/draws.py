@@ -10,13 +10,15 @@ import xarray as xr
 from . import traces
 from .batches import Batches, Mixing
 from .claims import Claim
-from .statistics import SD_SHARE, Discrepancy, Evidence
+from .comparison import Comparison
+from .statistics import SD_SHARE, Discrepancy
 
 type Verdict = Literal["agree", "disagree", "inconclusive"]
 
 MIN_ESS = 400
 MAX_R_HAT = 1.01
 MAX_DIVERGENCE_RATE = 1e-4
+MOST_DOUBTS_SHOWN = 3
 
 
 @dataclass(frozen=True)
@@ -24,7 +26,7 @@ class DrawsCheck:
     verdict: Verdict
     tolerance: float
     n_draws: int = 0
-    #: Why the draws cannot be trusted, if they cannot.
+    #: Why the draws cannot be trusted or cannot decide, if they cannot.
     problems: list[str] = field(default_factory=list)
     #: What no right draws can show, such as a draw outside the support: (variable, text).
     violations: list[tuple[str, str]] = field(default_factory=list)
@@ -37,6 +39,8 @@ class DrawsCheck:
     ess: float = np.nan
     r_hat: float = np.nan
     divergences: int = 0
+    #: The smallest relative error in an sd that would show, in the entries' own units.
+    sd_resolution: float = np.inf
 
     @property
     def diverged(self) -> bool:
@@ -64,7 +68,7 @@ def require_tolerance(tolerance: float) -> None:
 
 def judge(
     trace: xr.DataTree, claim: Claim, tolerance: float, alpha: float, others: Mixing | None = None
-) -> tuple[DrawsCheck, Evidence | None]:
+) -> tuple[DrawsCheck, Comparison | None]:
     """`alpha` bounds the chance of "disagree" on right draws. `others` is the unclaimed mixing."""
     traces.require_match(trace, claim)
     chains, length = traces.values(trace, claim.variables[0]).shape[:2]
@@ -80,7 +84,7 @@ def judge(
         return DrawsCheck("inconclusive", tolerance, n_draws, unusable), None
 
     try:
-        evidence = Evidence(trace, claim)
+        comparison = Comparison(trace, claim)
     except ValueError:
         # A chain that has gone astray can hand a conditional law parents that it has to refuse.
         raw = Batches(traces.moving(trace, claim.variables)).mixing()
@@ -89,33 +93,43 @@ def judge(
         problems = _problems(raw, divergences, n_draws)
         check = DrawsCheck("inconclusive", tolerance, n_draws, problems, divergences=divergences)
         return replace(check, ess=raw.ess, r_hat=raw.r_hat), None
-    mixing = evidence.mixing & (others or Mixing())
+    mixing = comparison.mixing & (others or Mixing())
     problems = _problems(mixing, divergences, n_draws)
-    blurred = [name for name, law in claim.marginals.items() if getattr(law, "blurred", False)]
-    threshold, resolution = evidence.threshold(alpha), evidence.resolution(alpha)
-    size = np.abs(evidence.t)
+    threshold, resolution = comparison.threshold(alpha), comparison.resolution(alpha)
+    size, firm = np.abs(comparison.t), np.abs(comparison.unexcused(threshold))
+    refuted = bool(comparison.violations) or (firm > threshold).any()
+    worst = comparison.worst(firm if refuted else size, threshold)
     verdict: Verdict = "inconclusive"
-    if not problems and (evidence.violations or (size > threshold).any()):
+    if refuted and not problems:
         verdict = "disagree"
-    elif blurred:
-        problems.append(f"the claim's own rounding hides some variances of {', '.join(blurred)}")
-    elif not problems and resolution <= tolerance and np.isfinite(size).all():
-        verdict = "agree"
+    elif not refuted:
+        problems += _doubts(comparison.doubts, [each for each in worst if abs(each.t) > threshold])
+        if not problems and resolution <= tolerance and (size <= threshold).all():
+            verdict = "agree"
     check = DrawsCheck(
         verdict,
         tolerance,
         n_draws,
         problems,
-        list(dict.fromkeys(evidence.violations)),
-        evidence.worst(size, threshold),
+        list(dict.fromkeys(comparison.violations)),
+        worst,
         len(size),
         threshold,
         resolution,
         float(mixing.ess),
         float(mixing.r_hat),
         divergences,
+        SD_SHARE * comparison.resolution(alpha, in_scores=False),
     )
-    return check, evidence
+    return check, comparison
+
+
+def _doubts(doubts: list[str], excused: list[Discrepancy]) -> list[str]:
+    texts = list(dict.fromkeys(doubts))
+    if (more := len(texts) - MOST_DOUBTS_SHOWN) > 0:
+        texts[MOST_DOUBTS_SHOWN:] = [f"there are doubts of that kind in {more:,} more"]
+    reason = "which the last digits of the draws or of the claim may explain"
+    return texts + [f"{each}, {reason}" for each in excused[:1]]
 
 
 def _problems(mixing: Mixing, divergences: int, n_draws: int) -> list[str]:

@@ -10,9 +10,9 @@ import xarray as xr
 from . import traces
 from .batches import Batches, Mixing
 from .claims import Claim
+from .comparison import Comparison
 from .draws import DrawsCheck, judge
 from .sampler import Sampler, Settings
-from .statistics import Evidence
 
 #: A false alarm needs a flag and then a confirmation on fresh chains, each this unlikely.
 ALPHA = 1e-3
@@ -28,7 +28,7 @@ class Run:
     settings: Settings
     trace: xr.DataTree
     check: DrawsCheck
-    evidence: Evidence | None
+    comparison: Comparison | None
     gradients: float
 
     @property
@@ -73,7 +73,7 @@ class Experiment:
             if check.diverged and higher and "target_accept" not in self.fixed:
                 run = self._run("taking smaller steps", target_accept=higher[0])
                 continue
-            if check.diverged or run.evidence is None or "draws" in self.fixed:
+            if check.diverged or run.comparison is None or "draws" in self.fixed:
                 break
             if check.mixed and check.resolution <= self.tolerance:
                 break  # more draws would not help
@@ -118,9 +118,9 @@ class Experiment:
         free = self._free(trace)
         moving = free.shape[-1] and settings.draws >= 8
         others = Batches(free).mixing() if moving else Mixing(np.nan, np.nan)
-        check, evidence = judge(trace, self.claim, self.tolerance, ALPHA, others)
+        check, comparison = judge(trace, self.claim, self.tolerance, ALPHA, others)
         gradients = float(trace["sample_stats"]["n_steps"].sum())
-        self.last = Run(settings, trace, check, evidence, gradients)
+        self.last = Run(settings, trace, check, comparison, gradients)
         return self.last
 
     def _free(self, trace: xr.DataTree) -> np.ndarray:
@@ -142,14 +142,17 @@ def _has_frozen_chain(x: np.ndarray) -> bool:
 
 def _confirm(flagged: Run, fresh: Run) -> DrawsCheck | None:
     """The fresh run's check as a disagreement, if it repeats something that was flagged."""
-    before, after = flagged.evidence, fresh.evidence
+    before, after = flagged.comparison, fresh.comparison
     if before is None or after is None or fresh.check.problems:
         return None
     if before.violations and after.violations:
         return fresh.check
-    suspects = np.abs(before.t) > flagged.check.threshold
-    again = np.where(suspects, np.sign(before.t) * after.t, -np.inf)
+    if before.layout != after.layout:
+        return None
+    t = before.unexcused(flagged.check.threshold)
+    suspects = np.abs(t) > flagged.check.threshold
     threshold = after.threshold(2 * ALPHA, int(suspects.sum()))  # one-sided, as the sign is known
+    again = np.where(suspects, np.sign(t) * after.unexcused(threshold), -np.inf)
     if not (again > threshold).any():
         return None
     worst = after.worst(again, threshold)[: np.count_nonzero(again > threshold)]

@@ -12,7 +12,6 @@ from . import moments
 from .claims import Claim, listed
 from .density.findings import DensityCheck, worst
 from .draws import DrawsCheck, Verdict
-from .statistics import SD_SHARE
 from .threads import one_blas_thread
 
 type Blame = Literal["claim", "sampler"] | None
@@ -210,7 +209,7 @@ def _explain_draws(check: DrawsCheck) -> Iterator[str]:
     if check.verdict != "disagree" and check.resolution < 10 and check.ess > 0:
         yield (
             f"Smallest visible error: a mean off by {check.resolution:.2g} sd, an sd off by "
-            f"{100 * SD_SHARE * check.resolution:.2g}% or a correlation off by "
+            f"{100 * check.sd_resolution:.2g}% or a correlation off by "
             f"{min(check.resolution, 2):.2g}."
         )
     if check.verdict == "inconclusive" and (check.draws_needed or 0) > check.n_draws:

@@ -13,10 +13,11 @@ import xarray as xr
 from .density.check import DensityJudge
 from .draws import DrawsCheck, require_tolerance
 from .experiment import Experiment
+from .guards import CannotSample
 from .result import Result
 from .sampler import Sampler
 from .threads import one_blas_thread
-from .traces import require_size
+from .traces import require_sizes
 
 
 def verify(
@@ -53,8 +54,7 @@ def verify(
     say("comparing densities")
     judge = DensityJudge(model)
     parsed = judge.read(claim)
-    for name in parsed.chain:
-        require_size(name, judge.joint.example(name).shape)
+    require_sizes(parsed)
     density = judge.claim(parsed, log_evidence)
     result = Result(
         parsed, density=density, seed=seed, seconds={"density": time.monotonic() - start}
@@ -69,6 +69,11 @@ def verify(
         with one_blas_thread():
             run, check = experiment.decide()
         trace: xr.DataTree | None = run.trace
+    except CannotSample as reason:
+        check, trace = (
+            DrawsCheck("inconclusive", tolerance, problems=[str(reason).rstrip(".")]),
+            None,
+        )
     except TimeoutError:
         last = experiment.last
         trace = last.trace if last else None

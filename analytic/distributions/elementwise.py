@@ -9,7 +9,7 @@ from scipy.special import gammainccinv, gammaincinv, ndtr, ndtri
 
 from .._inputs import Array, numbers, positive, probability
 from .._linalg import LOG_2PI
-from .base import Distribution
+from .base import Distribution, Seed
 
 
 class Elementwise(Distribution):
@@ -171,6 +171,11 @@ class Gamma(Elementwise):
     def parameters(self) -> dict[str, Any]:
         return {"shape": self.shape, "rate": self.rate}
 
+    def sample(self, size: int | tuple[int, ...] = (), seed: Seed = None) -> Array:
+        """Directly, as inverting the CDF is far slower."""
+        shape = (*np.atleast_1d(size).astype(int), *self.event_shape)
+        return np.random.default_rng(seed).standard_gamma(self.shape, shape) / self.rate
+
     def from_scores(self, z: Array) -> Array:
         return _unit_gamma(self.shape, z.reshape(z.shape[:-1] + self.event_shape)) / self.rate
 
@@ -186,13 +191,17 @@ class InverseGamma(Elementwise):
     def parameters(self) -> dict[str, Any]:
         return {"shape": self.shape, "scale": self.scale}
 
+    def sample(self, size: int | tuple[int, ...] = (), seed: Seed = None) -> Array:
+        with np.errstate(divide="ignore", over="ignore"):
+            return 1 / Gamma(self.shape, rate=self.scale).sample(size, seed)
+
     def from_scores(self, z: Array) -> Array:
         with np.errstate(divide="ignore", over="ignore"):
             return self.scale / _unit_gamma(self.shape, -z.reshape(z.shape[:-1] + self.event_shape))
 
 
 def _unit_gamma(shape: Array, z: Array) -> Array:
-    """The quantiles at normal scores z. For a few values, `scipy.stats` takes twenty times as long."""
+    """The quantiles at normal scores z. For a few values, `scipy.stats` is far slower."""
     left, tail = z < 0, ndtr(-np.abs(z))
     return np.where(left, gammaincinv(shape, tail * left), gammainccinv(shape, tail * ~left))
 

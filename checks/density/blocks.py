@@ -86,9 +86,15 @@ class Checker:
 
         return self._at_each(entry, islice(states, SOLVED_STATES), compare)
 
+    def component(self, entry: Entry) -> set[str]:
+        """The free variables that bear on this one, once its parents are fixed."""
+        held = self.joint.sources(entry.parents)
+        own = self.joint.sources([entry.name]) - held
+        return own | self.joint.tied_to(own, held)
+
     def solve(self, entry: Entry, point: Point) -> Quadratic:
         joint = self.joint
-        if not (own := joint.ordered(set(joint.symbols) - joint.sources(entry.parents))):
+        if not (own := joint.ordered(self.component(entry))):
             raise DoesNotApply(f"its parents fix {entry.name}")
         key = own, b"".join(point[name].tobytes() for name in point if name not in own)
         if key not in self._solved:

@@ -6,6 +6,7 @@ sums the variable out exactly, which leaves a density for the variables before i
 
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 from itertools import islice
 
@@ -36,6 +37,9 @@ class Chain:
         self.allowance = 0.0
         self.evidence: Evidence | None = None
         self.found_no_density = False
+        self._doubt = Evidence()
+        #: The free variables that were summed out by dividing by their claimed law.
+        self._divided: set[str] = set()
         #: The variables that were shown to depend on earlier ones through their parents alone.
         self._chained: set[str] = set()
         #: The free variables that the claimed ones determine.
@@ -105,7 +109,7 @@ class Chain:
         return self.states if entry.parents else islice(self.states, 1)
 
     def _check(self, entry: Entry) -> Block:
-        if not entry.parents and entry.law({}).is_gaussian:
+        if not entry.parents and entry.law({}).is_gaussian and not self._half_summed(entry):
             with suppress(DoesNotApply):
                 return self._by_gradient(entry)
         if (point := self.states.start) is None:
@@ -119,7 +123,7 @@ class Chain:
             states = self._states_for(entry)
             block = self.checker.by_ratio(entry, part, self.target, states, self.allowance)
         except DoesNotApply as reason:
-            if law.is_gaussian and entry.parents:
+            if law.is_gaussian:
                 with suppress(DoesNotApply):
                     return self._by_gradient(entry)
             raise reason from None
@@ -129,24 +133,54 @@ class Chain:
         if block.verdict == "agree" or (block.right and law.size <= 8):
             self._sum_out(entry, part, block, law)
             self.allowance += rounding.allowances(law).max() + rounding.cancellation(law)
-            if not self.remaining and block.verdict == "agree":
-                self.evidence = block.match.evidence
+            self._divided.update(part.own)
+        if block.verdict == "agree":
+            self._account_for(block.match.evidence)
         return block
+
+    def _half_summed(self, entry: Entry) -> bool:
+        """Whether the sum over this part of the model was begun by dividing, and must go on so."""
+        component = self.checker.component(entry)
+        return bool(component & self._divided) and component != set(self.joint.symbols)
+
+    def _account_for(self, found: Evidence) -> None:
+        self._doubt = Evidence(
+            found.value, self._doubt.noise + found.noise, self._doubt.slack + found.slack
+        )
+        if not self.remaining:
+            self.evidence = self._doubt
 
     def _by_gradient(self, entry: Entry) -> Block:
         states = self.states if entry.parents else [State(self.joint.origin)]
         block = self.checker.by_gradient(entry, states)
-        if not entry.parents and block.verdict == "agree":
-            self.evidence = block.match.evidence
         if isinstance(solution := block.against, Quadratic):
+            if not entry.parents and block.verdict == "agree":
+                self._integrate(solution, block.match.evidence)
             with suppress(NotLinearGaussian):
                 self._note_dependence(entry, solution)
         return self.finish(block)
 
+    def _integrate(self, solution: Quadratic, evidence: Evidence) -> None:
+        """Sum out a Gaussian part of the model: its density at the mean, times its volume."""
+        chart, target = solution.chart, self.target
+        if len(chart.own) == len(self.joint.symbols):
+            self.evidence = evidence
+        elif self.remaining.issuperset(chart.own):
+            peak, log_jacobian = chart.point_and_log_jacobian(solution.held, solution.mean)
+            peak, volume = (
+                {name: peak[name] for name in chart.own},
+                solution.log_volume + log_jacobian,
+            )
+            self.target = lambda point: target(point | peak) + volume
+            self.remaining -= set(chart.own)
+            self._account_for(
+                replace(evidence, value=self.target(self.states.start or solution.held))
+            )
+
     def _note_dependence(self, entry: Entry, solution: Quadratic) -> None:
         def directions(name: str) -> np.ndarray:
-            image = solution.image(name)
-            return image.slopes[image.sd > 0] / image.sd[image.sd > 0, None]
+            affine = solution.affine(name)
+            return affine.slopes[affine.sd > 0] / affine.sd[affine.sd > 0, None]
 
         own, names = directions(entry.name), list(self.claim.chain)
         if len(own) >= solution.chart.size == np.linalg.matrix_rank(own, tol=1e-9):
@@ -155,6 +189,7 @@ class Chain:
             earlier = [
                 name for name in names[: names.index(entry.name)] if name not in entry.parents
             ]
+            earlier = [n for n in earlier if self.joint.sources([n]) & set(solution.chart.own)]
             if all(np.abs(own @ directions(name).T).max(initial=0) < 1e-9 for name in earlier):
                 self._chained.add(entry.name)
 

@@ -163,8 +163,8 @@ def _gather(blocks: list[Block], claim: Claim, scope: Scope) -> DensityCheck:
         ]
     # A law is tested where its parents' claimed law goes, so it is proven only with that one.
     proven: list[str] = []
-    for name, entry in claim.chain.items():
-        if name in right and all(p in proven or p not in claim.chain for p in entry.parents):
+    for name, block in right.items():
+        if all(parent in proven or parent not in claim.chain for parent in block.entry.parents):
             proven.append(name)
     resolutions = [block.match.resolution for block in right.values()]
     return DensityCheck(

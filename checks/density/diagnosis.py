@@ -76,7 +76,7 @@ def jitter(
 
     try:
         chart = Joint(model).chart(own)
-        if gap(linear_gaussian.solve(chart, point).image(name).law) < gap(truth) / 200:
+        if gap(linear_gaussian.solve(chart, point).affine(name).law) < gap(truth) / 200:
             yield (
                 "The gap is pm.gp's jitter, which adds 1e-6 to the covariance's diagonal. "
                 "Add it to your formula too, or give pm.gp a smaller one."

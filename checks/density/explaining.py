@@ -82,7 +82,7 @@ class _Mistake:
             return None
 
         def right(point: Point) -> Gaussian:
-            return self.checker.solve(self.entry, point).image(name).law
+            return self.checker.solve(self.entry, point).affine(name).law
 
         section, truth = None, right(self.point)
         if solution.chart.own == (name,) and claim.n_scores == solution.chart.size:

@@ -25,7 +25,7 @@ class _Comparison:
 
     def __init__(self, solution: Quadratic, claim: Distribution, name: str) -> None:
         self.solution, self.name, self.claim = solution, name, claim
-        self.truth = truth = solution.image(name)
+        self.truth = truth = solution.affine(name)
         self.gap = np.ravel(claim.mean) - truth.mean
         self.spread = claim.cov - truth.slopes @ truth.slopes.T
         #: The variance that the claim itself says it cannot tell from zero.

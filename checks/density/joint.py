@@ -140,6 +140,11 @@ class Joint:
     def _scopes(self) -> list[set[str]]:
         return [self._used_by([term]) for term in self.terms.values()]
 
+    def terms_of(self, names: set[str]) -> list[Any]:
+        """The terms that these variables appear in. For all of them, the constant terms too."""
+        scoped, whole = zip(self.terms.values(), self._scopes, strict=True), len(self.symbols)
+        return [term for term, scope in scoped if scope & names or len(names) == whole]
+
     def neighbours(self, names: set[str]) -> set[str]:
         """The other free variables that share a term of the density with one of these."""
         return set().union(*(scope for scope in self._scopes if scope & names)) - names
@@ -198,7 +203,7 @@ class Chart:
             if (transform := joint.model.rvs_to_transforms[rv]) is not None:
                 inputs = self._in_u(joint.in_symbols(rv.owner.inputs))
                 self._log_jacobian += plain(transform.log_jac_det(value, *inputs)).sum()
-                value = transform.backward(value, *inputs)
+                value = transform.backward(value, *inputs).astype(rv.dtype)
             self._swaps[joint.symbols[name]] = joint.symbols[name].type.filter_variable(value)
         self.output = cache(lambda name: self._compile(self._in_u([joint.graph(name)])))
         self.pullback = cache(self._pullback)
@@ -235,8 +240,8 @@ class Chart:
 
     @cached_property
     def value_and_gradient(self) -> Callable[..., list[Array]]:
-        """Of the log density in u."""
-        total = sum(term.sum() for term in self.joint.terms.values())
+        """Of the log density in u. Unless u is all there is, the terms without it are left out."""
+        total = sum(term.sum() for term in self.joint.terms_of(set(self.own)))
         density = self._in_u([total])[0] + self._log_jacobian
         with interpreted():
             density = pytensor.graph.rewrite_graph(

@@ -25,7 +25,7 @@ class NotLinearGaussian(ValueError):
 
 
 @dataclass(frozen=True)
-class Image:
+class Affine:
     """A variable as mean + slopes · z, for standard normal z. The rest is by entry."""
 
     mean: Array
@@ -57,21 +57,23 @@ class Quadratic:
     factor: Array
     #: For each replica of the model's rounding, the z at which it puts the mean.
     strays: Array
+    #: The log of the density's integral over its peak.
+    log_volume: float
     evidence: Evidence
-    _images: dict[str, Image] = field(default_factory=dict)
+    _affines: dict[str, Affine] = field(default_factory=dict)
 
     @cached_property
     def whiten(self) -> Array:
         sd = np.linalg.norm(self.factor, axis=1)
         return np.linalg.inv(self.factor / sd[:, None]) / sd
 
-    def image(self, name: str) -> Image:
+    def affine(self, name: str) -> Affine:
         """Of a variable that is affine in u."""
-        if name not in self._images:
-            self._images[name] = self._image(name)
-        return self._images[name]
+        if name not in self._affines:
+            self._affines[name] = self._affine(name)
+        return self._affines[name]
 
-    def _image(self, name: str) -> Image:
+    def _affine(self, name: str) -> Affine:
         output, size = self.chart.output(name), len(self.mean)
 
         def at(z: Array, replica: int = 0) -> Array:
@@ -94,7 +96,7 @@ class Quadratic:
                 raise NotLinearGaussian(f"{name} is not a linear function of Gaussian variables")
         moved = [abs(at(z, k) - centre) for k, z in zip(REPLICAS, self.strays, strict=True)]
         cancelled = STEP * sd <= 2 * far
-        return Image(centre, slopes * ~cancelled[:, None], np.max(moved, 0), last_digits, terms)
+        return Affine(centre, slopes * ~cancelled[:, None], np.max(moved, 0), last_digits, terms)
 
 
 def solve(chart: Chart, held: Point) -> Quadratic:
@@ -173,9 +175,9 @@ def _examined(chart: Chart, held: Point, mean: Array, factor: Array, skew: float
             raise NotLinearGaussian("its log density is not quadratic")
     if noise > HARMLESS * d:  # then that test proves nothing
         strays = [np.full(d, np.nan)] * len(REPLICAS)
-    value = peak + d / 2 * np.log(2 * np.pi) + np.linalg.slogdet(factor)[1]
-    evidence = Evidence(float(value), 4 * (np.max(drift) + noise + d * skew))
-    return Quadratic(chart, held, mean, factor, np.array(strays), evidence)
+    volume = float(d / 2 * np.log(2 * np.pi) + np.linalg.slogdet(factor)[1])
+    evidence = Evidence(peak + volume, 4 * (np.max(drift) + noise + d * skew))
+    return Quadratic(chart, held, mean, factor, np.array(strays), volume, evidence)
 
 
 def _probes(size: int) -> Array:
@@ -199,30 +201,32 @@ def exact_posterior(model: pm.Model) -> Posterior:
     try:
         with np.errstate(all="ignore"):
             solution = solve(joint.whole, joint.origin)
-            images = {name: solution.image(name) for name in joint.symbols}
+            affines = {name: solution.affine(name) for name in joint.symbols}
     except NotLinearGaussian as reason:
         raise ValueError(f"model is not linear-Gaussian: {reason}") from None
     if not all(
-        (image.noise <= HARMLESS * image.sd).all() for image in images.values() if image.sd.all()
+        (affine.noise <= HARMLESS * affine.sd).all()
+        for affine in affines.values()
+        if affine.sd.all()
     ):
         raise ValueError(f"model has no posterior that can be computed: {LOST}")
-    for name in names[len(images) :]:
+    for name in names[len(affines) :]:
         try:
             if not grounds.is_random([joint.graph(name)]):
-                images[name] = solution.image(name)
+                affines[name] = solution.affine(name)
         except NotLinearGaussian:
             continue
-    laws = {name: image.law for name, image in images.items()}
+    laws = {name: affine.law for name, affine in affines.items()}
     for name, law in laws.items():
         dims = model.named_vars_to_dims.get(name, ())
         if len(dims) == 1 and model.coords.get(dims[0]) is not None:
             law.labels = tuple(model.coords[dims[0]])
-    if len(images) == 1:
+    if len(affines) == 1:
         return Posterior(laws, solution.evidence.value)
-    stack = Image(
+    stack = Affine(
         *(
-            np.concatenate([getattr(each, key) for each in images.values()])
-            for key in Image.__match_args__
+            np.concatenate([getattr(each, key) for each in affines.values()])
+            for key in Affine.__match_args__
         )
     )
     return Posterior(laws, solution.evidence.value, joint=JointLaw(tuple(laws), stack.law))

@@ -46,6 +46,7 @@ class Layout:
         """The base, with its scores moved by these steps."""
         law, x = self.law, self.law.from_scores(BASE + steps)
         if isinstance(law, Elementwise):  # one entry on an edge would waste the whole probe
+            x = np.where(on_edge(law, x), x + np.sign(self.base - x) * SLACK * np.abs(x), x)
             x = np.where(np.isfinite(x) & ~on_edge(law, x), x, self.base)
         allowance = np.where(steps != 0, self.allowances, 0).max(axis=1)
         return Probes(self._finite(x), np.sum(steps**2, axis=1), abs(steps).max(axis=1), allowance)
@@ -88,8 +89,11 @@ class Layout:
             found += self._elsewhere(self.base + 2.0**k * (near.x - self.base), near.allowance)
         return found + self._elsewhere(-draws.x[:2], self.allowances.max())
 
-    def beyond_edges(self, rules_out: Callable[[Array], Array]) -> Iterator[Probes]:
-        """Just outside the support, an entry at a time. `rules_out` spares those that it can."""
+    def beyond_edges(self, rules_out: Callable[[Array], Array], eps: float) -> Iterator[Probes]:
+        """Just outside the support, an entry at a time. `rules_out` spares those that it can.
+
+        `eps` is the precision of the model's variable.
+        """
         if not isinstance(law := self.law, Elementwise):
             return
         allowance = self.allowances.clip(max=1e-3).reshape(law.event_shape)
@@ -100,7 +104,7 @@ class Layout:
             # The strip that is passed over is negligible both in width and in mass.
             inside = law.from_scores(-side * ndtri(allowance).ravel())
             margin = np.minimum(allowance * (high - low) / 2, np.abs(inside - edge))
-            margin = np.maximum(margin, SLACK * law.eps / EPS * np.abs(edge)) + 1e-280
+            margin = np.maximum(margin, max(SLACK * law.eps / EPS, 4 * eps) * np.abs(edge)) + 1e-280
             outside = np.where(bounded, edge + side * margin, self.base)
             entries = np.flatnonzero(bounded & ~rules_out(outside))
             for start in range(0, len(entries), 64):

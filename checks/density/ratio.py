@@ -115,7 +115,7 @@ class Ratio:
         yield from map(self._gaps, walls)
 
     def _beyond_edges(self) -> Iterator[Probes]:
-        return self.layout.beyond_edges(self.section.rules_out)
+        return self.layout.beyond_edges(self.section.rules_out, np.finfo(self.section.part.dtype).eps)
 
     def _read(self, asked: Array) -> _Reading:
         law, (x, log_p) = self.law, self.section(self.law, asked)

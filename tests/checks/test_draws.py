@@ -113,7 +113,12 @@ def test_divergences_are_inconclusive_above_the_tolerated_rate(rng):
     for count, expected in [(2, "agree"), (3, "inconclusive")]:
         diverging[0, :count] = True
         trace = az.from_dict({"posterior": {"x": x}, "sample_stats": {"diverging": diverging}})
-        assert tb.check_draws(trace, STANDARD).verdict == expected
+        beside = {"x": x, "diverging": diverging}
+        table = {"x": x.ravel(), "divergent__": diverging.ravel() * 1.0}
+        dataset = xr.Dataset({name: (("chain", "draw"), each) for name, each in beside.items()})
+        for draws in (trace, beside, table, dataset):
+            result = tb.check_draws(draws, STANDARD)
+            assert (result.verdict, result.draws.divergences) == (expected, count)
 
 
 @pytest.mark.parametrize(
