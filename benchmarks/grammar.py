@@ -146,7 +146,7 @@ def constrained_mean(style, name):
     m, var, _ = normal_update(exact(y), *known)
     low, by_prior = style.stored(float(m + var**0.5 * style.rng.uniform(-3, 1))), style.often(0.5)
     if by_prior := by_prior and low < mean + 3 * sd:
-        mu = pm.TruncatedNormal(name, mean, sd, lower=low)
+        mu = pm.TruncatedNormal(name, mean, sd, lower=pm.floatX(low))
     else:
         mu = pm.Normal(name, mean, sd)
         pm.Potential(f"{name}_wall", pt.switch(mu > low, 0, -np.inf))
@@ -284,7 +284,9 @@ def pareto(index, minimum):
 def upper_end(style, name):
     a, least = style.number(0.5, 10), style.unit()
     y = style.stored(least * style.number(0.5, 30) * style.rng.uniform(size=style.rows()))
-    style.observe(f"{name}_y", pm.Uniform.dist(0, pm.Pareto(name, a, pm.floatX(least)), shape=y.shape), y)
+    style.observe(
+        f"{name}_y", pm.Uniform.dist(0, pm.Pareto(name, a, pm.floatX(least)), shape=y.shape), y
+    )
 
     def solve(rows, prior):
         index, top = prior * exact(a) + len(y[rows]), exact(max(least, y[rows].max()))

@@ -23,7 +23,7 @@ from .states import FIRST, State
 SOLVED_STATES = 12
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Block:
     """The finding on one variable. `point` is the state at which it was not right, if any."""
 
@@ -58,16 +58,18 @@ class Checker:
         self, entry: Entry, part: Slice, target: Target, states: Iterable[State], extra: float
     ) -> Block:
         """Is the claim proportional to `target` as a function of its variable, at each state?"""
+        noises: list[float] = []
 
         def compare(point: Point, law: Distribution, closely: bool) -> tuple[Match | None, Section]:
             section = Section(part, target, point)
             if law.n_scores < self.joint.dimension(part.own):
                 return Match("disagree", np.inf, remark="The claim is singular."), section
             ratio = Ratio(section, law, extra)
-            if not closely and ratio.looks_right():
+            if not closely and ratio.looks_right(max(noises[:FIRST])):
                 return None, section
             if (match := ratio.match()).verdict == "agree":
                 part.require_range(point, law)
+                noises.append(match.noise)
             elif isinstance(part, MappedSlice):
                 section(law, ratio.layout.outer().x)  # far probes find a fold in the function
             return match, section

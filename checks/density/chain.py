@@ -24,6 +24,9 @@ from .rounding import HARMLESS, SLACK, Evidence, Match
 from .slices import NO_READING, DoesNotApply, Slice, Target, slice_for
 from .states import Link, State, States
 
+#: A value of some variables, and what dividing by their law there adds to the log density.
+type _Value = tuple[Point, float]
+
 
 class Chain:
     """`finish` is given each block as it is found, and may add the right law to a wrong one."""
@@ -46,13 +49,10 @@ class Chain:
         self._determined = set(claim.chain)
         self.states = self._states()
 
-    def blocks(self) -> list[Block]:
+    def blocks(self) -> Iterator[Block]:
+        """From the last variable to the first, and then the joint law, if there is one."""
         entries = [*reversed(self.claim.chain.values()), *filter(None, [self.claim.stack])]
-        found = {entry.name: self._block(entry) for entry in entries}
-        return sorted(
-            found.values(),
-            key=lambda block: (bool(block.entry.members), -entries.index(block.entry)),
-        )
+        return map(self._block, entries)
 
     @property
     def scope(self) -> Scope:
@@ -236,26 +236,34 @@ class Chain:
                 )
 
     def _sum_out(self, entry: Entry, part: Slice, block: Block, first: Distribution) -> None:
-        target, scores = self.target, 0.5 * self.rng.normal(size=(2, first.n_scores))
+        joint, target = self.joint, self.target
+        scores = 0.5 * self.rng.normal(size=(1 + bool(entry.parents), first.n_scores))
         coarsest = 100 * (rounding.FLOOR + rounding.allowances(first).max())
+        parents, kept = joint.ordered(joint.sources(entry.parents)), dict[bytes, list[_Value]]()
+
+        def values(point: Point) -> list[_Value]:
+            law = block.right(point) if block.right else self.checker.law(entry, point)
+            if law is None or law.n_scores != first.n_scores:
+                return []
+            # Down a funnel the law narrows to a few floats, and dividing by it is all rounding.
+            if not rounding.allowances(law).max() <= coarsest:
+                return []
+            found = []
+            for moved, correction in (part.move(point, law, x) for x in law.from_scores(scores)):
+                log_q = law.logpdf(joint.value(entry.name, moved).reshape(law.event_shape))
+                found.append(({name: moved[name] for name in part.own}, correction - float(log_q)))
+            return found
 
         def rest(point: Point) -> float:
-            try:
-                law = block.right(point) if block.right else self.checker.law(entry, point)
-                # Down a funnel the law narrows to a few floats, and dividing by it is all rounding.
-                if law is None or law.n_scores != first.n_scores:
-                    return NO_READING
-                if not rounding.allowances(law).max() <= coarsest:
-                    return NO_READING
-                moves = [part.move(point, law, x) for x in law.from_scores(scores)]
-                xs = [self.joint.value(entry.name, moved) for moved, _ in moves]
-                log_q = law.logpdf(np.reshape(xs, (2, *law.event_shape)))
-            except (ValueError, ArithmeticError, DoesNotApply):  # parents beyond their support
-                return -np.inf if self.joint.log_density(point) == -np.inf else NO_READING
-            one, other = [target(moved) + correction for moved, correction in moves] - log_q
+            if (key := b"".join(point[name].tobytes() for name in parents)) not in kept:
+                try:
+                    kept[key] = values(point)
+                except (ValueError, ArithmeticError, DoesNotApply):  # parents beyond their support
+                    return -np.inf if joint.log_density(point) == -np.inf else NO_READING
+            sums = [target(point | own) + divisor for own, divisor in kept[key]] or [NO_READING]
             # Further out than the law was tested, it may be wrong. That is not its parents' fault.
-            same = one == other or abs(one - other) < HARMLESS + 1e-9 * abs(one) < np.inf
-            return one if same else NO_READING
+            same = sums[0] == sums[-1] or np.ptp(sums) < HARMLESS + 1e-9 * abs(sums[0]) < np.inf
+            return sums[0] if same or np.isnan(sums).all() else NO_READING
 
         self.target = rest
         self.remaining -= set(part.own)

@@ -47,8 +47,7 @@ def check_conditionals(model: pm.Model, conditionals: Mapping[str, Any]) -> Cond
 
 
 class DensityJudge:
-    """Judges claims about one model. Without `explain`, it finds no repair, and stops at the first
-    Gibbs block that is wrong."""
+    """Judges claims about one model. Without `explain`, it stops at the first verdict against."""
 
     def __init__(self, model: pm.Model, explain: bool = True) -> None:
         self.model, self.names, self.explain = model, variable_names(model), explain
@@ -72,7 +71,9 @@ class DensityJudge:
             return _without_density(claim.scope, reason)
         with _probing():
             chain = Chain(self.checker, claim, self._finish)
-            check = _gather(chain.blocks(), claim, chain.scope)
+            blocks = {block.entry.name: block for block in self._as_needed(chain.blocks())}
+        in_order = [blocks.pop(name) for name in claim.chain if name in blocks]
+        check = _gather([*in_order, *blocks.values()], claim, chain.scope)
         if chain.found_no_density:
             return replace(check, no_density=True)
         measured = chain.evidence
@@ -104,22 +105,28 @@ class DensityJudge:
         entries = {name: _given_all(entry, joint) for name, entry in entries.items()}
         links = [Link(partial(self.checker.law, e), Slice(joint, n)) for n, e in entries.items()]
         wanted = joint.sources(parent for entry in entries.values() for parent in entry.parents)
-        states, results = States(joint, links, wanted, ancestral=False), {}
-        for (name, entry), link in zip(entries.items(), links, strict=True):
-            claim = Claim({name: entry}, {}, None)
-            if reason := grounds.why_no_density(joint, [name]):
-                results[name] = Result(claim, density=_without_density(claim.scope, reason))
-                continue
-            with _probing():
-                block = self._finish(self._full_conditional(entry, link, states))
-            results[name] = Result(claim, density=_gather([block], claim, claim.scope))
-            if block.verdict == "disagree" and not self.explain:
-                break
+        states = States(joint, links, wanted, ancestral=False)
+        with _probing():
+            found = (self._full_conditional(e, states) for e in entries.values())
+            blocks = list(self._as_needed(map(self._finish, found)))
+        claims = {block: Claim({block.entry.name: block.entry}, {}, None) for block in blocks}
+        results = {
+            block.entry.name: Result(claim, density=_gather([block], claim, claim.scope))
+            for block, claim in claims.items()
+        }
         return Conditionals(results, [name for name in joint.symbols if name not in entries])
 
-    def _full_conditional(self, entry: Entry, link: Link, states: States) -> Block:
-        if states.start is None:
-            return Block(entry, Match.undecided(grounds.nowhere_finite(self.joint), True))
+    def _as_needed(self, blocks: Iterator[Block]) -> Iterator[Block]:
+        for block in blocks:
+            yield block
+            if block.verdict == "disagree" and not self.explain:
+                return
+
+    def _full_conditional(self, entry: Entry, states: States) -> Block:
+        reason = grounds.why_no_density(self.joint, [entry.name])
+        if reason or states.start is None:
+            return Block(entry, Match.undecided(reason or grounds.nowhere_finite(self.joint), True))
+        link = next(link for link in states.links if link.part.name == entry.name)
         point, extra = next(iter(states)).point, 0.0
         if not link.law(point).is_gaussian:
             laws = (each.law_if_any(point) for each in states.links)

@@ -4,6 +4,7 @@ import inspect
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -13,7 +14,7 @@ from twinbayes.analytic.distributions import Distribution, Gaussian, Normal
 from ..claims import Point
 from . import diagnosis, gaussian_match, grounds, ratio, repair, slips
 from .blocks import Block, Checker
-from .linear_gaussian import NotLinearGaussian, Quadratic
+from .linear_gaussian import NotLinearGaussian
 from .rounding import Match
 from .slices import DoesNotApply, Section, Slice
 
@@ -111,8 +112,7 @@ class _Mistake:
         if section is not None:
             named += diagnosis.without_prior(section, claim)
         if not named and claim.is_gaussian and truth.is_gaussian:
-            against = self.block.against
-            own = against.chart.own if isinstance(against, Quadratic) else against.part.own  # type: ignore[union-attr]
+            own = self.joint.ordered(self.checker.component(self.entry))
             named += diagnosis.jitter(self.joint, own, self.point, self.entry.name, claim, truth)
         if named:
             return named
@@ -133,13 +133,10 @@ class _Mistake:
         return replace(self.block, text=f"{self._subject()} {text}", right=right, repair=mended)
 
     def _subject(self) -> str:
-        given = " and ".join(
-            f"{name} = {np.array2string(self.joint.value(name, self.point), precision=4, threshold=6)}"
-            for name in self.entry.parents
-        )
-        return " ".join(
-            (f"{self.entry.name}, at {given}:" if given else f"{self.entry.name}:").split()
-        )
+        shown = partial(np.array2string, precision=4, threshold=6)
+        given = [f"{p} = {shown(self.joint.value(p, self.point))}" for p in self.entry.parents]
+        where = f", at {' and '.join(given)}" if given else ""
+        return " ".join(f"{self.entry.name}{where}:".split())
 
 
 def _function_of(parents: tuple[str, ...], point: Point, right: Callable[[Point], Any]) -> Any:

@@ -54,7 +54,7 @@ class DensityCheck:
         allowed = 5e-7 + 1e-11 * abs(claimed) + measured.slack + measured.noise
         if abs(gap) <= (sharp := min(allowed, HARMLESS / 2.5)) and measured.noise <= HARMLESS:
             resolution = rounded_up(2.5 * sharp)
-            text = f"The log evidence, {claimed:.6f}, is right too: an error of {resolution:g} would show."
+            text = f"The log evidence, {claimed:.6f}, is right to within {resolution:g}."
             found = replace(self, findings=[*self.findings, text], evidence_resolution=resolution)
             return replace(found, evidence_verdict="agree")
         both = f"you claim {claimed:.10g}, and the model's is {measured.value:.10g}"

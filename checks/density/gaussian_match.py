@@ -69,8 +69,8 @@ class _Comparison:
         remark = ""
         if fixed.any():
             remark = (
-                f"The model fixes {fixed.sum():,} of the {len(fixed):,} entries of {self.name}, and "
-                f"the claim has them to within {np.maximum(shift, stretch)[fixed].max():.0e}."
+                f"The model fixes {fixed.sum():,} of the {len(fixed):,} entries of {self.name}. "
+                f"The claim has them to within {np.maximum(shift, stretch)[fixed].max():.0e}."
             )
         evidence = replace(self.solution.evidence, slack=SLACK * self._gain + len(sd) * FLOOR)
         return Match("agree", error, min(MARGIN * sharpest, HARMLESS), remark, evidence)
@@ -83,7 +83,8 @@ class _Comparison:
         )
         lost = self.blur + self._subtraction
         # The same inverse gives the mean, so its error is the variance's over one sd.
-        drift = np.sqrt(self.blur) + _over(self._subtraction, np.sqrt(sd**2 + lost))
+        drift = np.sqrt(self.blur) * np.where(self.fixed, 1, 0.1)
+        drift += _over(self._subtraction, np.sqrt(sd**2 + lost))
         drift += self.fixed * (FLOOR * truth.terms + 100 * truth.last_digits)
         own = FLOOR * sd + self.noise
         shift = own + drift + truth.last_digits + np.minimum(self.precision * means, WRONG * sd)

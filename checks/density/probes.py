@@ -120,7 +120,8 @@ class Layout:
         each axis, its normal is the vector of 1 / t.
         """
         far = (20 * self._rng.normal(size=(6, self.size))).clip(-36, 36)
-        if self.size == 1 or not ruled_out(self.at(np.vstack([far, -far])).x).any():
+        far = np.vstack([far, -far])
+        if self.size == 1 or not len(hits := far[ruled_out(self.at(far).x)]):
             return
         axes = np.eye(self.size) if self.size <= 500 else self._groups()
         axes = np.vstack([axes, -axes])
@@ -132,6 +133,17 @@ class Layout:
         for normal in [(1 / distance) @ axes, *axes[np.argsort(distance)[:2]]]:
             if normal.any():
                 yield self.at(TAIL * normal[None] / np.linalg.norm(normal))
+        # A curved wall may cross no axis, so the nearest of the hits is also led inwards.
+        for _ in range(25):
+            best = hits[np.linalg.norm(hits, axis=1).argmin()]
+            if (length := np.linalg.norm(best)) <= TAIL:
+                yield self.at(best[None])
+                return
+            tries = best / length + self._rng.normal(size=(8, self.size)) / (2 * self.size**0.5)
+            tries *= (
+                length * self._rng.uniform(0.6, 1, (8, 1)) / np.linalg.norm(tries, axis=1)[:, None]
+            )
+            hits = np.vstack([best, tries[ruled_out(self.at(tries.clip(-36, 36)).x)]])
 
 
 def on_edge(law: Elementwise, x: Array) -> np.ndarray:

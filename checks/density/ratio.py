@@ -67,10 +67,11 @@ class Ratio:
         self.layout = Layout(law, (FLOOR + extra + 2 * rounding.allowances(law)).clip(max=WRONG))
         self.base = self._read(self.layout.base[None])
 
-    def looks_right(self) -> bool:
-        """A few probes, which pass with no need to measure the model's rounding."""
+    def looks_right(self, noise: float) -> bool:
+        """A few probes, which may pass on the `noise` that was measured at other states."""
         central = self._gaps(self.layout.central(pairs=3))
-        if not (np.abs(central.excess) <= np.minimum(central.allowed, central.harmless)).all():
+        limit = np.minimum(central.allowed + noise, central.harmless)
+        if not (np.abs(central.excess) <= limit).all():
             return False
         return not any(self._gaps(probes).suspect.any() for probes in self._beyond_edges())
 
@@ -105,7 +106,7 @@ class Ratio:
         seen = MARGIN * np.abs(central.excess[usable]).max()
         drift = np.max([abs(each.residual[0] - self.base.residual[0]) for each in self._bases])
         evidence = Evidence(self.base.residual[0], 4 * drift + SLACK * self.base.size[0], seen)
-        return Match("agree", float(error), float(resolution), evidence=evidence)
+        return Match("agree", float(error), float(resolution), evidence=evidence, noise=noise)
 
     def _stages(self, central: _Gaps) -> Iterator[_Gaps]:
         yield central
@@ -115,7 +116,9 @@ class Ratio:
         yield from map(self._gaps, walls)
 
     def _beyond_edges(self) -> Iterator[Probes]:
-        return self.layout.beyond_edges(self.section.rules_out, np.finfo(self.section.part.dtype).eps)
+        return self.layout.beyond_edges(
+            self.section.rules_out, np.finfo(self.section.part.dtype).eps
+        )
 
     def _read(self, asked: Array) -> _Reading:
         law, (x, log_p) = self.law, self.section(self.law, asked)
@@ -169,7 +172,7 @@ class Ratio:
             if np.isinf(gaps.probes.reach[k]) or self._persists(gaps, k):
                 return k
         # Entries that stay put round alike in a probe and in the base, and so excuse nothing.
-        whole = gaps.probes.allowance == self.layout.allowances.max()
+        whole = gaps.probes.allowance > self.layout.allowances.max() / 10
         allowed = gaps.allowed + np.where(whole, noise, 0)
         size = np.where(np.isfinite(size) & (size > allowed), size / allowed, 0)
         likely = gaps.probes.reach <= 4

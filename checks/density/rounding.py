@@ -60,6 +60,8 @@ class Match:
     resolution: float = np.nan
     remark: str = ""
     evidence: Evidence = Evidence()
+    #: The model's rounding at a central probe, in nats.
+    noise: float = 0.0
     #: Whether the model's own arithmetic is why nothing can be said.
     groundless: bool = False
 

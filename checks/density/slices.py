@@ -180,20 +180,29 @@ class MappedSlice(Slice):
         far = (xs.reshape(len(xs), -1) - centre.x) * (keep.size == law.size)
         moves, jacobian = np.where(near, scores @ centre.by_score, far), centre.jacobian
         steps = np.linalg.solve(jacobian, moves[:, keep].T).T
-        probed, values = [], []
         sign, log_det = np.linalg.slogdet(jacobian)
         worst = 1e4 * _condition(jacobian)
-        for u in centre.u + steps:
-            moved, correction, local = self._at(point, law, u)
+
+        def reading(step: Array) -> tuple[Array, float] | None:
+            moved, correction, local = self._at(point, law, centre.u + step)
             x = self.joint.value(self.name, moved)
             # Far out, x overflows or rounds onto an edge, and no longer stands for this u.
-            sound = np.isfinite(x).all() and abs(correction + log_det) < 300 * np.sqrt(len(u))
-            sound = sound and _condition(local) < worst and _keeps_digits(law, x)
-            probed.append(x.reshape(law.event_shape) if sound else xs[0])
-            values.append(target(moved) + correction if sound else NO_READING)
-            if np.isfinite(values[-1]) and np.linalg.slogdet(local)[0] != sign:
+            sound = np.isfinite(x).all() and abs(correction + log_det) < 300 * np.sqrt(len(step))
+            if not (sound and _condition(local) < worst and _keeps_digits(law, x)):
+                return None
+            value = target(moved) + correction
+            if np.isfinite(value) and np.linalg.slogdet(local)[0] != sign:
                 raise DoesNotApply(f"{self.name} is not one-to-one in {', '.join(self.own)}")
-        return np.array(probed, float), np.array(values)
+            return x.reshape(law.event_shape), value
+
+        # Where the function grows exponentially, a step of 40 goes as far as is of any use.
+        found = [
+            reading(step)
+            or reading(step * 40 / np.abs(step).max(initial=40))
+            or (xs[0], NO_READING)
+            for step in steps
+        ]
+        return np.array([x for x, _ in found], float), np.array([value for _, value in found])
 
 
 def _closeness(law: Distribution, x: Array) -> Array:

@@ -184,6 +184,7 @@ def _gaussian_gaps(claim: Distribution, truth: Distribution, wrong: list[str]) -
         turn = np.abs(mine / np.outer(unit, unit) - true / np.outer(true_sd, true_sd)).max()
         # Whichever of the two is dwarfed by the other is rounding.
         if stretch > 1e-6 * turn:
-            yield f"{'Sds are off by up to' if several else 'The sd is off by'} {100 * stretch:.2g}%."
+            subject = "Sds are off by up to" if several else "The sd is off by"
+            yield f"{subject} {float(f'{100 * stretch:.2g}'):g}%."
         if several and turn > 1e-6 * stretch:
             yield f"Correlations are off by up to {turn:.2g}."

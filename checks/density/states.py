@@ -6,7 +6,7 @@ from it. Otherwise a short Markov chain finds them, on the model's own density.
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import tee
 from typing import NamedTuple
 
@@ -134,9 +134,10 @@ class States:
         for k, row in enumerate(rows):
             point, scores = start, iter(row)
             for link in self.links:
-                given = link in parents
-                take = (lambda n, z=scores: np.fromiter(z, float, n)) if given else self._normal
-                point = link.moved(point, take) or point
+                if link in parents:
+                    point = link.moved(point, partial(np.fromiter, scores, float)) or point
+                elif not self._alive(point):
+                    point = link.moved(point, self._normal) or point
             if self._alive(point):
                 yield State(point, in_tail=0 <= k - (FIRST - 1) < len(tails))
 
