@@ -57,7 +57,12 @@ class ImprovementPosterior(Posterior):
         self.log_expected_improvement = log_expected_improvement(gain.mean, gain.sd)
         self.expected_improvement = np.exp(self.log_expected_improvement)
         self.choice = int(self.log_expected_improvement.argmax())
+        self._process = process
         super().__init__({"gain": gain}, process.log_evidence)
+
+    @property
+    def evidence_rounding(self) -> float:
+        return self._process.evidence_rounding
 
 
 def log_expected_improvement(mean: Array, sd: Array) -> Array:

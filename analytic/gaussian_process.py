@@ -75,9 +75,12 @@ class ProcessPosterior(Posterior):
     @property
     def evidence_rounding(self) -> float:
         """How far rounding in a dense K, such as the sampled twin's, can move the log evidence."""
-        data = self._data
-        noisy = data.noise_var > 0
+        data, noisy = self._data, self._data.noise_var > 0
         ratios = self._kernel.diag(data.X[noisy]) / data.noise_var[noisy]
+        if not noisy.all() and len(noisy) <= 5_000:
+            # Without noise, what a reading adds is the variance that the others leave it.
+            root = factor_readings(self._kernel, data)
+            ratios = (root.scale[root.order[: root.rank]] / root.pivots) ** 2
         return ROUNDING * len(ratios) ** 0.5 * float(ratios.sum())
 
     def predict(self, X_new: ArrayLike, noise_sd: ArrayLike | None = None) -> Prediction[Gaussian]:

@@ -1,6 +1,6 @@
 """Whether the density check ever agrees with a wrong claim, or disagrees with a right one.
 
-    python benchmarks/mutation.py [--models 5040] [--first 0] [--family NAME]
+    python benchmarks/mutation.py [--models 5130] [--first 0] [--family NAME]
 
 docs/verdict.md has the table and the method. A model is made from its number alone, and each miss
 is printed with that number.
@@ -27,6 +27,8 @@ from twinbayes.checks.density.check import DensityJudge
 
 VERDICTS = ["agree", "inconclusive", "disagree"]
 KINDS = ["parameter moved", "term dropped", "support changed", "evidence shifted"]
+#: The first seven families are the quickest to check, and come up twice as often.
+ROUND = [*FAMILIES, *list(FAMILIES)[:7]]
 
 
 class Trial:
@@ -34,7 +36,7 @@ class Trial:
 
     def __init__(self, number):
         self.number, self.rng = number, np.random.default_rng(number)
-        self.family = list(FAMILIES)[number % len(FAMILIES)]
+        self.family = ROUND[number % len(ROUND)]
         self.single = self.rng.random() < 1 / 8
 
     def run(self):
@@ -133,7 +135,7 @@ def table(tally):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--models", type=int, default=5_040)
+    parser.add_argument("--models", type=int, default=5_130)
     parser.add_argument("--first", type=int, default=0, help="the number of the first model")
     parser.add_argument("--family", choices=FAMILIES)
     parser.add_argument("--jobs", type=int, default=os.cpu_count())

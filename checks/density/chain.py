@@ -22,7 +22,8 @@ from .joint import Joint
 from .linear_gaussian import NotLinearGaussian, Quadratic
 from .rounding import HARMLESS, SLACK, Evidence, Match
 from .slices import NO_READING, DoesNotApply, Slice, Target, slice_for
-from .states import Link, State, States
+from .states import State, States
+from .walk import Link
 
 #: A value of some variables, and what dividing by their law there adds to the log density.
 type _Value = tuple[Point, float]

@@ -26,7 +26,8 @@ from .findings import DensityCheck, rounded_up, worst
 from .joint import Joint
 from .rounding import LOST, Match, cancellation
 from .slices import Slice
-from .states import Link, States
+from .states import States
+from .walk import Link
 
 
 def check_density(model: pm.Model, claim: Any, log_evidence: float | None = None) -> Result:

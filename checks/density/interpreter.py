@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import cache, partial, reduce
 from operator import itemgetter
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 import pytensor
@@ -33,6 +33,8 @@ _REWRITES = (
 )
 _MULTIPLIERS = np.random.default_rng(0).integers(2**63, size=8, dtype=np.uint64) * 2 + 1
 
+type _Rounding = Literal["none", "own", "sum"]
+
 
 @contextmanager
 def interpreted() -> Iterator[None]:
@@ -41,24 +43,35 @@ def interpreted() -> Iterator[None]:
         yield
 
 
-def shake(value: Any, replica: int) -> Any:
-    """Each float, moved by a few units in its last place.
+def shake(value: Any, replica: int, terms: Sequence[Any] = ()) -> Any:
+    """Each float, moved by a few units in its last place. Short numbers and counts are exact.
 
     The move is a function of the float, as rounding is. So whatever two evaluations have in common
-    moves alike in both, and cancels from their difference. Short numbers are exact, and stay.
+    moves alike in both, and cancels from their difference. A sum can swallow a small term whole, so
+    its move is a function of its `terms`.
     """
     if not (replica and isinstance(value, np.ndarray | np.floating) and value.dtype.kind == "f"):
         return value
-    x, (last_half, moves) = np.asarray(value), _last_digits(value.dtype)
-    bits = x.view(f"u{x.itemsize}").astype(np.uint64, copy=False)
-    return np.where(bits & last_half, x + x * moves[(bits * _MULTIPLIERS[replica]) >> 61], x)
+    last_half, whole, moves = _last_digits(value.dtype)
+    key, exact = np.uint64(0), np.True_
+    for term in terms or [value]:
+        x = np.asarray(term, value.dtype)
+        bits = x.view(f"u{x.itemsize}")
+        key, exact = (
+            key + bits,
+            exact & ((bits & last_half == 0) | (np.fmod(np.rint(x), whole) == x)),
+        )
+    return np.where(
+        exact | np.isinf(value), value, value + value * moves[(key * _MULTIPLIERS[replica]) >> 61]
+    )
 
 
 @cache
-def _last_digits(dtype: np.dtype) -> tuple[int, Array]:
-    """A mask for the last half of a float's digits, and eight relative moves."""
+def _last_digits(dtype: np.dtype) -> tuple[int, float, Array]:
+    """A mask for the last half of a float's digits, the largest count, and eight relative moves."""
     precision = np.finfo(dtype)
-    return 2 ** (precision.nmant // 2) - 1, ((np.arange(8) - 3.5) * precision.eps / 2).astype(dtype)
+    moves = ((np.arange(8) - 3.5) * precision.eps / 2).astype(dtype)
+    return 2 ** (precision.nmant // 2) - 1, 2.0 ** (precision.nmant - 7), moves
 
 
 class Program:
@@ -104,29 +117,33 @@ class _Routine:
         last |= dict.fromkeys(outputs, len(calls))
         places, free = {value: k for k, value in enumerate(inputs)}, list[int]()
         self._steps, self._size = [], len(inputs)
-        for k, (function, reads, result, rounds) in enumerate(calls):
+        for k, (function, reads, result, rounding) in enumerate(calls):
             read = [places[value] for value in reads]
             free += {places[value] for value in reads if last[value] == k}
             places[result] = free.pop() if free else self._size
             self._size = max(self._size, places[result] + 1)
-            self._steps.append((function, read, places[result], rounds))
+            self._steps.append((function, read, places[result], rounding))
         self._outputs = [places[value] for value in outputs]
 
     def __call__(self, inputs: list[Any], replica: int) -> list[Any]:
         values = inputs + [None] * (self._size - len(inputs))
-        for function, read, place, rounds in self._steps:
-            result = function(*[values[k] for k in read])
-            values[place] = shake(result, replica) if replica and rounds else result
+        for function, read, place, rounding in self._steps:
+            result = function(*(arguments := [values[k] for k in read]))
+            if replica and rounding != "none":
+                result = shake(result, replica, arguments if rounding == "sum" else ())
+            values[place] = result
         return [values[k] for k in self._outputs]
 
 
-def _calls(node: Any) -> list[tuple[Callable[..., Any], list[Any], Any, bool]]:
-    """Each is a function, the values it reads, the one it gives, and whether that is rounded."""
-    rounds = not (node.op.view_map or isinstance(getattr(node.op, "scalar_op", None), ps.Switch))
+def _calls(node: Any) -> list[tuple[Callable[..., Any], list[Any], Any, _Rounding]]:
+    """Each is a function, the values it reads, the one it gives, and how that is rounded."""
+    scalar_op = node.op.scalar_op if isinstance(node.op, Elemwise) else None
+    rounding: _Rounding = "none" if node.op.view_map or isinstance(scalar_op, ps.Switch) else "own"
     if len(node.outputs) == 1 and (function := _numpy_function(node)):
-        return [(function, node.inputs, node.outputs[0], rounds)]
-    parts = [(itemgetter(k), [node], out, rounds) for k, out in enumerate(node.outputs)]
-    return [(_thunk(node), node.inputs, node, False), *parts]
+        rounding = "sum" if isinstance(scalar_op, ps.Add | ps.Sub) else rounding
+        return [(function, node.inputs, node.outputs[0], rounding)]
+    parts = [(itemgetter(k), [node], out, rounding) for k, out in enumerate(node.outputs)]
+    return [(_thunk(node), node.inputs, node, "none"), *parts]
 
 
 def _numpy_function(node: Any) -> Callable[..., Any] | None:

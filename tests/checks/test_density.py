@@ -68,7 +68,8 @@ def test_counts_of_a_million_rows(rng):
     with pm.Model() as model:
         pm.Poisson("y", pm.Gamma("lam", 3, 2), observed=counts)
     assert tb.check_density(model, {"lam": Gamma(3 + counts.sum(), rate=1_000_002)})
-    assert not tb.check_density(model, {"lam": Gamma(4 + counts.sum(), rate=1_000_002)})
+    wrong = {"lam": Gamma(4 + counts.sum(), rate=1_000_002)}
+    assert tb.check_density(model, wrong).verdict == "disagree"
 
 
 @pytest.mark.parametrize(("a", "b"), [(0.05, 0.07), (5.5, 0.5), (0.3, 4e5), (2e6, 3e6)])
@@ -137,7 +138,7 @@ def test_conditioning_on_a_sum_is_not_conditioning_on_its_terms():
         a = pm.Normal("a", 0, 1)
         pm.Deterministic("total", a + pm.Normal("b", 0, 1))
     claim = {"total": stats.norm(0, 2**0.5), "a": lambda total: stats.norm(total / 2, 0.5**0.5)}
-    assert tb.check_density(model, claim).verdict != "disagree"
+    assert "do not determine the parameters" in str(tb.check_density(model, claim))
 
 
 def test_wrong_log_evidence():

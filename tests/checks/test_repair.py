@@ -162,3 +162,31 @@ def test_only_the_wrong_block_is_blamed_and_repaired(wrong):
     assert result.verdict == "disagree"
     assert [name for name in result if result[name].verdict != "agree"] == list(wrong)
     assert tb.check_conditionals(model, right | result.repair).verdict == "agree"
+
+
+@pytest.mark.parametrize(
+    ("case", "claim", "words"),
+    [
+        ("gamma", {"lam": stats.gamma(32, scale=1 / 8.3)}, "The shape and rate are wrong."),
+        ("gamma", {"lam": stats.gamma(33.3, scale=9)}, "The shape and rate are wrong."),
+        ("gamma", {"lam": stats.gamma(33, 2)}, "loc shifts the claim"),
+        ("normal", {"mu": stats.norm(1.5, 2)}, "off by 0.35 sd. The sd is off by 41%."),
+        ("linear", {"w": mvn(MEAN + 0.1, COV)}, "sd."),
+    ],
+)
+def test_half_a_slip_is_not_named(case, claim, words):
+    (text,) = tb.check_density(MODELS[case]()[0], claim).explanation()
+    assert words in text
+    assert [slip for slip in [*SLIPS, "e-1"] if slip in text] == []
+
+
+def test_two_slips_that_are_the_whole_mistake_are_both_named():
+    text = str(tb.check_density(CASES["gamma"]()[0], {"lam": stats.gamma(32, scale=9)}))
+    assert "the shape is too small. Rate and scale are swapped." in text
+
+
+def test_a_rate_in_the_place_of_loc():
+    text = str(tb.check_density(CASES["gamma"]()[0], {"lam": stats.gamma(33, 9)}))
+    assert text.endswith(
+        "SciPy reads that argument as loc, which shifts the law. Write scale=1 / rate."
+    )
