@@ -13,7 +13,7 @@ import ctypes
 import threading
 import traceback
 import warnings
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, suppress
 from hashlib import sha256
 from typing import Any
 
@@ -34,10 +34,9 @@ from pytensor.link.numba.dispatch.basic import numba_funcify_and_cache_key
 from twinbayes.analytic._code_cache import Cache, sealed_cache
 from twinbayes.analytic.distributions import Array
 
-from .density.joint import interpreted
 from .guards import CannotSample, require_no_randomness
 from .hoisting import MODE, graph_and_data
-from .interpreter import Interpreter
+from .interpreter import Interpreter, interpreted
 
 #: Starting points tried in search of a finite density.
 _STARTS = 100
@@ -139,7 +138,7 @@ class Program:
         for seed in range(_STARTS):
             try:
                 at = self.start(seed)
-                found = [at, self.density.interpreter(at), self.values.interpreter(at)]
+                found = [at, self.density.interpret(at), self.values.interpret(at)]
             except Exception as error:
                 cause = f"{type(error).__name__}: {str(error).partition('\n')[0].strip()}"
                 continue
@@ -156,8 +155,8 @@ class Program:
         self.values.code.ctypes(self.size, len(values), *_pointers(at, values), table)
         return (
             bool(np.isfinite(density).all())
-            and self.density.interpreter.confirms(at, density, self.expected[0])
-            and self.values.interpreter.confirms(at, values, self.expected[1])
+            and self.density.confirms(at, density, self.expected[0])
+            and self.values.confirms(at, values, self.expected[1])
         )
 
 
@@ -194,7 +193,9 @@ class _Callback:
     """One of the model's functions. The addresses and shapes of its data are added to `table`."""
 
     def __init__(self, function: Any, template: str, signature: Any, table: list[int]) -> None:
-        self.interpreter = Interpreter(*graph_and_data(function, fused=False))
+        plain, self._plain_data = graph_and_data(function, fused=False)
+        self._interpreter = Interpreter(plain.inputs, plain.outputs, rewrite=False)
+        self._single = any(getattr(v, "dtype", None) == "float32" for v in plain.variables)
         self.graph, self.data = graph_and_data(function)
         reads = []
         for array in self.data:
@@ -206,6 +207,28 @@ class _Callback:
 
     def compile(self) -> None:
         self.code = _compile(self.graph, self.source, self.signature)
+
+    def interpret(self, position: Array, replica: int = 0) -> Array:
+        """The outputs without machine code, joined into one vector."""
+        with np.errstate(all="ignore"):
+            outputs = self._interpreter([position, *self._plain_data], replica)
+        return np.concatenate([np.ravel(each) for each in outputs], dtype=float)
+
+    def confirms(self, position: Array, found: Array, expected: Array) -> bool:
+        """Whether `found` is `expected`, the value at `position`, but for rounding.
+
+        A compiler reorders sums, which moves a result about as much as other rounding does. So the
+        allowance follows each entry's own cancellation.
+        """
+        allowed = np.zeros(len(expected))
+        for replica in range(1, 5):
+            if np.isclose(found, expected, 1e-4 if self._single else 1e-9, allowed, True).all():
+                return True
+            # A shaken covariance, say, may have no factor.
+            with suppress(ValueError), np.errstate(invalid="ignore"):
+                moved = np.abs(self.interpret(position, replica) - expected)
+                allowed = np.maximum(allowed, 100 * np.nan_to_num(moved, posinf=0))
+        return False
 
 
 def _pointers(*arrays: Array) -> list[Any]:

@@ -26,8 +26,14 @@ class CannotSample(ValueError):
     """The model is valid PyMC, and may have a density to check, but NUTS cannot run on it."""
 
 
+def is_random(graphs: list[Any]) -> bool:
+    """The shape of a random variable is not random."""
+    shapes = [v for v in ancestors(graphs) if v.owner and isinstance(v.owner.op, Shape | Shape_i)]
+    return any(isinstance(v.type, RandomType) for v in ancestors(graphs, blockers=shapes))
+
+
 def require_no_randomness(outputs: list[Any]) -> None:
-    if any(isinstance(value.type, RandomType) for value in ancestors(outputs)):
+    if is_random(outputs):
         raise CannotSample(
             "model draws random numbers in its density or its deterministics, as pm.Minibatch "
             "does, so it has no one posterior for NUTS to sample. Give it all the data."

@@ -1,57 +1,186 @@
-"""A graph's values without machine code, to hold the machine code to."""
+"""Evaluate a PyTensor graph in NumPy, as it stands or with its rounding done another way.
 
-from collections.abc import Sequence
+A few hundred evaluations never repay a compiler's seconds. And a graph that is run node by node
+can show its own rounding: move the last digits of every number in it, and see what the result
+does (Monte Carlo arithmetic).
+"""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from functools import cache, partial, reduce
+from operator import itemgetter
+from typing import Any, Literal
 
 import numpy as np
-from pytensor import config
+import pytensor
+import pytensor.scalar as ps
+from pytensor.compile.mode import optdb
+from pytensor.graph.basic import Constant
 from pytensor.graph.fg import FunctionGraph
-from pytensor.link.basic import PerformLinker
+from pytensor.tensor.basic import MakeVector
+from pytensor.tensor.elemwise import DimShuffle, Elemwise
+from pytensor.tensor.math import All, Sum
+from pytensor.tensor.type import TensorType
 
 from twinbayes.analytic.distributions import Array
 
+# Constants stay unfolded, as the rounding in them is the model's too.
+_REWRITES = (
+    pytensor.Mode("py", "fast_compile")
+    .including("stabilize", "local_check_parameter_to_ninf_switch")
+    .excluding("constant_folding", "topo_constant_folding")
+    .provided_optimizer
+)
+_MULTIPLIERS = np.random.default_rng(0).integers(2**63, size=8, dtype=np.uint64) * 2 + 1
+
+type _Rounding = Literal["none", "own", "sum"]
+
+
+@contextmanager
+def interpreted() -> Iterator[None]:
+    """Keep PyTensor from calling a C compiler, which it otherwise does to fold constants."""
+    with pytensor.config.change_flags(cxx=""):
+        yield
+
+
+def shake(value: Any, replica: int, terms: Sequence[Any] = ()) -> Any:
+    """Each float, moved by a few units in its last place. Short numbers and counts are exact.
+
+    The move is a function of the float, as rounding is. So whatever two evaluations have in common
+    moves alike in both, and cancels from their difference. A sum can swallow a small term whole, so
+    its move is a function of its `terms`.
+    """
+    if not (replica and isinstance(value, np.ndarray | np.floating) and value.dtype.kind == "f"):
+        return value
+    last_half, whole, moves = _last_digits(value.dtype)
+    key, exact = np.uint64(0), np.True_
+    for term in terms or [value]:
+        x = np.asarray(term, value.dtype)
+        bits = x.view(f"u{x.itemsize}")
+        key, exact = (
+            key + bits,
+            exact & ((bits & last_half == 0) | (np.fmod(np.rint(x), whole) == x)),
+        )
+    return np.where(
+        exact | np.isinf(value), value, value + value * moves[(key * _MULTIPLIERS[replica]) >> 61]
+    )
+
+
+@cache
+def _last_digits(dtype: np.dtype) -> tuple[int, float, Array]:
+    """A mask for the last half of a float's digits, the largest count, and eight relative moves."""
+    precision = np.finfo(dtype)
+    moves = ((np.arange(8) - 3.5) * precision.eps / 2).astype(dtype)
+    return 2 ** (precision.nmant // 2) - 1, 2.0 ** (precision.nmant - 7), moves
+
 
 class Interpreter:
-    """Gives the graph's outputs at a position, joined into one vector."""
+    """`outputs` as a function of `inputs`. What does not depend on them is computed once."""
 
-    def __init__(self, graph: FunctionGraph, data: list[np.ndarray]) -> None:
-        self.graph, self.data = graph, data
-
-    def __call__(self, position: Array) -> Array:
-        return self._evaluate([position, *self.data])
-
-    def confirms(self, position: Array, found: Array, expected: Array) -> bool:
-        """Whether `found` is `expected`, the value at `position`, but for rounding.
-
-        A compiler reorders sums, which moves a result about as much as a nudge to the last digits
-        of the inputs does. So the allowance follows each entry's own cancellation.
-        """
-        steps = (value for node in self.graph.apply_nodes for value in node.outputs)
-        single = any(getattr(value, "dtype", None) == "float32" for value in steps)
-        allowed = np.zeros(len(expected))
-        rng = np.random.default_rng(0)
-        for _ in range(4):
-            if np.isclose(found, expected, 1e-4 if single else 1e-9, allowed, True).all():
-                return True
-            try:
-                nudged = self._evaluate([_nudge(x, rng) for x in [position, *self.data]])
-            except Exception:  # a nudged covariance, say, may have no factor
-                continue
-            with np.errstate(invalid="ignore"):
-                moved = np.nan_to_num(np.abs(nudged - expected), posinf=0)
-            allowed = np.maximum(allowed, 100 * moved)
-        return False
-
-    def _evaluate(self, values: Sequence[np.ndarray]) -> Array:
+    def __init__(self, inputs: Sequence[Any], outputs: Sequence[Any], rewrite: bool = True) -> None:
+        graph = FunctionGraph(outputs=outputs, clone=True, copy_inputs=False)
+        varying, once, each = set(inputs), list[Any](), list[Any]()
         # Operations with a graph inside them compile it in the default mode.
-        with config.change_flags(cxx="", mode="FAST_COMPILE"), np.errstate(all="ignore"):
-            run, inputs, outputs = PerformLinker().accept(self.graph).make_thunk()
-            for slot, value in zip(inputs, values, strict=True):
-                slot.storage[0] = value
-            run()
-        return np.concatenate([np.ravel(slot.storage[0]) for slot in outputs], dtype=float)
+        with interpreted(), pytensor.config.change_flags(mode="FAST_COMPILE"):
+            if rewrite:
+                optdb.query(_REWRITES).rewrite(graph)
+            for node in graph.toposort():
+                if varying.isdisjoint(node.inputs):
+                    once.append(node)
+                else:
+                    each.append(node)
+                    varying.update(node.outputs)
+            known = {value for node in each for value in node.inputs} | set(graph.outputs)
+            constants = [value for value in known if value not in varying]
+            leaves = [v for v in graph.variables if v.owner is None and v not in varying]
+            self._once = _Routine(leaves, once, constants)
+            self._each = _Routine([*inputs, *constants], each, graph.outputs)
+        self._leaves = [v.data if isinstance(v, Constant) else v.get_value() for v in leaves]
+        self._constants: dict[int, list[Any]] = {}
+
+    def __call__(self, arguments: list[Array], replica: int = 0) -> list[Array]:
+        """Replica 0 is the graph as it stands. The others are shaken, each in its own way."""
+        if replica not in self._constants:
+            if sum(getattr(leaf, "nbytes", 0) for leaf in self._leaves) > 1e7:
+                self._constants = {k: kept for k, kept in self._constants.items() if k == 0}
+            leaves = [shake(leaf, replica) for leaf in self._leaves]
+            self._constants[replica] = self._once(leaves, replica)
+        if replica:
+            arguments = [shake(argument, replica) for argument in arguments]
+        return list(map(np.asarray, self._each(arguments + self._constants[replica], replica)))
 
 
-def _nudge(x: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    if x.dtype.kind != "f":
-        return x
-    return np.asarray(x * (1 + 4 * np.finfo(x.dtype).eps * rng.normal(size=x.shape)), x.dtype)
+class _Routine:
+    """Nodes in order, on a list of values. A value's place is reused once nothing needs it."""
+
+    def __init__(self, inputs: list[Any], nodes: list[Any], outputs: list[Any]) -> None:
+        calls = [call for node in nodes for call in _calls(node)]
+        last = {value: k for k, (_, reads, _, _) in enumerate(calls) for value in reads}
+        last |= dict.fromkeys(outputs, len(calls))
+        places, free = {value: k for k, value in enumerate(inputs)}, list[int]()
+        self._steps, self._size = [], len(inputs)
+        for k, (function, reads, result, rounding) in enumerate(calls):
+            read = [places[value] for value in reads]
+            free += {places[value] for value in reads if last[value] == k}
+            places[result] = free.pop() if free else self._size
+            self._size = max(self._size, places[result] + 1)
+            self._steps.append((function, read, places[result], rounding))
+        self._outputs = [places[value] for value in outputs]
+
+    def __call__(self, inputs: list[Any], replica: int) -> list[Any]:
+        values = inputs + [None] * (self._size - len(inputs))
+        for function, read, place, rounding in self._steps:
+            result = function(*(arguments := [values[k] for k in read]))
+            if replica and rounding != "none":
+                result = shake(result, replica, arguments if rounding == "sum" else ())
+            values[place] = result
+        return [values[k] for k in self._outputs]
+
+
+def _calls(node: Any) -> list[tuple[Callable[..., Any], list[Any], Any, _Rounding]]:
+    """Each is a function, the values it reads, the one it gives, and how that is rounded."""
+    scalar_op = node.op.scalar_op if isinstance(node.op, Elemwise) else None
+    rounding: _Rounding = "none" if node.op.view_map or isinstance(scalar_op, ps.Switch) else "own"
+    if len(node.outputs) == 1 and (function := _numpy_function(node)):
+        rounding = "sum" if isinstance(scalar_op, ps.Add | ps.Sub) else rounding
+        return [(function, node.inputs, node.outputs[0], rounding)]
+    parts = [(itemgetter(k), [node], out, rounding) for k, out in enumerate(node.outputs)]
+    return [(_thunk(node), node.inputs, node, "none"), *parts]
+
+
+def _numpy_function(node: Any) -> Callable[..., Any] | None:
+    """For the commonest nodes, on which PyTensor's own wrapper costs five times the work."""
+    op = node.op
+    if isinstance(op, DimShuffle) and op.is_expand_dims:
+        return itemgetter(tuple(None if axis == "x" else slice(None) for axis in op.new_order))
+    if isinstance(op, MakeVector):
+        return lambda *x: np.array(x, op.dtype)
+    if isinstance(op, Sum | All):
+        axis, dtype = op.axis, node.outputs[0].dtype
+        return partial(
+            (np.add if isinstance(op, Sum) else np.logical_and).reduce, axis=axis, dtype=dtype
+        )
+    if not isinstance(op, Elemwise):
+        return None
+    op.prepare_node(node, None, None, "py")
+    if op.nfunc is None or hasattr(node.tag, "sig"):
+        return None
+    if len(node.inputs) == op.nfunc_spec[1]:
+        return op.nfunc
+    return (lambda *x: reduce(op.nfunc, x)) if isinstance(op.scalar_op, ps.Add | ps.Mul) else None
+
+
+def _thunk(node: Any) -> Callable[..., list[Any]]:
+    cells: dict[Any, list[Any]] = {value: [None] for value in [*node.inputs, *node.outputs]}
+    thunk = node.op.make_thunk(node, cells, {value: [True] for value in cells}, [], impl="py")
+
+    def compute(*values: Any) -> list[Any]:
+        for symbol, value in zip(node.inputs, values, strict=True):
+            cells[symbol][0] = np.asarray(value) if isinstance(symbol.type, TensorType) else value
+        thunk()
+        results = [cells[symbol][0] for symbol in node.outputs]
+        for cell in cells.values():
+            cell[0] = None
+        return results
+
+    return compute

@@ -10,7 +10,7 @@ from typing import Any, Literal
 import pymc as pm
 import xarray as xr
 
-from .density.check import DensityJudge
+from .density.check import DensityJudge, and_marginals
 from .draws import DrawsCheck, require_tolerance
 from .experiment import Experiment
 from .guards import CannotSample
@@ -80,6 +80,8 @@ def verify(
         check = last.check if last else DrawsCheck("inconclusive", tolerance)
         stopped = f"sampling stopped at the timeout of {timeout:g} s"
         check = replace(check, verdict="inconclusive", problems=[stopped, *check.problems])
+    if check.verdict != "agree":  # then these draws have not vouched for the marginals
+        density = and_marginals(density, claim, parsed)
     if check.verdict == "disagree" and density.verdict == "inconclusive" and trace is not None:
         density = judge.in_view_of(density, trace)
     seconds = result.seconds | nuts.seconds

@@ -138,7 +138,9 @@ class Normal(Elementwise):
 
     def log_densities(self, x: ArrayLike) -> Array:
         with np.errstate(all="ignore"):
-            return -0.5 * (((x - self.mean) / self._sd) ** 2 + LOG_2PI) - np.log(self._sd)
+            return -0.5 * (((np.asarray(x) - self.mean) / self._sd) ** 2 + LOG_2PI) - np.log(
+                self._sd
+            )
 
     def to_scores(self, x: Array) -> Array:
         return self._flat((x - self._mean) / self._sd)

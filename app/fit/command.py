@@ -2,8 +2,7 @@
 
 import sys
 from argparse import Namespace
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from importlib import import_module
 from typing import Any
 
@@ -36,19 +35,19 @@ def _run(
     new = Table(new_file, options, main=False) if new_file else None
     table = Table(options.file, options)
     notes = table.notes
-    with _adding_to_refusals(notes):  # what was left out is often the cause
+    try:
         answer = fit(table, options)
+    except np.linalg.LinAlgError:  # our failure, not the input's
+        raise
+    except ValueError as error:  # what was left out is often the cause
+        raise ValueError("\n  ".join([str(error), *notes])) from None
     if new:
         answer.files["predictions"] = new_rows.predictions(answer, new)
         notes = notes + [f"In {new.path.name}: {note}" for note in new.notes]
 
     result = None
     if not options.exact_only:
-        from ..checks.verify import verify
-
-        with _adding_to_refusals(["With --exact-only, the sampled twin is not needed."]):
-            twins = answer.twins()
-        result = verify(*twins, progress=_say, **sampling)
+        result = _verified(answer, sampling)
         _add_sampled(answer, result.trace)
     record = _record(answer, options, table.dropped, notes, result)
     texts: dict[str, Any] = {f"{name}.csv": frame for name, frame in answer.files.items()}
@@ -68,14 +67,19 @@ def _run(
     return None if result is None else result.verdict
 
 
-@contextmanager
-def _adding_to_refusals(lines: list[str]) -> Iterator[None]:
+def _verified(answer: Answer, sampling: dict[str, Any]) -> Any:
+    """Where the sampled twin cannot be built, the answer stands, and is marked as unconfirmed."""
+    from ..checks.claims import Claim
+    from ..checks.draws import DrawsCheck
+    from ..checks.result import Result
+    from ..checks.verify import verify
+
     try:
-        yield
-    except np.linalg.LinAlgError:  # our failure, not the input's
-        raise
-    except ValueError as error:
-        raise ValueError("\n  ".join([str(error), *lines])) from None
+        twins = answer.twins()
+    except ValueError as refusal:
+        reason = f"the sampled twin cannot be built, as {str(refusal).rstrip('.')}"
+        return Result(Claim({}, {}, None), DrawsCheck("inconclusive", np.nan, problems=[reason]))
+    return verify(*twins, progress=_say, **sampling)
 
 
 def _say(text: str) -> None:

@@ -116,6 +116,7 @@ class Checker:
     ) -> Block:
         """Wrong anywhere is wrong. Rounding may hide a far tail, but no typical state."""
         blocks: list[Block] = []
+        match: Match | None
         first, count = None, 0
         for point, in_tail in states:
             try:

@@ -4,7 +4,7 @@ The last variable's law must be proportional to the model's density. Dividing by
 sums the variable out exactly, which leaves a density for the variables before it.
 """
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
@@ -41,7 +41,7 @@ class Chain:
         self.allowance = 0.0
         self.evidence: Evidence | None = None
         self.found_no_density = False
-        self._doubt = Evidence()
+        self._so_far = Evidence()
         #: The free variables that were summed out by dividing by their claimed law.
         self._divided: set[str] = set()
         #: The variables that were shown to depend on earlier ones through their parents alone.
@@ -106,9 +106,6 @@ class Chain:
         tied = joint.tied_to(set(self._own(entry)), held=joint.sources(entry.parents))
         return tied - later
 
-    def _states_for(self, entry: Entry) -> Iterable[State]:
-        return self.states if entry.parents else islice(self.states, 1)
-
     def _check(self, entry: Entry) -> Block:
         if not entry.parents and entry.law({}).is_gaussian and not self._half_summed(entry):
             with suppress(DoesNotApply):
@@ -121,7 +118,7 @@ class Chain:
         try:
             part = self._slice(entry, law)
             self._require_separate(entry, part)
-            states = self._states_for(entry)
+            states = self.states if entry.parents else islice(self.states, 1)
             block = self.checker.by_ratio(entry, part, self.target, states, self.allowance)
         except DoesNotApply as reason:
             if law.is_gaussian:
@@ -145,11 +142,11 @@ class Chain:
         return bool(component & self._divided) and component != set(self.joint.symbols)
 
     def _account_for(self, found: Evidence) -> None:
-        self._doubt = Evidence(
-            found.value, self._doubt.noise + found.noise, self._doubt.slack + found.slack
+        self._so_far = Evidence(
+            found.value, self._so_far.noise + found.noise, self._so_far.slack + found.slack
         )
         if not self.remaining:
-            self.evidence = self._doubt
+            self.evidence = self._so_far
 
     def _by_gradient(self, entry: Entry) -> Block:
         states = self.states if entry.parents else [State(self.joint.origin)]
@@ -168,15 +165,11 @@ class Chain:
             self.evidence = evidence
         elif self.remaining.issuperset(chart.own):
             peak, log_jacobian = chart.point_and_log_jacobian(solution.held, solution.mean)
-            peak, volume = (
-                {name: peak[name] for name in chart.own},
-                solution.log_volume + log_jacobian,
-            )
-            self.target = lambda point: target(point | peak) + volume
+            peak = {name: peak[name] for name in chart.own}
+            self.target = lambda point: target(point | peak) + solution.log_volume + log_jacobian
             self.remaining -= set(chart.own)
-            self._account_for(
-                replace(evidence, value=self.target(self.states.start or solution.held))
-            )
+            value = self.target(self.states.start or solution.held)
+            self._account_for(replace(evidence, value=value))
 
     def _note_dependence(self, entry: Entry, solution: Quadratic) -> None:
         def directions(name: str) -> np.ndarray:
@@ -186,13 +179,13 @@ class Chain:
         own, names = directions(entry.name), list(self.claim.chain)
         if len(own) >= solution.chart.size == np.linalg.matrix_rank(own, tol=1e-9):
             self._determined.update(solution.chart.own)
-        if not entry.members:
-            earlier = [
-                name for name in names[: names.index(entry.name)] if name not in entry.parents
-            ]
-            earlier = [n for n in earlier if self.joint.sources([n]) & set(solution.chart.own)]
-            if all(np.abs(own @ directions(name).T).max(initial=0) < 1e-9 for name in earlier):
-                self._chained.add(entry.name)
+        if entry.members:
+            return
+        for name in set(names[: names.index(entry.name)]) - set(entry.parents):
+            related = self.joint.sources([name]) & set(solution.chart.own)
+            if related and np.abs(own @ directions(name).T).max(initial=0) > 1e-9:
+                return
+        self._chained.add(entry.name)
 
     def _require_plain_parents(self, entry: Entry, point: Point) -> None:
         """Fixing a sum is not the same as fixing its terms."""
@@ -219,7 +212,6 @@ class Chain:
             """Near PyMC's start first, which costs nothing. Then in the posterior's own units."""
             yield [joint.jiggled(start, others, self.rng, size) for size in (0.5, 1, 2, 4)]
             yield [state.point for state in islice(self.states, 9)]
-            yield [joint.jiggled(start, others, self.rng, size) for size in (1e3, 1e8, 1e14)]
 
         law = self.checker.law(entry, start)
         xs = law.from_scores(1.5 * self.rng.normal(size=(5, law.n_scores)))

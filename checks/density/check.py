@@ -38,7 +38,7 @@ def check_density(model: pm.Model, claim: Any, log_evidence: float | None = None
     """
     start, judged = time.perf_counter(), DensityJudge(model)
     parsed = judged.read(claim)
-    check = _and_marginals(judged.claim(parsed, log_evidence), claim, parsed)
+    check = and_marginals(judged.claim(parsed, log_evidence), claim, parsed)
     return Result(parsed, density=check, seconds={"density": time.perf_counter() - start})
 
 
@@ -78,7 +78,7 @@ class DensityJudge:
         if chain.found_no_density:
             return replace(check, no_density=True)
         measured = chain.evidence
-        check = replace(check, log_evidence=measured and float(measured.value))
+        check = replace(check, log_evidence=float(measured.value) if measured else None)
         if log_evidence is not None:
             return check.and_evidence(log_evidence, measured, normalised=True)
         if claim.log_evidence is None:
@@ -186,13 +186,13 @@ def _gather(blocks: list[Block], claim: Claim, scope: Scope) -> DensityCheck:
     )
 
 
-def _and_marginals(check: DensityCheck, posterior: Any, claim: Claim) -> DensityCheck:
+def and_marginals(check: DensityCheck, posterior: Any, claim: Claim) -> DensityCheck:
     """A marginal that stands beside its conditional is a second claim. Exact draws can test it."""
     if check.verdict != "agree" or not claim.doubled:
         return check
     laws = {name: claim.marginals[name] for name in claim.doubled}
     count = 5_000 if sum(law.size for law in laws.values()) <= 50 else 1_000
-    marginals = read_claim(laws, laws, "the claim", example=laws.__getitem__)
+    marginals = read_claim(laws, laws, "the claim", example=lambda name: laws[name].mean)
     with one_blas_thread():
         draws, _ = judge(posterior.to_datatree(count, seed=0), marginals, 0.25, 1e-6)
     subject = f"The marginal law of {listed(laws)}, given beside the conditional,"

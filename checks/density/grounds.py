@@ -1,18 +1,16 @@
 """What can be wrong with a model's own density, so that no claim may be blamed for missing it."""
 
 from collections.abc import Iterable, Iterator
-from typing import Any
 
 import numpy as np
 import pytensor.scalar as ps
 import pytensor.tensor as pt
 from pymc.distributions.distribution import support_point
-from pytensor.graph.traversal import ancestors, applys_between
+from pytensor.graph.traversal import applys_between
 from pytensor.tensor.elemwise import DimShuffle
-from pytensor.tensor.random.type import RandomType
-from pytensor.tensor.shape import Shape, Shape_i
 
 from ..claims import Point
+from ..guards import is_random
 from .joint import Joint, plain
 from .rounding import HARMLESS
 
@@ -35,12 +33,6 @@ def why_no_density(joint: Joint, names: Iterable[str]) -> str | None:
                 "NUTS can describe"
             )
     return None
-
-
-def is_random(graphs: list[Any]) -> bool:
-    """The shape of a random variable is not random."""
-    shapes = [v for v in ancestors(graphs) if v.owner and isinstance(v.owner.op, Shape | Shape_i)]
-    return any(isinstance(v.type, RandomType) for v in ancestors(graphs, blockers=shapes))
 
 
 def _point_masses(joint: Joint, name: str) -> Iterator[float]:

@@ -18,7 +18,7 @@ from pytensor.graph.traversal import ancestors
 from twinbayes.analytic.distributions import Array
 
 from ..claims import Point
-from .interpreter import Program, interpreted
+from ..interpreter import Interpreter, interpreted
 
 
 class Joint:
@@ -64,14 +64,14 @@ class Joint:
 
     def compile(self, outputs: list[Any], extra: Sequence[Any] = ()) -> Callable[..., list[Array]]:
         """A function of a point, and then of the `extra` inputs. It gives NaN where it fails."""
-        program = Program([*self.symbols.values(), *extra], outputs)
+        interpreter = Interpreter([*self.symbols.values(), *extra], outputs)
         types = [(name, symbol.dtype) for name, symbol in self.symbols.items()]
 
         def call(point: Point, *more: Array) -> list[Array]:
             with np.errstate(all="ignore"):
                 values = [np.asarray(point[name], dtype) for name, dtype in types]
                 try:
-                    return program([*values, *more], self._replica)
+                    return interpreter([*values, *more], self._replica)
                 except (ArithmeticError, AssertionError, IndexError, ValueError) as error:
                     self.last_failure = error
                     return [np.array(np.nan)] * len(outputs)

@@ -9,6 +9,7 @@ import pymc as pm
 from twinbayes.analytic.distributions import Array, Gaussian, JointLaw, Posterior
 
 from ..claims import Point
+from ..guards import is_random
 from ..pymc_model import variable_names
 from . import grounds
 from .joint import Chart, Joint
@@ -82,7 +83,8 @@ class Quadratic:
 
         def roughness(reach: float) -> Array:
             zs = reach * np.random.default_rng(4).normal(size=(len(REPLICAS), size))
-            return np.max([abs(at(z, k) - at(z)) for k, z in zip(REPLICAS, zs, strict=True)], 0)
+            moves = [np.abs(at(z, k) - at(z)) for k, z in zip(REPLICAS, zs, strict=True)]
+            return np.array(moves, float).max(axis=0)
 
         centre, near, far = at(np.zeros(size)), roughness(1), roughness(STEP)
         slopes = np.array([at(STEP * z) - centre for z in np.eye(size)]).T / STEP
@@ -212,7 +214,7 @@ def exact_posterior(model: pm.Model) -> Posterior:
         raise ValueError(f"model has no posterior that can be computed: {LOST}")
     for name in names[len(affines) :]:
         try:
-            if not grounds.is_random([joint.graph(name)]):
+            if not is_random([joint.graph(name)]):
                 affines[name] = solution.affine(name)
         except NotLinearGaussian:
             continue

@@ -51,7 +51,7 @@ class Layout:
         allowance = np.where(steps != 0, self.allowances, 0).max(axis=1)
         return Probes(self._finite(x), np.sum(steps**2, axis=1), abs(steps).max(axis=1), allowance)
 
-    def _elsewhere(self, x: Array, allowance: Array, reach: float = np.nan) -> Probes:
+    def _elsewhere(self, x: Array, allowance: Array | float, reach: float = np.nan) -> Probes:
         squares, reaches = np.full(len(x), np.nan), np.full(len(x), reach)
         return Probes(self._finite(x), squares, reaches, np.broadcast_to(allowance, len(x)))
 
@@ -89,7 +89,9 @@ class Layout:
             found += self._elsewhere(self.base + 2.0**k * (near.x - self.base), near.allowance)
         return found + self._elsewhere(-draws.x[:2], self.allowances.max())
 
-    def beyond_edges(self, rules_out: Callable[[Array], Array], eps: float) -> Iterator[Probes]:
+    def beyond_edges(
+        self, rules_out: Callable[[Array], np.ndarray], eps: float
+    ) -> Iterator[Probes]:
         """Just outside the support, an entry at a time. `rules_out` spares those that it can.
 
         `eps` is the precision of the model's variable.
@@ -113,7 +115,7 @@ class Layout:
                 x = np.where(moved, outside, self.base)
                 yield self._elsewhere(x, self.allowances[some], reach=np.inf)
 
-    def towards_walls(self, ruled_out: Callable[[Array], Array]) -> Iterator[Probes]:
+    def towards_walls(self, ruled_out: Callable[[Array], np.ndarray]) -> Iterator[Probes]:
         """The likeliest values that a constraint on several entries, such as a < b, rules out.
 
         Among many dimensions no fixed probe faces such a wall. If one stands at a distance t along

@@ -67,7 +67,7 @@ class States:
 
     def _faults(self, point: Point) -> int:
         terms = self.joint.pointwise(point).values()
-        return sum(np.count_nonzero(~np.isfinite(term)) for term in terms)
+        return sum(int(np.count_nonzero(~np.isfinite(term))) for term in terms)
 
     def _search(self, point: Point) -> Point | None:
         """Move one coordinate at a time, and keep each move that breaks no more terms."""

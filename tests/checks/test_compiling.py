@@ -171,4 +171,4 @@ def test_a_small_change_in_one_entry_is_noticed(rng):
     program = Program(regression(rng, 20), [])
     at, expected = program.position, program.expected[0]
     for changed in expected * (1 + 1e-7 * np.eye(len(expected))):
-        assert not program.density.interpreter.confirms(at, changed, expected)
+        assert not program.density.confirms(at, changed, expected)
