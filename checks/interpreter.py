@@ -20,7 +20,6 @@ from pytensor.graph.fg import FunctionGraph
 from pytensor.tensor.basic import MakeVector
 from pytensor.tensor.elemwise import DimShuffle, Elemwise
 from pytensor.tensor.math import All, Sum
-from pytensor.tensor.type import TensorType
 
 from twinbayes.analytic.distributions import Array
 
@@ -56,14 +55,11 @@ def shake(value: Any, replica: int, terms: Sequence[Any] = ()) -> Any:
     key, exact = np.uint64(0), np.True_
     for term in terms or [value]:
         x = np.asarray(term, value.dtype)
-        bits = x.view(f"u{x.itemsize}")
-        key, exact = (
-            key + bits,
-            exact & ((bits & last_half == 0) | (np.fmod(np.rint(x), whole) == x)),
-        )
-    return np.where(
-        exact | np.isinf(value), value, value + value * moves[(key * _MULTIPLIERS[replica]) >> 61]
-    )
+        key = key + (bits := x.view(f"u{x.itemsize}"))
+        if exact.any():
+            exact = exact & ((bits & last_half == 0) | ((np.rint(x) == x) & (np.abs(x) < whole)))
+    moved = value * moves[(key * _MULTIPLIERS[replica]) >> 61] + value
+    return np.where(exact | np.isinf(value), value, moved)
 
 
 @cache
@@ -176,7 +172,7 @@ def _thunk(node: Any) -> Callable[..., list[Any]]:
 
     def compute(*values: Any) -> list[Any]:
         for symbol, value in zip(node.inputs, values, strict=True):
-            cells[symbol][0] = np.asarray(value) if isinstance(symbol.type, TensorType) else value
+            cells[symbol][0] = np.asarray(value) if isinstance(value, np.generic) else value
         thunk()
         results = [cells[symbol][0] for symbol in node.outputs]
         for cell in cells.values():

@@ -19,18 +19,22 @@ from twinbayes.analytic.distributions import (
 )
 
 from ..claims import Point
-from . import linear_gaussian, ratio
+from . import linear_gaussian
 from .joint import Joint
 from .linear_gaussian import NotLinearGaussian
+from .ratio import Ratio
 from .slices import Section, Target
 
 
-def without_prior(section: Section, claim: Distribution) -> Iterator[str]:
-    """Whether the claim is right for a model that lacks some part of this one."""
+def without_prior(section: Section, claim: Distribution, noise: float) -> Iterator[str]:
+    """Whether the claim is right for a model that lacks some part of this one.
+
+    `noise` is the rounding in the section, in nats.
+    """
     joint, name, target = section.part.joint, section.part.name, section.target
 
     def passes(other: Target) -> bool:
-        return ratio.compare(replace(section, target=other), claim).verdict == "agree"
+        return Ratio(replace(section, target=other), claim).looks_right(noise)
 
     if name not in joint.symbols or passes(target):  # then these coarser tests prove nothing
         return

@@ -1,7 +1,7 @@
 """Say what is wrong with a claimed law, and find the right one."""
 
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
@@ -12,9 +12,10 @@ import numpy as np
 from twinbayes.analytic.distributions import Distribution, Gaussian, Normal
 
 from ..claims import Point
-from . import diagnosis, gaussian_match, grounds, ratio, repair, slips
+from . import diagnosis, gaussian_match, grounds, repair, slips
 from .blocks import Block, Checker
 from .linear_gaussian import NotLinearGaussian
+from .ratio import Ratio
 from .rounding import Match
 from .slices import DoesNotApply, Section, Slice
 
@@ -74,7 +75,14 @@ class _Mistake:
         def right(point: Point) -> Distribution | None:
             return repair.refined(replace(section, point=point), repair.family_of(truth), truth, 2)
 
-        notes = self._notes(claim, truth, lambda law: ratio.compare(section, law), section)
+        noise = Ratio(section, truth).noise()
+
+        def passes(law: Distribution) -> bool:
+            with suppress(DoesNotApply):
+                return Ratio(section, law).looks_right(noise)
+            return False
+
+        notes = self._notes(claim, truth, passes, diagnosis.without_prior(section, claim, noise))
         return self._told(claim, truth, notes, right)
 
     def _by_gradient(self, claim: Distribution) -> Block | None:
@@ -85,32 +93,21 @@ class _Mistake:
         def right(point: Point) -> Gaussian:
             return self.checker.solve(self.entry, point).affine(name).law
 
-        section, truth = None, right(self.point)
-        if solution.chart.own == (name,) and claim.n_scores == solution.chart.size:
+        def passes(law: Distribution) -> bool:
+            return gaussian_match.compare(solution, law, name).verdict == "agree"
+
+        truth, about_prior = right(self.point), list[str]()
+        if solution.chart.own == (name,) and claim.n_scores == truth.n_scores == truth.size:
             section = Section(Slice(self.joint, name), self.joint.log_density, self.point)
-        notes = self._notes(
-            claim, truth, lambda law: gaussian_match.compare(solution, law, name), section
-        )
-        return self._told(claim, truth, notes, right)
+            about_prior += diagnosis.without_prior(section, claim, Ratio(section, truth).noise())
+        return self._told(claim, truth, self._notes(claim, truth, passes, about_prior), right)
 
     def _notes(
-        self,
-        claim: Distribution,
-        truth: Distribution,
-        compare: Callable[[Distribution], Match],
-        section: Section | None,
+        self, claim: Distribution, truth: Distribution, passes: slips.Passes, found: Iterable[str]
     ) -> list[str]:
-        """Slips whose undoing gives the right law, or else a list of what is wrong."""
-
-        def passes(law: Distribution) -> bool:
-            with suppress(DoesNotApply):
-                return compare(law).verdict == "agree"
-            return False
-
+        """Slips whose undoing gives the right law, with those `found`; or else what is wrong."""
         wrong = slips.wrong_parameters(claim, truth, passes)
-        named = slips.named(claim, truth, wrong, passes)
-        if section is not None:
-            named += diagnosis.without_prior(section, claim)
+        named = [*slips.named(claim, truth, wrong, passes), *found]
         if not named and claim.is_gaussian and truth.is_gaussian:
             own = self.joint.ordered(self.checker.component(self.entry))
             named += diagnosis.jitter(self.joint, own, self.point, self.entry.name, claim, truth)

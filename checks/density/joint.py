@@ -12,7 +12,7 @@ import pytensor
 import pytensor.tensor as pt
 from pymc.logprob.basic import transformed_conditional_logp
 from pymc.logprob.utils import replace_rvs_by_values
-from pytensor.graph.replace import graph_replace
+from pytensor.graph.replace import graph_replace, vectorize_graph
 from pytensor.graph.traversal import ancestors
 
 from twinbayes.analytic.distributions import Array
@@ -250,10 +250,11 @@ class Chart:
         return self._compile([density, pt.grad(density, self.u, disconnected_inputs="ignore")])
 
     def _pullback(self, name: str) -> Callable[..., list[Array]]:
-        """(point, u, weights) → the gradient in u of weights · variable."""
-        weights = pt.dvector("weights")
-        total = self._in_u([self.joint.graph(name)])[0].ravel() @ weights
-        return self._compile([pt.grad(total, self.u, disconnected_inputs="ignore")], weights)
+        """(point, u, rows) → the gradient in u of row · variable, for each of the rows."""
+        row, rows = pt.dvector("row"), pt.dmatrix("rows")
+        total = self._in_u([self.joint.graph(name)])[0].ravel() @ row
+        gradient = pt.grad(total, self.u, disconnected_inputs="ignore")
+        return self._compile([vectorize_graph(gradient, {row: rows})], rows)
 
 
 def plain(variable: Any) -> Any:

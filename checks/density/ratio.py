@@ -75,6 +75,9 @@ class Ratio:
             return False
         return not any(self._gaps(probes).suspect.any() for probes in self._beyond_edges())
 
+    def noise(self) -> float:
+        return self._noise(self._gaps(self.layout.central(pairs=2)))
+
     def match(self) -> Match:
         central = self._gaps(self.layout.central(pairs=7))
         if np.isneginf(self.base.residual[0]):
@@ -208,7 +211,3 @@ def _remark(gaps: _Gaps, k: int) -> str:
     if np.isinf(gaps.excess[k]):
         return _MASS_MISSING if gaps.excess[k] > 0 else _MASS_OUTSIDE
     return _TAILS if np.isnan(gaps.probes.reach[k]) and gaps.excess[k] > 0 else ""
-
-
-def compare(section: Section, law: Distribution, extra: float = 0.0) -> Match:
-    return Ratio(section, law, extra).match()

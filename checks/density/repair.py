@@ -22,7 +22,7 @@ from twinbayes.analytic.distributions import (
     Wishart,
 )
 
-from . import ratio
+from .ratio import Ratio
 from .slices import DoesNotApply, Section
 
 #: The regression takes about three probes for each statistic.
@@ -146,7 +146,7 @@ def repair(
         for start in [claim, *starts] if can_fit(family, claim) else []:
             try:
                 law = refined(section, family, start, 3)
-                if law and ratio.compare(section, law).verdict == "agree":
+                if law and Ratio(section, law).match().verdict == "agree":
                     return law
             except DoesNotApply:
                 continue

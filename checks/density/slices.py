@@ -26,6 +26,10 @@ type Target = Callable[[Point], float]
 #: A target's value where it has nothing to say. NaN is kept for a failure of the model's own.
 NO_READING = np.inf
 
+#: A deterministic's Jacobian is dense. This is enough for the largest covariance that draws can test.
+MAX_MAPPED = 1_300
+_ROWS_AT_ONCE = 64
+
 
 class DoesNotApply(Exception):
     """The densities cannot settle this claim. The text says why."""
@@ -43,6 +47,10 @@ class Slice:
     def move(self, point: Point, law: Distribution, x: Array) -> tuple[Point, float]:
         """A point where the variable is x, and what turns a density there into one in x."""
         return point | {self.name: x.reshape(self.shape)}, 0.0
+
+    def drawn(self, point: Point, law: Distribution, scores: Array) -> Point:
+        """A point where the variable has these scores, or nearly."""
+        return self.move(point, law, law.from_scores(scores))[0]
 
     def evaluate(
         self, target: Target, point: Point, law: Distribution, xs: Array
@@ -106,8 +114,14 @@ class MappedSlice(Slice):
         return np.ravel(self.chart.output(self.name)(point, u)[0])
 
     def _jacobian(self, point: Point, u: Array, law: Distribution) -> Array:
-        pullback, rows = self.chart.pullback(self.name), np.eye(law.size)[_coordinates(law)]
-        return np.array([np.broadcast_to(pullback(point, u, row)[0], u.shape) for row in rows])
+        pullback, rows = (
+            self.chart.pullback(self.name),
+            _coordinates(law)[:, None] == np.arange(law.size),
+        )
+        parts = np.split(rows * 1.0, range(_ROWS_AT_ONCE, len(rows), _ROWS_AT_ONCE))
+        return np.vstack(
+            [np.broadcast_to(pullback(point, u, w)[0], (len(w), len(u))) for w in parts]
+        )
 
     def rules_out(self, point: Point, x: Array) -> np.ndarray:
         return np.isnan(x)
@@ -146,6 +160,13 @@ class MappedSlice(Slice):
         self._last = self._invert(point, law, x)
         return self._at(point, law, self._last)[:2]
 
+    def drawn(self, point: Point, law: Distribution, scores: Array) -> Point:
+        if _coordinates(law).size == law.size:
+            return super().drawn(point, law, scores)
+        centre = self._centre(self.joint.origin, law)  # inverting a matrix function takes long
+        move = (scores @ centre.by_score)[_coordinates(law)]
+        return self.chart.point(point, centre.u + np.linalg.solve(centre.jacobian, move))
+
     def require_range(self, point: Point, law: Distribution) -> None:
         """Probes stay within the function's range, so they miss any mass that lies beyond it."""
         d = law.n_scores
@@ -177,15 +198,22 @@ class MappedSlice(Slice):
         # A skewed law is nearer to linear in its scores. Far out, a matrix that the model inverts
         # is singular, and its inverse is garbage, so only other laws are followed there.
         near = (np.abs(scores) < 7).all(axis=-1, keepdims=True)
-        far = (xs.reshape(len(xs), -1) - centre.x) * (keep.size == law.size)
+        far = xs.reshape(len(xs), -1) - centre.x
         moves, jacobian = np.where(near, scores @ centre.by_score, far), centre.jacobian
         steps = np.linalg.solve(jacobian, moves[:, keep].T).T
         sign, log_det = np.linalg.slogdet(jacobian)
         worst = 1e4 * _condition(jacobian)
 
+        def height(moved: Point, u: Array) -> float:
+            return self.joint.log_density(moved) + self.chart.point_and_log_jacobian(point, u)[1]
+
+        top = height(self.chart.point(point, centre.u), centre.u)
+
         def reading(step: Array) -> tuple[Array, float] | None:
             moved, correction, local = self._at(point, law, centre.u + step)
             x = self.joint.value(self.name, moved)
+            if correction == np.inf and height(moved, centre.u + step) > top - 30:
+                raise DoesNotApply(f"{self.name} stays put over a range of {', '.join(self.own)}")
             # Far out, x overflows or rounds onto an edge, and no longer stands for this u.
             sound = np.isfinite(x).all() and abs(correction + log_det) < 300 * np.sqrt(len(step))
             if not (sound and _condition(local) < worst and _keeps_digits(law, x)):
@@ -195,13 +223,12 @@ class MappedSlice(Slice):
                 raise DoesNotApply(f"{self.name} is not one-to-one in {', '.join(self.own)}")
             return x.reshape(law.event_shape), value
 
-        # Where the function grows exponentially, a step of 40 goes as far as is of any use.
-        found = [
-            reading(step)
-            or reading(step * 40 / np.abs(step).max(initial=40))
-            or (xs[0], NO_READING)
-            for step in steps
-        ]
+        found = []
+        for step, wanted in zip(steps, near[:, 0] | (keep.size == law.size), strict=True):
+            # Where the function grows exponentially, a step of 40 goes as far as is of any use.
+            shorter = step * 40 / np.abs(step).max(initial=40)
+            read = (reading(step) or reading(shorter)) if wanted else None
+            found.append(read or (xs[0], NO_READING))
         return np.array([x for x, _ in found], float), np.array([value for _, value in found])
 
 
@@ -247,6 +274,8 @@ def _coordinates(law: Distribution) -> np.ndarray:
 def slice_for(joint: Joint, name: str, own: tuple[str, ...], law: Distribution) -> Slice:
     if name in joint.symbols:
         return Slice(joint, name)
-    if not joint.dimension(own) == law.n_scores == len(_coordinates(law)) or law.n_scores > 100:
+    if not joint.dimension(own) == law.n_scores == len(_coordinates(law)):
         raise DoesNotApply(f"{name} is not a one-to-one function of the model's parameters")
+    if law.n_scores > MAX_MAPPED:
+        raise DoesNotApply(f"it is a deterministic with more than {MAX_MAPPED:,} free entries")
     return MappedSlice(joint, name, own)

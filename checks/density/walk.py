@@ -36,7 +36,7 @@ class Link:
         if (law := self.law_if_any(point)) is None:
             return None
         try:
-            return self.part.move(point, law, law.from_scores(scores(law.n_scores)))[0]
+            return self.part.drawn(point, law, scores(law.n_scores))
         except DoesNotApply:
             return None
 

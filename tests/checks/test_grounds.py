@@ -102,12 +102,24 @@ def test_no_claim_is_blamed(build, words):
     assert words in str(result)
 
 
-@pytest.mark.parametrize("build", [minibatch, censored, kernel_at(1.7e9, 300)])
+@pytest.mark.parametrize("build", [minibatch, censored])
 def test_nuts_on_such_a_density_decides_nothing(build):
     with pm.Model() as model:
         claim = {"x": build()}
     result = tb.verify(model, claim, seed=1, tolerance=0.25)
     assert (result.verdict, result.blame) == ("inconclusive", None)
+
+
+def test_draws_of_a_density_that_is_lost_to_rounding_count_against_no_claim():
+    with pm.Model() as model:
+        law = kernel_at(1.7e9, 100)()
+    claim = {"x": stats.multivariate_normal(law.mean + 0.2, law.cov)}
+    result = tb.verify(model, claim, seed=1, tolerance=0.25)
+    assert (result.draws.verdict, result.verdict, result.blame) == (
+        "disagree",
+        "inconclusive",
+        None,
+    )
 
 
 def test_a_little_rounding_in_the_model_only_coarsens_the_resolution():

@@ -188,6 +188,11 @@ def ordered():
     return stats.norm(2 * mu, 2)
 
 
+def clipped():
+    pm.Deterministic("z", pt.maximum(pm.Normal("x", 0.5), 0))
+    return stats.truncnorm(-0.5, np.inf, 0.5)
+
+
 def slanted_wall():
     pm.Potential("wall", pt.switch(pm.Normal("z", shape=60).sum() < 4 * 60**0.5, 0, -np.inf))
     return stats.norm(np.zeros(60))
@@ -204,6 +209,7 @@ def one_entry_of_many_cut_short():
         (truncated, "inconclusive"),
         (walled, "disagree"),
         (ordered, "inconclusive"),
+        (clipped, "inconclusive"),
         (slanted_wall, "disagree"),
         (one_entry_of_many_cut_short, "disagree"),
     ],
