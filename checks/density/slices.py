@@ -26,7 +26,7 @@ type Target = Callable[[Point], float]
 #: A target's value where it has nothing to say. NaN is kept for a failure of the model's own.
 NO_READING = np.inf
 
-#: A deterministic's Jacobian is dense. This is enough for the largest covariance that draws can test.
+#: A deterministic's Jacobian is dense. This allows the largest covariance that draws can test.
 MAX_MAPPED = 1_300
 _ROWS_AT_ONCE = 64
 
