@@ -191,7 +191,7 @@ def require_fit(name: str, law: Distribution, shape: tuple[int, ...], labels: An
             "Give the distribution one mean (or other parameter) for each entry."
         )
     if law.labels and labels is not None and len(shape) == 1:
-        found = np.asarray(labels).tolist()
+        found = list(labels)
         if set(found) == set(law.labels) and found != list(law.labels):
             raise ValueError(
                 f"claim[{name!r}] is in the order {list(law.labels)}, but {name} is in the order "

@@ -13,6 +13,7 @@ from ..guards import is_random
 from ..pymc_model import variable_names
 from . import grounds
 from .joint import Chart, Joint
+from .probes import STRATA, strata
 from .rounding import EPS, FLOOR, HARMLESS, LOST, SLACK, Evidence
 
 MAX_DIMENSION = 5_000
@@ -171,7 +172,7 @@ def _examined(chart: Chart, held: Point, mean: Array, factor: Array, skew: float
         drift.append(abs(top - peak))
         jitter.append(abs(value - top - (at(z)[0] - peak)))
     noise = np.nan_to_num(np.max(jitter), nan=np.inf) + EPS * abs(peak)
-    for z in _probes(d):
+    for z in [*_probes(d), *strata(STRATA, d, np.random.default_rng(5))]:
         misfit = abs(at(z)[0] - peak)
         if not (np.isfinite(misfit) and misfit <= (FLOOR + 32 * skew + 8 * noise) * (1 + z @ z)):
             raise NotLinearGaussian("its log density is not quadratic")
@@ -183,11 +184,10 @@ def _examined(chart: Chart, held: Point, mean: Array, factor: Array, skew: float
 
 
 def _probes(size: int) -> Array:
-    """Random directions at ±2ᵏ sds, out to where a truncation or a kink could still hide."""
-    directions = np.random.default_rng(2).normal(size=(18, size))
-    steps = (
-        directions * 2.0 ** np.array([-1, 0, 0, 0, 1, 1, *range(2, 8), *range(8, 20, 2)])[:, None]
-    )
+    """Random directions, out to where a truncation or a kink could still hide."""
+    reaches = 2.0 ** np.array([-1, 0, 1, 1.35, 1.7, *range(2, 8), *range(8, 20, 2)])
+    directions = np.random.default_rng(2).normal(size=(len(reaches), size))
+    steps = directions * (reaches / np.sqrt(np.mean(directions**2, axis=1)))[:, None]
     return np.vstack([steps, -steps])
 
 

@@ -17,6 +17,8 @@ TAIL = 6.5
 BASE = 0.03
 #: Entries are moved one at a time up to this many, and in this many groups beyond.
 GROUPS = 12
+#: Each score is probed in this many parts of equal mass, so no gap of two parts goes unseen.
+STRATA = 50
 
 
 @dataclass(frozen=True)
@@ -82,8 +84,8 @@ class Layout:
         """Draws, tails, and straight lines that leave the support or find a second mode."""
         axes = self._groups()
         axes = np.vstack([axes, -axes])
-        draws = self.at(self._rng.normal(size=(6, self.size)))
-        found = draws + self.at(np.vstack([reach * axes for reach in (0.7, 2.5, 4, TAIL)]))
+        draws = self.at(strata(STRATA, self.size, self._rng))
+        found = draws + self.at(np.vstack([reach * axes for reach in (1, 2.5, 3.2, 4, TAIL)]))
         near = self.at(axes)
         for k in (1, 3, 4, 5, 7, 10, 14):
             found += self._elsewhere(self.base + 2.0**k * (near.x - self.base), near.allowance)
@@ -146,6 +148,11 @@ class Layout:
                 length * self._rng.uniform(0.6, 1, (8, 1)) / np.linalg.norm(tries, axis=1)[:, None]
             )
             hits = np.vstack([best, tries[ruled_out(self.at(tries.clip(-36, 36)).x)]])
+
+
+def strata(count: int, size: int, rng: np.random.Generator) -> Array:
+    """Rows of normal scores. Each column has one from each of `count` parts of equal mass."""
+    return rng.permuted(np.tile(ndtri((np.arange(count) + 0.5) / count), (size, 1)), axis=1).T
 
 
 def on_edge(law: Elementwise, x: Array) -> np.ndarray:

@@ -10,12 +10,12 @@ from itertools import tee
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import ndtri
 
 from twinbayes.analytic.distributions import Array
 
 from ..claims import Point
 from .joint import Joint
+from .probes import strata
 from .walk import Link, Walk
 
 #: The first few states are typical, then come the tails, and then this many more typical ones.
@@ -112,8 +112,7 @@ class States:
         signs = [np.ones(size), (-1) ** np.arange(size), *self.rng.choice([-1, 1], (2, size))]
         signs = list(np.unique([each * each[0] for each in signs], axis=0))
         tails = [side * sds * each for sds in TAIL_SDS for each in signs for side in (-1, 1)]
-        strata = self.rng.permuted(np.tile(np.arange(MORE), (size, 1)), axis=1).T
-        rows = [*self.rng.normal(size=(FIRST - 1, size)), *tails, *ndtri((strata + 0.5) / MORE)]
+        rows = [*self.rng.normal(size=(FIRST - 1, size)), *tails, *strata(MORE, size, self.rng)]
         for k, row in enumerate(rows):
             point, scores = start, iter(row)
             for link in self.links:

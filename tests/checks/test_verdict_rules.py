@@ -1,6 +1,10 @@
 """A verdict says no more than was checked: its scope, its resolution, and the evidence."""
 
+import tracemalloc
+from importlib import import_module
+
 import numpy as np
+import pandas as pd
 import pymc as pm
 import pytensor.tensor as pt
 import pytest
@@ -8,16 +12,17 @@ from derivations import CASES, regression
 from scipy import stats
 
 import twinbayes as tb
-from twinbayes import analytic, models
 from twinbayes.analytic import Gamma, Gaussian, Normal, kernels
 from twinbayes.analytic.distributions import JointLaw, Posterior
+from twinbayes.analytic.gaussian_process import posterior
+from twinbayes.models.gaussian_process import build_model
 
 
 def twins(topic, **inputs):
-    sides = (
-        __import__(f"{side.__name__}.{topic}", fromlist=[topic]) for side in (models, analytic)
+    sampled, closed = (
+        import_module(f"twinbayes.{side}.{topic}") for side in ("models", "analytic")
     )
-    return next(sides).build_model(**inputs), next(sides).posterior(**inputs)
+    return sampled.build_model(**inputs), closed.posterior(**inputs)
 
 
 def verdict(model, claim, **options):
@@ -61,6 +66,15 @@ def test_a_wrong_correlation_between_variables():
     assert exact.joint.law.corr[0, 1] == pytest.approx(-100 / 100.01)
     apart = JointLaw(("a", "b"), Gaussian(exact.joint.law.mean, np.diag(exact.joint.law.var)))
     assert verdict(model, Posterior(exact, None, joint=apart)) == "disagree"
+
+
+def test_coords_of_dates_and_tuples():
+    coords = {"day": pd.date_range("2020", periods=3), "pair": [("a", 1), ("b", 2)]}
+    with pm.Model(coords=coords) as model:
+        pm.Normal("x", dims="day"), pm.Normal("w", dims="pair")
+    exact = tb.exact_posterior(model)
+    assert verdict(model, exact) == "agree"
+    assert tb.check_draws(exact.to_datatree(model=model, seed=1), exact).verdict == "agree"
 
 
 def test_a_wrong_marginal_beside_right_conditionals():
@@ -153,9 +167,6 @@ def test_a_slip_within_the_claims_own_rounding_does_not_agree(rng):
     x = np.sort(rng.uniform(0, 6, 30))
     inputs = {"X": x, "y": np.sin(x) + 1e-5 * rng.normal(size=30), "noise_sd": 1e-5}
     inputs["X_new"] = np.array([0.5, 3.3, 6.5])
-    from twinbayes.analytic.gaussian_process import posterior
-    from twinbayes.models.gaussian_process import build_model
-
     right, wrong = (posterior(kernel=kernels.RBF(k), **inputs)["f_new"] for k in (1.0, 1.03))
     assert np.abs((wrong.mean - right.mean) / right.sd).max() > 0.05
     assert not tb.check_density(
@@ -193,6 +204,15 @@ def clipped():
     return stats.truncnorm(-0.5, np.inf, 0.5)
 
 
+def hole(law):
+    def build():
+        z = pm.Normal("z", 2.6) if law.dist.name == "norm" else pm.Gamma("z", 3, 1)
+        pm.Potential("hole", pt.switch((z > 2) & (z < 2.2), -np.inf, 0))
+        return law
+
+    return build
+
+
 def slanted_wall():
     pm.Potential("wall", pt.switch(pm.Normal("z", shape=60).sum() < 4 * 60**0.5, 0, -np.inf))
     return stats.norm(np.zeros(60))
@@ -210,6 +230,8 @@ def one_entry_of_many_cut_short():
         (walled, "disagree"),
         (ordered, "inconclusive"),
         (clipped, "inconclusive"),
+        (hole(stats.norm(2.6)), "disagree"),
+        (hole(stats.gamma(3)), "disagree"),
         (slanted_wall, "disagree"),
         (one_entry_of_many_cut_short, "disagree"),
     ],
@@ -221,8 +243,6 @@ def test_a_wrong_support(build, expected):
 
 
 def test_many_entries_take_little_memory():
-    import tracemalloc
-
     with pm.Model() as model:
         pm.Gamma("x", 2, 3, shape=30_000)
     claim = {"x": Gamma(np.full(30_000, 2.0), rate=3)}
