@@ -3,7 +3,8 @@
 from dataclasses import replace
 
 import numpy as np
-from grammar import Law, truncated
+from families import truncated
+from grammar import Law
 
 from twinbayes.analytic import Gaussian, Normal
 from twinbayes.analytic.distributions import Elementwise, as_distribution

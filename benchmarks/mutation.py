@@ -19,7 +19,8 @@ import numpy as np
 import pymc as pm
 import pytensor
 import pytensor.tensor as pt
-from grammar import DIGITS, FAMILIES, build
+from families import FAMILIES, build
+from grammar import DIGITS
 from mutants import changed_supports, distance, moved_parameters
 
 from twinbayes.analytic.distributions import as_distribution

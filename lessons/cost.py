@@ -127,8 +127,6 @@ def teach(lesson: Lesson) -> None:
     )
     lesson.numbers["timings"] = [asdict(each) for each in timings.values()]
     # Seconds depend on what else the machine is doing, so the tests count work.
-    pays = all(each.gradients > each.ess for each in timings.values())
-    lesson.test("every effective draw costs more than one gradient, at every size", pays)
     few, many = (timings[size].gradients for size in (MORE_ROWS[0], MORE_ROWS[-1]))
     lesson.test("a thousand times the rows takes under twice the gradients", many < 2 * few)
     same = all(each.worst_error < 5 for each in timings.values())

@@ -114,3 +114,12 @@ def test_each_kind_hands_both_twins_the_same_problem(fit, data, module, line):
     assert (abs(means - found.posterior["mean"]) <= 0.25 * found.posterior.sd + 1e-6).all()
     for draw in found.pictures.values():
         assert style.data_url(canvas.picture(draw))
+
+
+def test_a_sampled_twin_that_cannot_be_built_leaves_the_answer_unconfirmed(fit):
+    x = np.linspace(0, 10, 200)
+    code, out, _ = fit.run("gp", pd.DataFrame({"x": x, "y": np.sin(x)}), "--target", "y", "--json")
+    record = json.loads(out)
+    assert (code, record["verdict"]) == (3, "inconclusive")
+    assert "double precision cannot determine" in out
+    assert record["posterior"]["function at row 201"]["mean"] == pytest.approx(np.sin(10))

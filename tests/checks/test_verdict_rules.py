@@ -87,6 +87,8 @@ def test_a_wrong_marginal_beside_right_conditionals():
     )
     assert result.verdict == "disagree"
     assert "marginal law of mu" in str(result)
+    wrong = Posterior(dict(exact) | {"mu": normal}, None, exact.conditionals)
+    assert tb.verify(model, wrong, seed=1, tolerance=0.2).blame == "claim"
 
 
 def test_a_dependence_that_only_shows_in_large_units():
