@@ -160,7 +160,8 @@ def test_only_the_wrong_block_is_blamed_and_repaired(wrong):
     model, right = gibbs()
     result = tb.check_conditionals(model, right | wrong)
     assert result.verdict == "disagree"
-    assert [name for name in result if result[name].verdict != "agree"] == list(wrong)
+    assert [name for name in result if result[name].verdict == "disagree"] == list(wrong)
+    assert sum(result[name].verdict == "agree" for name in result) == 1
     assert tb.check_conditionals(model, right | result.repair).verdict == "agree"
 
 

@@ -171,8 +171,10 @@ def test_a_slip_within_the_claims_own_rounding_does_not_agree(rng):
     inputs["X_new"] = np.array([0.5, 3.3, 6.5])
     right, wrong = (posterior(kernel=kernels.RBF(k), **inputs)["f_new"] for k in (1.0, 1.03))
     assert np.abs((wrong.mean - right.mean) / right.sd).max() > 0.05
-    assert not tb.check_density(
-        build_model(kernel=pm.gp.cov.ExpQuad(1, 1.0), **inputs), {"f_new": wrong}
+    model = build_model(kernel=pm.gp.cov.ExpQuad(1, 1.0), **inputs)
+    assert (verdict(model, {"f_new": right}), verdict(model, {"f_new": wrong})) == (
+        "agree",
+        "inconclusive",
     )
 
 
