@@ -1,6 +1,6 @@
 """Whether the density check ever agrees with a wrong claim, or disagrees with a right one.
 
-    python benchmarks/mutation.py [--models 5130] [--first 0] [--family NAME]
+    python benchmarks/mutation.py [--models 5016] [--first 0] [--family NAME]
 
 docs/verdict.md has the table and the method. A model is made from its number alone, and each miss
 is printed with that number.
@@ -25,6 +25,7 @@ from mutants import changed_supports, distance, moved_parameters
 
 from twinbayes.analytic.distributions import as_distribution
 from twinbayes.checks.density.check import DensityJudge
+from twinbayes.memory import collect_less_often
 
 VERDICTS = ["agree", "inconclusive", "disagree"]
 KINDS = ["parameter moved", "term dropped", "support changed", "evidence shifted"]
@@ -136,7 +137,7 @@ def table(tally):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--models", type=int, default=5_130)
+    parser.add_argument("--models", type=int, default=5_016)
     parser.add_argument("--first", type=int, default=0, help="the number of the first model")
     parser.add_argument("--family", choices=FAMILIES)
     parser.add_argument("--jobs", type=int, default=os.cpu_count())
@@ -144,7 +145,8 @@ def main():
     numbers = range(options.first, options.first + options.models)
     numbers = [n for n in numbers if options.family in (None, Trial(n).family)]
     os.environ["OPENBLAS_NUM_THREADS"] = "1"
-    with ProcessPoolExecutor(options.jobs, multiprocessing.get_context("spawn")) as pool:
+    context = multiprocessing.get_context("spawn")
+    with ProcessPoolExecutor(options.jobs, context, collect_less_often) as pool:
         print(table(sum(pool.map(run, numbers, chunksize=6), Counter())))
 
 

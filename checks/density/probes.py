@@ -37,9 +37,11 @@ class Probes:
 
 
 class Layout:
-    """The probes for one law. `allowances` has a number for each score."""
+    """The probes for one law. `allowances` has a number for each score, and `eps` is the precision
+    of the model's variable."""
 
-    def __init__(self, law: Distribution, allowances: Array) -> None:
+    def __init__(self, law: Distribution, allowances: Array, eps: float) -> None:
+        self.eps = eps
         self.law, self.allowances, self.size = law, allowances, law.n_scores
         self.base = law.from_scores(np.full(self.size, BASE))
         self._rng = np.random.default_rng(3)
@@ -48,6 +50,9 @@ class Layout:
         """The base, with its scores moved by these steps."""
         law, x = self.law, self.law.from_scores(BASE + steps)
         if isinstance(law, Elementwise):  # one entry on an edge would waste the whole probe
+            if self.eps > EPS:  # the model would round these across the edge
+                low, high = (edge.clip(-1e300, 1e300) for edge in law.support)
+                x = x.clip(low + 2 * self.eps * np.abs(low), high - 2 * self.eps * np.abs(high))
             x = np.where(on_edge(law, x), x + np.sign(self.base - x) * SLACK * np.abs(x), x)
             x = np.where(np.isfinite(x) & ~on_edge(law, x), x, self.base)
         allowance = np.where(steps != 0, self.allowances, 0).max(axis=1)
@@ -91,13 +96,8 @@ class Layout:
             found += self._elsewhere(self.base + 2.0**k * (near.x - self.base), near.allowance)
         return found + self._elsewhere(-draws.x[:2], self.allowances.max())
 
-    def beyond_edges(
-        self, rules_out: Callable[[Array], np.ndarray], eps: float
-    ) -> Iterator[Probes]:
-        """Just outside the support, an entry at a time. `rules_out` spares those that it can.
-
-        `eps` is the precision of the model's variable.
-        """
+    def beyond_edges(self, rules_out: Callable[[Array], np.ndarray]) -> Iterator[Probes]:
+        """Just outside the support, an entry at a time. `rules_out` spares those that it can."""
         if not isinstance(law := self.law, Elementwise):
             return
         allowance = self.allowances.clip(max=1e-3).reshape(law.event_shape)
@@ -108,7 +108,9 @@ class Layout:
             # The strip that is passed over is negligible both in width and in mass.
             inside = law.from_scores(-side * ndtri(allowance).ravel())
             margin = np.minimum(allowance * (high - low) / 2, np.abs(inside - edge))
-            margin = np.maximum(margin, max(SLACK * law.eps / EPS, 4 * eps) * np.abs(edge)) + 1e-280
+            margin = (
+                np.maximum(margin, max(SLACK * law.eps / EPS, 4 * self.eps) * np.abs(edge)) + 1e-280
+            )
             outside = np.where(bounded, edge + side * margin, self.base)
             entries = np.flatnonzero(bounded & ~rules_out(outside))
             for start in range(0, len(entries), 64):

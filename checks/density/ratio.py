@@ -64,7 +64,8 @@ class Ratio:
 
     def __init__(self, section: Section, law: Distribution, extra: float = 0.0) -> None:
         self.section, self.law = section, law
-        self.layout = Layout(law, (FLOOR + extra + 2 * rounding.allowances(law)).clip(max=WRONG))
+        allowances = (FLOOR + extra + 2 * rounding.allowances(law)).clip(max=WRONG)
+        self.layout = Layout(law, allowances, float(np.finfo(section.part.dtype).eps))
         self.base = self._read(self.layout.base[None])
 
     def looks_right(self, noise: float) -> bool:
@@ -119,9 +120,7 @@ class Ratio:
         yield from map(self._gaps, walls)
 
     def _beyond_edges(self) -> Iterator[Probes]:
-        return self.layout.beyond_edges(
-            self.section.rules_out, np.finfo(self.section.part.dtype).eps
-        )
+        return self.layout.beyond_edges(self.section.rules_out)
 
     def _read(self, asked: Array) -> _Reading:
         law, (x, log_p) = self.law, self.section(self.law, asked)
