@@ -38,8 +38,10 @@ class _Comparison:
         """The entries that neither the model nor the claim lets vary. They have no sd to go by."""
         truth, var = self.truth, np.ravel(self.claim.var)
         still = truth.sd <= truth.last_digits * (self.name not in self.solution.chart.own)
-        still |= truth.sd <= 1e-3 * np.sqrt(self.blur)
-        return still & (var <= self.blur + SLACK * truth.terms**2 * (truth.sd == 0))
+        # Rounding on the scale of the whole law says that a variance is lost, not that it is zero.
+        blur = self.blur * (np.sqrt(self.blur) <= 1e-3 * np.max(np.abs(truth.mean) + truth.sd))
+        still |= truth.sd <= 1e-3 * np.sqrt(blur)
+        return still & (var <= blur + SLACK * truth.terms**2 * (truth.sd == 0))
 
     def match(self) -> Match:
         truth, fixed, sd = self.truth, self.fixed, self.truth.sd

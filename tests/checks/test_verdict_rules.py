@@ -178,6 +178,14 @@ def test_a_slip_within_the_claims_own_rounding_does_not_agree(rng):
     )
 
 
+def test_a_claims_own_rounding_confirms_nothing():
+    with pm.Model() as model:
+        pm.Normal("x", 1, [1, 0.01])
+    law = Gaussian([1, 2], np.diag([1, 0.085]))
+    law.rounding = np.array([0, 391.0])
+    assert verdict(model, {"x": law}) == "inconclusive"
+
+
 def test_a_formula_in_single_precision_is_judged_in_it(rng):
     y = rng.gamma(3, size=40).astype(np.float32)
     with pm.Model() as model:
