@@ -11,7 +11,7 @@ import pymc as pm
 import pytensor
 import pytensor.tensor as pt
 from pymc.logprob.basic import transformed_conditional_logp
-from pymc.logprob.utils import replace_rvs_by_values
+from pymc.logprob.utils import CheckParameterValue, replace_rvs_by_values
 from pytensor.graph.replace import graph_replace, vectorize_graph
 from pytensor.graph.traversal import ancestors
 
@@ -144,6 +144,15 @@ class Joint:
         """The terms that these variables appear in. For all of them, the constant terms too."""
         scoped, whole = zip(self.terms.values(), self._scopes, strict=True), len(self.symbols)
         return [term for term, scope in scoped if scope & names or len(names) == whole]
+
+    def is_constrained(self, names: Iterable[str]) -> bool:
+        """Whether a potential compares these variables with something, outside PyMC's own laws."""
+        graphs = [self.terms[potential.name] for potential in self.model.potentials]
+        laws = [
+            v for v in ancestors(graphs) if v.owner and isinstance(v.owner.op, CheckParameterValue)
+        ]
+        tests = [v for v in ancestors(graphs, laws) if getattr(v.type, "dtype", "") == "bool"]
+        return not self._used_by(tests).isdisjoint(names)
 
     def neighbours(self, names: set[str]) -> set[str]:
         """The other free variables that share a term of the density with one of these."""

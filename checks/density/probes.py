@@ -139,7 +139,19 @@ class Layout:
         for normal in [(1 / distance) @ axes, *axes[np.argsort(distance)[:2]]]:
             if normal.any():
                 yield self.at(TAIL * normal[None] / np.linalg.norm(normal))
-        # A curved wall may cross no axis, so the nearest of the hits is also led inwards.
+        yield from self._led_inwards(hits, ruled_out)
+
+    def towards_pockets(self, ruled_out: Callable[[Array], np.ndarray]) -> Iterator[Probes]:
+        """A region that is ruled out need not reach far. Draws of twice the spread find it."""
+        for _ in range(8 if self.size > 1 else 0):
+            steps = 2 * self._rng.normal(size=(100, self.size))
+            if len(hits := steps[ruled_out(self.at(steps).x)]):
+                yield from self._led_inwards(hits, ruled_out)
+
+    def _led_inwards(
+        self, hits: Array, ruled_out: Callable[[Array], np.ndarray]
+    ) -> Iterator[Probes]:
+        """A curved wall may cross no axis, so the nearest of the hits is moved along it."""
         for _ in range(25):
             best = hits[np.linalg.norm(hits, axis=1).argmin()]
             if (length := np.linalg.norm(best)) <= TAIL:

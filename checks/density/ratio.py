@@ -116,8 +116,12 @@ class Ratio:
         yield central
         yield from map(self._gaps, self._beyond_edges())
         yield self._gaps(self.layout.outer())
-        walls = self.layout.towards_walls(lambda x: np.isneginf(self._read(x).residual))
-        yield from map(self._gaps, walls)
+        yield from map(self._gaps, self.layout.towards_walls(self._ruled_out))
+        if self.section.part.joint.is_constrained(self.section.part.own):
+            yield from map(self._gaps, self.layout.towards_pockets(self._ruled_out))
+
+    def _ruled_out(self, x: Array) -> np.ndarray:
+        return np.isneginf(self._read(x).residual)
 
     def _beyond_edges(self) -> Iterator[Probes]:
         return self.layout.beyond_edges(self.section.rules_out)

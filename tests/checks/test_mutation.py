@@ -5,9 +5,11 @@ import pytest
 
 #: Models whose constraint lies between two neighbouring single-precision numbers.
 EDGE_IN_FLOAT32 = 279, 1058
+#: A Wishart model, one of whose mutants rules out a region that reaches no far probe.
+POCKET = 1774
 
 
-@pytest.mark.parametrize("number", [*range(2 * len(mutation.ROUND)), *EDGE_IN_FLOAT32])
+@pytest.mark.parametrize("number", [*range(2 * len(mutation.ROUND)), *EDGE_IN_FLOAT32, POCKET])
 def test_the_right_claim_agrees_and_no_mutant_does(number):
     tally = mutation.run(number)
     assert mutation.count(tally, "agree") == mutation.count(tally, "right", "agree") == 1
