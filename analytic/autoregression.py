@@ -11,11 +11,11 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import ArrayLike
 
-from . import _inputs as check
-from ._inputs import Array
-from ._records import counts, switch
 from .distributions import StudentT
 from .distributions.base import Seed
+from .inputs import arrays as check
+from .inputs.arrays import Array
+from .inputs.records import counts, switch
 from .regression_unknown_noise import State, StudentRegression, begin, observe
 
 

@@ -14,14 +14,14 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import erfcx, ndtr
 
-from . import _inputs as check
 from . import gaussian_process
-from ._inputs import Array
-from ._linalg import LOG_2PI
 from .distributions import Posterior
 from .distributions.gaussian import Deferred
 from .gaussian_process import Mean, ProcessPosterior
+from .inputs import arrays as check
+from .inputs.arrays import Array
 from .kernels import Kernel
+from .numerics.linalg import LOG_2PI
 
 
 def posterior(

@@ -12,10 +12,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ._beta import beta_update
-from ._conjugate import Conjugate
-from ._records import PerGroup, aligned, counts, same_rows
+from .conjugate.beta import beta_update
+from .conjugate.updates import Conjugate
 from .distributions.counts import beta_negative_binomial
+from .inputs.records import PerGroup, aligned, counts, same_rows
 
 
 def posterior(

@@ -19,16 +19,16 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from . import _inputs as check
-from ._classifier import Classifier, by_class, require_covariance
-from ._given import given_sigma, given_variance
-from ._inputs import Array, Labels
-from ._linalg import Root, row_norms
-from ._normal import NormalInverseGamma, NormalInverseWishart, centred, scatter_rows
-from ._records import PerGroup, counts, per_label
-from ._special import log_rising
+from .conjugate.classifier import Classifier, by_class, require_covariance
+from .conjugate.conditionals import given_sigma, given_variance
+from .conjugate.normal import NormalInverseGamma, NormalInverseWishart, centred, scatter_rows
 from .distributions import Dirichlet, Gaussian, InverseGamma, Posterior
 from .distributions.stacked import MatrixT, Stacked
+from .inputs import arrays as check
+from .inputs.arrays import Array, Labels
+from .inputs.records import PerGroup, counts, per_label
+from .numerics.linalg import Root, row_norms
+from .numerics.special import log_rising
 
 
 def posterior(

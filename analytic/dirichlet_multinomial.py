@@ -11,11 +11,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from . import _inputs as check
-from . import _records as records
-from ._conjugate import Conjugate, dirichlet_update
+from .conjugate.updates import Conjugate, dirichlet_update
 from .distributions import Dirichlet
 from .distributions.counts import DirichletMultinomial
+from .inputs import arrays as check
+from .inputs import records
 
 
 def posterior(*, counts: ArrayLike, prior_alpha: records.PerGroup) -> "MultinomialPosterior":

@@ -11,11 +11,11 @@ function, and the posterior leaves the family.
 import numpy as np
 from numpy.typing import ArrayLike
 
-from . import _inputs as check
-from ._conjugate import Conjugate, gamma_keywords, gamma_prior, gamma_update
-from ._records import lifetimes
-from ._special import log_gamma_mass
+from .conjugate.updates import Conjugate, gamma_keywords, gamma_prior, gamma_update
 from .distributions import Elementwise
+from .inputs import arrays as check
+from .inputs.records import lifetimes
+from .numerics.special import log_gamma_mass
 
 
 def posterior(

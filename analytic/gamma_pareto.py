@@ -9,11 +9,11 @@ values included in the sum. Each uncensored one brings the Jacobian 1 / y to the
 import numpy as np
 from numpy.typing import ArrayLike
 
-from . import _inputs as check
-from ._conjugate import Conjugate, gamma_keywords, gamma_prior, gamma_update
-from ._records import lifetimes
+from .conjugate.updates import Conjugate, gamma_keywords, gamma_prior, gamma_update
 from .distributions import Elementwise
 from .distributions.heavy_tails import Exponentiated
+from .inputs import arrays as check
+from .inputs.records import lifetimes
 
 
 def posterior(

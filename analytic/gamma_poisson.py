@@ -10,12 +10,12 @@ from typing import Any
 
 from numpy.typing import ArrayLike
 
-from . import _inputs as check
-from . import _records as records
-from ._conjugate import Conjugate, gamma_update
-from ._special import log_poisson
+from .conjugate.updates import Conjugate, gamma_update
 from .distributions import Gamma
 from .distributions.counts import gamma_poisson
+from .inputs import arrays as check
+from .inputs import records
+from .numerics.special import log_poisson
 
 
 def posterior(

@@ -9,10 +9,10 @@ the sum. Each event brings the Jacobian k yᵏ⁻¹ to the evidence.
 import numpy as np
 from numpy.typing import ArrayLike
 
-from . import _inputs as check
-from ._conjugate import Conjugate, gamma_keywords, gamma_prior, gamma_update
-from ._records import lifetimes
+from .conjugate.updates import Conjugate, gamma_keywords, gamma_prior, gamma_update
 from .distributions import Elementwise
+from .inputs import arrays as check
+from .inputs.records import lifetimes
 
 
 def posterior(

@@ -9,7 +9,7 @@ y and f(X_new) are jointly Gaussian, so this is conditioning. With L Lᵀ = K + 
     f_new ~ N(prior_mean(X_new) + Vᵀ z,  K(X_new, X_new) − Vᵀ V)
 
 and the log evidence is −½ (zᵀ z + log |2π L Lᵀ|). For a Matérn kernel of one column, a Kalman
-smoother gives the same law in linear time; `_matern` derives it.
+smoother gives the same law in linear time; `numerics.matern` derives it.
 """
 
 from collections.abc import Callable
@@ -18,15 +18,22 @@ from functools import partial
 import numpy as np
 from numpy.typing import ArrayLike
 
-from . import _inputs as check
-from ._gp_data import ROUNDING, TOO_ROUGH, Readings, amplification, factor_readings, merge_repeats
-from ._inputs import Array, Labels
-from ._linalg import LOG_2PI, blocks, row_norms
-from ._matern import Smoothed, as_markov
-from ._prediction import common_noise, with_noise
 from .distributions import Gaussian, Posterior, Prediction
 from .distributions.gaussian import Deferred
+from .inputs import arrays as check
+from .inputs.arrays import Array, Labels
+from .inputs.noise import common_noise, with_noise
 from .kernels import Kernel, require_kernel
+from .numerics.gp_data import (
+    ROUNDING,
+    TOO_ROUGH,
+    Readings,
+    amplification,
+    factor_readings,
+    merge_repeats,
+)
+from .numerics.linalg import LOG_2PI, blocks, row_norms
+from .numerics.matern import Smoothed, as_markov
 
 type Mean = float | Callable[[Array], ArrayLike]
 

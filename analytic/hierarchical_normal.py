@@ -19,10 +19,6 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from . import _inputs as check
-from ._inputs import Array, Labels
-from ._linalg import LOG_2PI, blocks
-from ._prediction import common_noise, new_noise
 from .distributions import (
     Conditional,
     Gaussian,
@@ -35,6 +31,10 @@ from .distributions import (
     Quadrature,
 )
 from .distributions.gaussian import Deferred
+from .inputs import arrays as check
+from .inputs.arrays import Array, Labels
+from .inputs.noise import common_noise, new_noise
+from .numerics.linalg import LOG_2PI, blocks
 
 MAX_GROUPS = 2_000
 

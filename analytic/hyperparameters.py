@@ -12,17 +12,19 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from . import _gp_evidence, _kernel_tuning, _state_space
-from . import _inputs as check
 from . import gaussian_process as process
 from . import kalman as state_space
 from . import linear_regression as regression
 from . import sparse_gaussian_process as sparse
-from ._inputs import Array
-from ._linalg import LOG_2PI, reduce_rows, row_norms
-from ._matern import Series, as_markov
-from ._search import Knob, Summit, maximise
+from .inputs import arrays as check
+from .inputs.arrays import Array
 from .kernels import Kernel, require_kernel
+from .numerics import state_space as _state_space
+from .numerics.linalg import LOG_2PI, reduce_rows, row_norms
+from .numerics.matern import Series, as_markov
+from .tuning import gp_evidence as _gp_evidence
+from .tuning import kernel_parameters as _kernel_tuning
+from .tuning.search import Knob, Summit, maximise
 
 
 @dataclass(frozen=True)

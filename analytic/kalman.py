@@ -24,10 +24,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.linalg import block_diag
 
-from . import _inputs as check
-from ._inputs import Array, Labels
-from ._state_space import Filtered, System, factors, matrices, read_system
 from .distributions import GaussianPath, GaussianTable, Normal, Posterior, Prediction
+from .inputs import arrays as check
+from .inputs.arrays import Array, Labels
+from .numerics.state_space import Filtered, System, factors, matrices, read_system
 
 
 def posterior(
@@ -59,7 +59,7 @@ def posterior(
 
 
 def smooth(filtered: Filtered) -> GaussianPath:
-    from ._kalman_passes import backward
+    from .numerics.kalman_passes import backward
 
     mean, var = np.empty(filtered.means.shape), np.empty(filtered.means.shape)
     backward(filtered.means, filtered.pulls, *filtered.chain, mean, var)

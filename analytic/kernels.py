@@ -11,9 +11,9 @@ from numbers import Real
 import numpy as np
 from numpy.typing import ArrayLike
 
-from . import _inputs as check
-from ._inputs import Array
-from ._linalg import blocks
+from .inputs import arrays as check
+from .inputs.arrays import Array
+from .numerics.linalg import blocks
 
 
 class Kernel(ABC):

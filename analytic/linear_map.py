@@ -13,9 +13,9 @@ that gives `gradient` = Bᵀ mapped: one more linear map, whose average is the g
 import numpy as np
 from numpy.typing import ArrayLike
 
-from . import _inputs as check
-from ._inputs import Array
 from .distributions import Gaussian, JointLaw, Posterior
+from .inputs import arrays as check
+from .inputs.arrays import Array
 
 
 def posterior(

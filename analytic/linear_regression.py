@@ -13,10 +13,10 @@ factorisation, without forming Xᵀ X, which would lose half the digits.
 import numpy as np
 from numpy.typing import ArrayLike
 
-from . import _inputs as check
-from ._linalg import Root
-from ._prediction import common_noise, new_noise, with_noise
 from .distributions import Gaussian, JointLaw, Posterior, Prediction
+from .inputs import arrays as check
+from .inputs.noise import common_noise, new_noise, with_noise
+from .numerics.linalg import Root
 
 
 def posterior(

@@ -16,11 +16,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from . import _inputs as check
-from ._given import given_sigma
-from ._normal import NormalInverseWishart, cholesky_of_rows
+from .conjugate.conditionals import given_sigma
+from .conjugate.normal import NormalInverseWishart, cholesky_of_rows
 from .distributions import MultivariateT, Posterior
 from .distributions.correlation import Correlation
+from .inputs import arrays as check
 
 
 def posterior(

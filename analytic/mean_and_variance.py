@@ -13,13 +13,13 @@ Averaged over the variance, mu is Student t with 2a degrees of freedom and scale
 import numpy as np
 from numpy.typing import ArrayLike
 
-from . import _inputs as check
-from ._conjugate import Conjugate
-from ._given import given_variance
-from ._normal import NormalInverseGamma, variance_prior
-from ._records import switch
+from .conjugate.conditionals import given_variance
+from .conjugate.normal import NormalInverseGamma, variance_prior
+from .conjugate.updates import Conjugate
 from .distributions import Elementwise
 from .distributions.heavy_tails import Exponentiated
+from .inputs import arrays as check
+from .inputs.records import switch
 
 
 def posterior(

@@ -12,13 +12,13 @@ Whitened by Σ, that is a regression with one row for each dimension.
 import numpy as np
 from numpy.typing import ArrayLike
 
-from . import _inputs as check
-from ._inputs import Array
-from ._linalg import LOG_2PI, solve_lower
-from ._normal import centred, cholesky_of_rows, definite, scatter_rows, triangular_root
+from .conjugate.normal import centred, cholesky_of_rows, definite, scatter_rows, triangular_root
 from .distributions import Gaussian, Posterior
 from .distributions._update import fit
+from .inputs import arrays as check
+from .inputs.arrays import Array
 from .linear_regression import weight_prior
+from .numerics.linalg import LOG_2PI, solve_lower
 
 
 def posterior(

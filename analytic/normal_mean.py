@@ -11,13 +11,13 @@ mean ȳ, the posterior is N(m, s²):
 import numpy as np
 from numpy.typing import ArrayLike
 
-from . import _inputs as check
-from ._conjugate import Conjugate
-from ._linalg import LOG_2PI
-from ._normal import centred
-from ._prediction import common_noise, new_noise
-from ._records import aligned
+from .conjugate.normal import centred
+from .conjugate.updates import Conjugate
 from .distributions import Normal
+from .inputs import arrays as check
+from .inputs.noise import common_noise, new_noise
+from .inputs.records import aligned
+from .numerics.linalg import LOG_2PI
 
 
 def posterior(

@@ -9,10 +9,10 @@ InverseGamma(a + n/2, b + ½ Σ (yᵢ − mean)²).
 import numpy as np
 from numpy.typing import ArrayLike
 
-from . import _inputs as check
-from ._conjugate import Conjugate
-from ._normal import variance_prior, variance_update
+from .conjugate.normal import variance_prior, variance_update
+from .conjugate.updates import Conjugate
 from .distributions import StudentT
+from .inputs import arrays as check
 
 
 def posterior(

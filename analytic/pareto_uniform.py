@@ -9,9 +9,9 @@ Pareto(a + n, M) with M = max(m, max y), and the evidence is a mᵃ / ((a + n) M
 import numpy as np
 from numpy.typing import ArrayLike
 
-from . import _inputs as check
-from ._conjugate import Conjugate
+from .conjugate.updates import Conjugate
 from .distributions.heavy_tails import Pareto, UniformPareto
+from .inputs import arrays as check
 
 
 def posterior(*, y: ArrayLike, prior_shape: float, prior_minimum: float) -> "UpperEndPosterior":

@@ -17,15 +17,15 @@ and its intervals.
 import numpy as np
 from numpy.typing import ArrayLike
 
-from . import _inputs as check
-from ._given import given_noise_var, rescaled
-from ._inputs import Array, Labels
-from ._linalg import EPS, least_squares, reduce_rows, row_norms
-from ._normal import variance_prior, variance_update
-from ._records import switch
+from .conjugate.conditionals import given_noise_var, rescaled
+from .conjugate.normal import variance_prior, variance_update
 from .distributions import Gaussian, InverseGamma, JointLaw, MultivariateT, Posterior, Prediction
 from .distributions._update import fit
+from .inputs import arrays as check
+from .inputs.arrays import Array, Labels
+from .inputs.records import switch
 from .linear_regression import weight_prior
+from .numerics.linalg import EPS, least_squares, reduce_rows, row_norms
 
 #: The weights' law at noise_var = 1, the law of noise_var, and the log evidence so far.
 type State = tuple[Gaussian, InverseGamma, float | None]

@@ -14,14 +14,22 @@ with equality when Z is X. Rows are absorbed in blocks: O(n m²) time, and O(m²
 import numpy as np
 from numpy.typing import ArrayLike
 
-from . import _inputs as check
-from ._inputs import Array
-from ._linalg import LOG_2PI, Root, blocks, least_squares, reduce_rows, row_norms, solve_lower
-from ._prediction import common_noise, with_noise
 from .distributions import Gaussian, JointLaw, Posterior, Prediction
 from .distributions.gaussian import Deferred, rounding_of_all
 from .gaussian_process import Mean, mean_at
+from .inputs import arrays as check
+from .inputs.arrays import Array
+from .inputs.noise import common_noise, with_noise
 from .kernels import Kernel, require_kernel
+from .numerics.linalg import (
+    LOG_2PI,
+    Root,
+    blocks,
+    least_squares,
+    reduce_rows,
+    row_norms,
+    solve_lower,
+)
 
 
 def posterior(

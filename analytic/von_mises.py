@@ -14,11 +14,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import i0e
 
-from . import _inputs as check
-from ._conjugate import Conjugate
-from ._inputs import Array
-from ._linalg import LOG_2PI
+from .conjugate.updates import Conjugate
 from .distributions.von_mises import VonMises
+from .inputs import arrays as check
+from .inputs.arrays import Array
+from .numerics.linalg import LOG_2PI
 
 
 def posterior(

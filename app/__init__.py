@@ -7,14 +7,14 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from .checks.any_draws import check_draws as check_draws
     from .checks.density.check import check_conditionals as check_conditionals
     from .checks.density.check import check_density as check_density
     from .checks.density.linear_gaussian import exact_posterior as exact_posterior
+    from .checks.draws.check import check_draws as check_draws
     from .checks.result import Result as Result
     from .checks.verify import assert_agrees as assert_agrees
     from .checks.verify import verify as verify
-    from .either_twin import to_datatree as to_datatree
+    from .reports.datatree import to_datatree as to_datatree
     from .reports.figures import plot as plot
     from .reports.pages import report as report
 
@@ -24,10 +24,10 @@ _HOMES = {
     "check_conditionals": "checks.density.check",
     "exact_posterior": "checks.density.linear_gaussian",
     "check_density": "checks.density.check",
-    "check_draws": "checks.any_draws",
+    "check_draws": "checks.draws.check",
     "plot": "reports.figures",
     "report": "reports.pages",
-    "to_datatree": "either_twin",
+    "to_datatree": "reports.datatree",
     "verify": "checks.verify",
 }
 __all__ = sorted(_HOMES)

@@ -10,10 +10,10 @@ from numbers import Integral
 from pathlib import Path
 from typing import Any
 
-from .checks.any_draws import check_draws
 from .checks.claims import Claim
 from .checks.density.check import check_conditionals, check_density
 from .checks.density.findings import DensityCheck, worst
+from .checks.draws.check import check_draws
 from .checks.result import Conditionals, Result
 from .reports.files import require_replaceable
 

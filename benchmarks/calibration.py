@@ -16,10 +16,10 @@ from planting import plant
 
 import twinbayes as tb
 from twinbayes.analytic import Beta, Dirichlet, Gamma, Gaussian, MultivariateT, StudentT
-from twinbayes.checks.batches import Batches
 from twinbayes.checks.claims import read_claim
-from twinbayes.checks.experiment import Experiment
-from twinbayes.checks.sampler import Sampler
+from twinbayes.checks.draws.batches import Batches
+from twinbayes.checks.sampler.experiment import Experiment
+from twinbayes.checks.sampler.nuts import Sampler
 
 KINDS = ["mean", "sd", "correlation"]
 

@@ -8,10 +8,10 @@ from typing import Any, Literal
 import pandas as pd
 import xarray as xr
 
-from . import moments
 from .claims import Claim, listed
 from .density.findings import DensityCheck, worst
-from .draws import DrawsCheck, Verdict
+from .draws import moments
+from .draws.verdict import DrawsCheck, Verdict
 from .threads import one_blas_thread
 
 type Blame = Literal["claim", "sampler"] | None

@@ -11,13 +11,13 @@ import pymc as pm
 import xarray as xr
 
 from .density.check import DensityJudge, and_marginals
-from .draws import DrawsCheck, require_tolerance
-from .experiment import Experiment
-from .guards import CannotSample
+from .draws.traces import require_sizes
+from .draws.verdict import DrawsCheck, require_tolerance
 from .result import Result
-from .sampler import Sampler
+from .sampler.experiment import Experiment
+from .sampler.guards import CannotSample
+from .sampler.nuts import Sampler
 from .threads import one_blas_thread
-from .traces import require_sizes
 
 
 def verify(

@@ -5,7 +5,7 @@ import pymc as pm
 from scipy import stats
 
 from twinbayes.analytic.linear_regression import posterior
-from twinbayes.checks import traces
+from twinbayes.checks.draws import traces
 from twinbayes.models.linear_regression import build_model
 from twinbayes.topics._pictures import exact_band, sampled_band
 from twinbayes.topics.topic import Canvas, Inputs

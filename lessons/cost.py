@@ -7,7 +7,7 @@ from dataclasses import asdict, dataclass
 import numpy as np
 
 from twinbayes.analytic.linear_regression import posterior
-from twinbayes.checks.sampler import Settings
+from twinbayes.checks.sampler.nuts import Settings
 from twinbayes.models.linear_regression import build_model
 from twinbayes.reports.rendering import duration
 from twinbayes.topics.topic import Canvas, Inputs

@@ -6,7 +6,7 @@ from typing import Literal
 import numpy as np
 
 from twinbayes.analytic.linear_regression import posterior
-from twinbayes.checks.sampler import Settings
+from twinbayes.checks.sampler.nuts import Settings
 from twinbayes.models.linear_regression import build_model
 from twinbayes.topics._pictures import outline
 from twinbayes.topics.topic import Canvas, Inputs

@@ -10,7 +10,7 @@ import pymc as pm
 
 from twinbayes import topics
 from twinbayes.checks.result import Result
-from twinbayes.checks.sampler import Sampler
+from twinbayes.checks.sampler.nuts import Sampler
 from twinbayes.checks.verify import verify
 from twinbayes.reports import canvas, sliders
 from twinbayes.reports.pages import Image

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from twinbayes.analytic import Gaussian, linear_regression
-from twinbayes.checks.sampler import Settings
+from twinbayes.checks.sampler.nuts import Settings
 from twinbayes.models.linear_regression import build_model
 from twinbayes.reports import canvas as drawing
 from twinbayes.reports.pages import Image

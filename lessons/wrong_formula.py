@@ -7,7 +7,7 @@ from scipy import stats
 
 from twinbayes.analytic.distributions import as_distribution
 from twinbayes.analytic.mean_and_variance import posterior
-from twinbayes.checks import traces
+from twinbayes.checks.draws import traces
 from twinbayes.models.mean_and_variance import build_model
 from twinbayes.topics.topic import Canvas, Inputs
 

@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 
 from twinbayes.analytic.hierarchical_normal import posterior
-from twinbayes.checks import traces
-from twinbayes.checks.sampler import Settings
+from twinbayes.checks.draws import traces
+from twinbayes.checks.sampler.nuts import Settings
 from twinbayes.models.hierarchical_normal import build_model
 from twinbayes.topics import datasets
 from twinbayes.topics.topic import Canvas

@@ -11,8 +11,8 @@ import numpy as np
 import pymc as pm
 from numpy.typing import ArrayLike
 
-from . import _records as check
-from ._unknown_noise import regress
+from .fast.unknown_noise import regress
+from .inputs import records as check
 
 
 def build_model(

@@ -15,8 +15,8 @@ import pymc as pm
 import pytensor.tensor as pt
 from numpy.typing import ArrayLike
 
-from . import _inputs as check
 from . import gaussian_process
+from .inputs import arrays as check
 
 
 def build_model(

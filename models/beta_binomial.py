@@ -9,7 +9,7 @@ from typing import Any
 import pymc as pm
 from numpy.typing import ArrayLike
 
-from . import _records as check
+from .inputs import records as check
 
 
 def build_model(

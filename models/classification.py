@@ -14,10 +14,10 @@ import numpy as np
 import pymc as pm
 from numpy.typing import ArrayLike
 
-from . import _inputs as check
-from ._covariance import gaussian, gaussian_rows, inverse_wishart, read_prior
-from ._evidence import normalised
-from ._records import by_label, coded, require_aligned
+from .evidence import normalised
+from .fast.covariance import gaussian, gaussian_rows, inverse_wishart, read_prior
+from .inputs import arrays as check
+from .inputs.records import by_label, coded, require_aligned
 
 
 def build_model(

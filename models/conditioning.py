@@ -15,9 +15,9 @@ import pymc as pm
 import pytensor.tensor as pt
 from numpy.typing import ArrayLike
 
-from . import _inputs as check
-from ._evidence import normalised
-from ._gaussian import is_singular, non_centred, square_root
+from .evidence import normalised
+from .fast.gaussian import is_singular, non_centred, square_root
+from .inputs import arrays as check
 
 
 def build_model(

@@ -10,8 +10,8 @@ import numpy as np
 import pymc as pm
 from numpy.typing import ArrayLike
 
-from . import _inputs as check
-from ._records import by_label, whole
+from .inputs import arrays as check
+from .inputs.records import by_label, whole
 
 
 def build_model(*, counts: ArrayLike, prior_alpha: Any) -> pm.Model:

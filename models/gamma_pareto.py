@@ -10,8 +10,8 @@ import numpy as np
 import pymc as pm
 from numpy.typing import ArrayLike
 
-from . import _records as check
-from ._evidence import normalised
+from .evidence import normalised
+from .inputs import records as check
 
 
 def build_model(

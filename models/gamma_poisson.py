@@ -9,8 +9,8 @@ from typing import Any
 import pymc as pm
 from numpy.typing import ArrayLike
 
-from . import _records as check
-from ._inputs import require_positive
+from .inputs import records as check
+from .inputs.arrays import require_positive
 
 
 def build_model(

@@ -10,9 +10,9 @@ import numpy as np
 import pymc as pm
 from numpy.typing import ArrayLike
 
-from . import _records as check
-from ._evidence import normalised
-from ._inputs import require_positive
+from .evidence import normalised
+from .inputs import records as check
+from .inputs.arrays import require_positive
 
 
 def build_model(

@@ -14,10 +14,16 @@ import numpy as np
 import pymc as pm
 from numpy.typing import ArrayLike
 
-from . import _inputs as check
-from ._gaussian import PLAIN_ROWS, constant_rows, observe_linear, square_root, standard_normal_where
-from ._kernel import has_finite_rank, prior_cov, prior_means
-from ._precision import require_precision
+from .fast.gaussian import (
+    PLAIN_ROWS,
+    constant_rows,
+    observe_linear,
+    square_root,
+    standard_normal_where,
+)
+from .fast.precision import require_precision
+from .inputs import arrays as check
+from .inputs.kernels import has_finite_rank, prior_cov, prior_means
 
 
 def build_model(

@@ -12,7 +12,7 @@ The non-centred form samples z ~ Normal(0, 1), with theta = mu + tau · z, and h
 import pymc as pm
 from numpy.typing import ArrayLike
 
-from . import _inputs as check
+from .inputs import arrays as check
 
 
 def build_model(

@@ -13,10 +13,17 @@ import pymc as pm
 import pytensor.tensor as pt
 from numpy.typing import ArrayLike
 
-from . import _inputs as check
-from ._evidence import normalised
-from ._gaussian import is_singular, non_centred
-from ._state_space import covariances, distinct, each_step, independent_readings, series, unrolled
+from .evidence import normalised
+from .fast.gaussian import is_singular, non_centred
+from .fast.state_space import (
+    covariances,
+    distinct,
+    each_step,
+    independent_readings,
+    series,
+    unrolled,
+)
+from .inputs import arrays as check
 
 
 def build_model(

@@ -11,8 +11,8 @@ import numpy as np
 import pymc as pm
 from numpy.typing import ArrayLike
 
-from . import _inputs as check
-from ._gaussian import is_singular, non_centred, observe_linear, square_root
+from .fast.gaussian import is_singular, non_centred, observe_linear, square_root
+from .inputs import arrays as check
 
 
 def build_model(

@@ -11,8 +11,8 @@ import numpy as np
 import pymc as pm
 from numpy.typing import ArrayLike
 
-from . import _inputs as check
-from ._covariance import gaussian, gaussian_rows, inverse_wishart, read_prior
+from .fast.covariance import gaussian, gaussian_rows, inverse_wishart, read_prior
+from .inputs import arrays as check
 
 
 def build_model(

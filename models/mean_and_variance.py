@@ -10,8 +10,8 @@ With few readings the posterior is a funnel: the smaller the variance, the tight
 import pymc as pm
 from numpy.typing import ArrayLike
 
-from . import _records as check
-from ._inputs import require_positive
+from .inputs import records as check
+from .inputs.arrays import require_positive
 
 
 def build_model(

@@ -11,8 +11,8 @@ import pymc as pm
 import pytensor.tensor as pt
 from numpy.typing import ArrayLike
 
-from . import _inputs as check
-from ._gaussian import is_singular, square_root
+from .fast.gaussian import is_singular, square_root
+from .inputs import arrays as check
 
 
 def build_model(*, mean: ArrayLike, cov: ArrayLike) -> pm.Model:

@@ -8,9 +8,9 @@ import numpy as np
 import pymc as pm
 from numpy.typing import ArrayLike
 
-from . import _inputs as check
-from ._covariance import definite, gaussian_rows
-from ._gaussian import is_singular, square_root
+from .fast.covariance import definite, gaussian_rows
+from .fast.gaussian import is_singular, square_root
+from .inputs import arrays as check
 
 
 def build_model(

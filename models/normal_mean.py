@@ -7,8 +7,8 @@ y  ~ Normal(mu, noise_sd)
 import pymc as pm
 from numpy.typing import ArrayLike
 
-from . import _records as check
-from ._inputs import require_positive
+from .inputs import records as check
+from .inputs.arrays import require_positive
 
 
 def build_model(

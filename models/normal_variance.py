@@ -7,7 +7,7 @@ y        ~ Normal(mean, √variance)
 import pymc as pm
 from numpy.typing import ArrayLike
 
-from . import _records as check
+from .inputs import records as check
 
 
 def build_model(*, y: ArrayLike, mean: float, prior_shape: float, prior_scale: float) -> pm.Model:

@@ -11,8 +11,8 @@ import pymc as pm
 from numpy.typing import ArrayLike
 from pymc.distributions.transforms import Interval
 
-from . import _records as check
-from ._inputs import require_positive
+from .inputs import records as check
+from .inputs.arrays import require_positive
 
 
 def build_model(*, y: ArrayLike, prior_shape: float, prior_minimum: float) -> pm.Model:

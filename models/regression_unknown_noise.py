@@ -10,8 +10,8 @@ The reference prior is flat in the weights and in log noise_var instead.
 import pymc as pm
 from numpy.typing import ArrayLike
 
-from . import _inputs as check
-from ._unknown_noise import regress
+from .fast.unknown_noise import regress
+from .inputs import arrays as check
 
 
 def build_model(

@@ -15,10 +15,10 @@ import pymc as pm
 import pytensor.tensor as pt
 from numpy.typing import ArrayLike
 
-from . import _inputs as check
-from ._evidence import normalised
-from ._gaussian import EPS, observe_linear, square_root
-from ._kernel import cross_cov, prior_cov, prior_means
+from .evidence import normalised
+from .fast.gaussian import EPS, observe_linear, square_root
+from .inputs import arrays as check
+from .inputs.kernels import cross_cov, prior_cov, prior_means
 
 
 def build_model(

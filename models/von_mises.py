@@ -10,8 +10,8 @@ import numpy as np
 import pymc as pm
 from numpy.typing import ArrayLike
 
-from . import _records as check
-from ._inputs import Array, require_positive
+from .inputs import records as check
+from .inputs.arrays import Array, require_positive
 
 
 def build_model(

@@ -7,7 +7,7 @@ import numpy as np
 import xarray as xr
 
 from twinbayes.analytic.distributions import Distribution
-from twinbayes.checks import traces
+from twinbayes.checks.draws import traces
 from twinbayes.checks.result import Result
 
 

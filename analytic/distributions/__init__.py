@@ -1,6 +1,6 @@
 """The laws that posteriors are made of, and the only part of `analytic` that checks may use."""
 
-from .._inputs import Array
+from ..inputs.arrays import Array
 from .base import Distribution
 from .dirichlet import Dirichlet
 from .elementwise import Beta, Elementwise, Gamma, InverseGamma, Normal, StudentT

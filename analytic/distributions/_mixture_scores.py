@@ -4,8 +4,8 @@ import math
 
 import numpy as np
 
-from .._inputs import Array
-from .._rotations import compiled
+from ..inputs.arrays import Array
+from ..numerics.rotations import compiled
 
 #: Components this far, in nats, below the heaviest cannot move a score of under 7 by 1e-4.
 NEGLIGIBLE = 36.0

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from .._inputs import Array
+from ..inputs.arrays import Array
 
 #: Interpreting a small graph for some thousands of draws is quicker than compiling it.
 _INTERPRETED = {"mode": "FAST_COMPILE", "on_unused_input": "ignore"}

@@ -3,8 +3,8 @@
 import numpy as np
 from scipy import linalg
 
-from .._inputs import Array
-from .._linalg import EPS, LOG_2PI, Root, least_squares, reduce_rows, row_norms, solve_lower
+from ..inputs.arrays import Array
+from ..numerics.linalg import EPS, LOG_2PI, Root, least_squares, reduce_rows, row_norms, solve_lower
 
 
 def observe(

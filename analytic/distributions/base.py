@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .._inputs import Array, Labels, numbers
+from ..inputs.arrays import Array, Labels, numbers
 from . import _display
 
 if TYPE_CHECKING:

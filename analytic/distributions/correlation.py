@@ -7,9 +7,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import hyp2f1
 
-from .._inputs import Array, scalar
-from .._linalg import LOG_2PI
-from .._special import log_rising
+from ..inputs.arrays import Array, scalar
+from ..numerics.linalg import LOG_2PI
+from ..numerics.special import log_rising
 from .elementwise import Elementwise
 
 

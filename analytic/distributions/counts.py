@@ -10,8 +10,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import special, stats
 
-from .._inputs import Array
-from .._special import log_dirichlet, log_gamma_mass, log_multinomial, log_poisson
+from ..inputs.arrays import Array
+from ..numerics.special import log_dirichlet, log_gamma_mass, log_multinomial, log_poisson
 
 
 def _log_urn(counts: Array, alpha: Array) -> Array:

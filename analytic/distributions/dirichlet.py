@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import gammaln, xlogy
 
-from .._inputs import Array, positive, row_labels
+from ..inputs.arrays import Array, positive, row_labels
 from .base import Distribution, Seed
 from .elementwise import Beta
 

@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import gammainccinv, gammaincinv, ndtr, ndtri
 
-from .._inputs import Array, numbers, positive, probability
-from .._linalg import LOG_2PI
+from ..inputs.arrays import Array, numbers, positive, probability
+from ..numerics.linalg import LOG_2PI
 from .base import Distribution, Seed
 
 

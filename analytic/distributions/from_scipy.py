@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from .._inputs import numbers
+from ..inputs.arrays import numbers
 from .base import Distribution
 from .dirichlet import Dirichlet
 from .elementwise import Beta, Elementwise, Gamma, InverseGamma, Normal, StudentT

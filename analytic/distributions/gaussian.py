@@ -8,9 +8,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import chdtrc, chdtri
 
-from .. import _inputs as check
-from .._inputs import Array, Labels
-from .._linalg import LOG_2PI, Root, reduce_rows, row_norms
+from ..inputs import arrays as check
+from ..inputs.arrays import Array, Labels
+from ..numerics.linalg import LOG_2PI, Root, reduce_rows, row_norms
 from . import _update
 from .base import Distribution
 from .elementwise import Normal

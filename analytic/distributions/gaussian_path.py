@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from .._inputs import Array, require_dense
-from .._linalg import EPS, LOG_2PI, Root
+from ..inputs.arrays import Array, require_dense
+from ..numerics.linalg import EPS, LOG_2PI, Root
 from .base import Distribution
 from .elementwise import Normal
 from .gaussian import Gaussian

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .._inputs import positive, positive_scalar
+from ..inputs.arrays import positive, positive_scalar
 from .elementwise import Elementwise
 
 

@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import logsumexp, ndtr, ndtri
 
-from .._inputs import Array, Labels
-from .._linalg import LOG_2PI, blocks
+from ..inputs.arrays import Array, Labels
+from ..numerics.linalg import LOG_2PI, blocks
 from .base import Distribution, Seed
 from .elementwise import Elementwise
 

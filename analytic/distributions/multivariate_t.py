@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import betaln, gammaln
 
-from .._inputs import Array, positive_scalar
+from ..inputs.arrays import Array, positive_scalar
 from .base import Distribution
 from .elementwise import Elementwise, StudentT
 from .gaussian import Gaussian

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from .._inputs import Array
+from ..inputs.arrays import Array
 from . import _display, _pymc_model
 from .base import Distribution, Seed
 

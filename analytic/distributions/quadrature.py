@@ -10,7 +10,7 @@ from numpy.polynomial import legendre
 from numpy.typing import ArrayLike
 from scipy.special import logsumexp
 
-from .._inputs import Array
+from ..inputs.arrays import Array
 from .elementwise import Elementwise
 
 #: The grid ends where the density of log x is this far, in nats, below its peak.

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.linalg import block_diag
 
-from .._inputs import Array
+from ..inputs.arrays import Array
 from .base import Distribution, Seed
 from .elementwise import Elementwise, StudentT
 from .multivariate_t import MultivariateT

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import i0e, ndtr, ndtri
 
-from .._inputs import Array, positive_scalar, probability, scalar
+from ..inputs.arrays import Array, positive_scalar, probability, scalar
 from .elementwise import Elementwise
 
 NODES, WEIGHTS = np.polynomial.legendre.leggauss(32)

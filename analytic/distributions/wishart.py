@@ -7,9 +7,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import multigammaln
 
-from .. import _inputs as check
-from .._inputs import Array
-from .._linalg import Root
+from ..inputs import arrays as check
+from ..inputs.arrays import Array
+from ..numerics.linalg import Root
 from .base import Distribution, Seed
 from .elementwise import Gamma
 

@@ -70,7 +70,7 @@ def _run(
 def _verified(answer: Answer, sampling: dict[str, Any]) -> Any:
     """Where the sampled twin cannot be built, the answer stands, and is marked as unconfirmed."""
     from ..checks.claims import Claim
-    from ..checks.draws import DrawsCheck
+    from ..checks.draws.verdict import DrawsCheck
     from ..checks.result import Result
     from ..checks.verify import verify
 

@@ -10,7 +10,7 @@ import numpy as np
 from twinbayes.analytic.distributions import Distribution, Elementwise
 
 from ..claims import Entry, Point, require_fit
-from ..draws import Verdict
+from ..draws.verdict import Verdict
 from . import gaussian_match, linear_gaussian
 from .joint import Joint
 from .linear_gaussian import NotLinearGaussian, Quadratic

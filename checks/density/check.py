@@ -14,16 +14,16 @@ import pymc as pm
 import xarray as xr
 
 from ..claims import Claim, Entry, Scope, listed, read_claim, read_entries
-from ..draws import judge
-from ..pymc_model import keeps_its_constants, require_shapes, variable_names
+from ..draws.traces import values
+from ..draws.verdict import judge
 from ..result import Conditionals, Result
 from ..threads import one_blas_thread
-from ..traces import values
 from . import explaining, grounds
 from .blocks import Block, Checker
 from .chain import Chain
 from .findings import DensityCheck, rounded_up, worst
 from .joint import Joint
+from .pymc_model import keeps_its_constants, require_shapes, variable_names
 from .rounding import LOST, Match, cancellation
 from .slices import Slice
 from .states import States

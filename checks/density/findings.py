@@ -7,7 +7,7 @@ from typing import Any, Self
 import numpy as np
 
 from ..claims import Scope
-from ..draws import Verdict
+from ..draws.verdict import Verdict
 from .rounding import HARMLESS, Evidence
 
 

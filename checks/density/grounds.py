@@ -10,7 +10,7 @@ from pytensor.graph.traversal import applys_between
 from pytensor.tensor.elemwise import DimShuffle
 
 from ..claims import Point
-from ..guards import is_random
+from ..sampler.guards import is_random
 from .joint import Joint, plain
 from .rounding import HARMLESS
 

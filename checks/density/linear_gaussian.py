@@ -9,11 +9,11 @@ import pymc as pm
 from twinbayes.analytic.distributions import Array, Gaussian, JointLaw, Posterior
 
 from ..claims import Point
-from ..guards import is_random
-from ..pymc_model import variable_names
+from ..sampler.guards import is_random
 from . import grounds
 from .joint import Chart, Joint
 from .probes import STRATA, strata
+from .pymc_model import variable_names
 from .rounding import EPS, FLOOR, HARMLESS, LOST, SLACK, Evidence
 
 MAX_DIMENSION = 5_000

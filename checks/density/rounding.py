@@ -19,7 +19,7 @@ from twinbayes.analytic.distributions import (
     Wishart,
 )
 
-from ..draws import Verdict
+from ..draws.verdict import Verdict
 
 EPS = float(np.finfo(float).eps)
 #: Rounding in a formula of ordinary length, relative to the numbers that it handles.

@@ -3,7 +3,7 @@
 import runpy
 
 SOURCE = """
-from twinbayes.analytic._code_cache import cached_njit
+from twinbayes.analytic.numerics.code_cache import cached_njit
 
 @cached_njit()
 def twice(x):

@@ -6,9 +6,12 @@ from sklearn.gaussian_process import GaussianProcessRegressor
 from sklearn.gaussian_process import kernels as sk
 from sklearn.linear_model import BayesianRidge
 
-from twinbayes.analytic import _gp_evidence, _kernel_tuning, _search, gaussian_process, kernels
+from twinbayes.analytic import gaussian_process, kernels
 from twinbayes.analytic import hyperparameters as choose
 from twinbayes.analytic.linear_regression import posterior as regression
+from twinbayes.analytic.tuning import gp_evidence as _gp_evidence
+from twinbayes.analytic.tuning import kernel_parameters as _kernel_tuning
+from twinbayes.analytic.tuning import search as _search
 from twinbayes.topics import datasets
 
 LEVEL = {"transition_matrix": 1, "observation_matrix": 1, "initial_mean": 1e3, "initial_cov": 1e5}

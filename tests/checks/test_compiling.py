@@ -14,7 +14,7 @@ from numba.core import event
 from numpy.testing import assert_allclose
 
 import twinbayes as tb
-from twinbayes.checks.compiling import Program
+from twinbayes.checks.sampler.compiling import Program
 
 
 def compiled_density(model, position):

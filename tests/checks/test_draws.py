@@ -10,7 +10,7 @@ from scipy import stats
 
 import twinbayes as tb
 from twinbayes.analytic import Beta, Dirichlet, Gamma, Gaussian, InverseWishart, MultivariateT
-from twinbayes.checks.batches import Batches
+from twinbayes.checks.draws.batches import Batches
 
 PAIR = Gaussian([0, 3], [[1, 1], [1, 4]])
 LAWS = {

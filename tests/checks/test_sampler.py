@@ -15,8 +15,8 @@ from pytensor.graph.op import Op
 from scipy import stats
 
 import twinbayes as tb
-from twinbayes.checks.guards import CannotSample
-from twinbayes.checks.sampler import Sampler, Settings
+from twinbayes.checks.sampler.guards import CannotSample
+from twinbayes.checks.sampler.nuts import Sampler, Settings
 from twinbayes.reports.files import write_trace
 
 either_sampler = pytest.mark.parametrize("sampler", ["nutpie", "pymc"])

@@ -13,7 +13,7 @@ from scipy import stats
 
 import twinbayes as tb
 from twinbayes.analytic import Gaussian
-from twinbayes.checks.sampler import Sampler
+from twinbayes.checks.sampler.nuts import Sampler
 
 RIGHT = {"mu": stats.norm(1, 2**0.5)}
 

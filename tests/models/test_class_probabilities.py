@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from twinbayes.analytic.classification import posterior
-from twinbayes.checks.sampler import Sampler, Settings
+from twinbayes.checks.sampler.nuts import Sampler, Settings
 from twinbayes.models.classification import build_model, class_probabilities
 from twinbayes.topics.classification import iris
 

@@ -1,0 +1,1 @@
+"""The conjugate updates that several topics share."""

@@ -1,0 +1,1 @@
+"""The closed forms' checks on their arguments."""

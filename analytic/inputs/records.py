@@ -1,0 +1,131 @@
+"""Check data that come as one record a row: counts, lifetimes, groups and classes."""
+
+from collections.abc import Hashable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from . import arrays as check
+from .arrays import Array, Labels
+
+#: One value for all groups, one for each in sorted order, or {label: value}.
+type PerGroup = ArrayLike | Mapping[Any, float]
+
+
+def counts(name: str, value: ArrayLike, least: int = 0) -> Array:
+    array = check.numbers(name, value)
+    wrong = (array < least) | (array != np.floor(array)) | (array > 2**53)
+    if wrong.any():
+        raise ValueError(
+            f"{name} must hold whole numbers from {least} to 2^53, but has {array[wrong][0]:.16g}"
+        )
+    return array
+
+
+def switch(name: str, value: Any) -> bool:
+    if not isinstance(value, bool | np.bool_):
+        raise ValueError(f"{name} must be True or False, but is {value!r:.40}")
+    return bool(value)
+
+
+def same_rows(**columns: Any) -> None:
+    indexed = [(name, value.index) for name, value in columns.items() if hasattr(value, "iloc")]
+    for name, index in indexed[1:]:
+        if not index.equals(indexed[0][1]):
+            raise ValueError(
+                f"{name} and {indexed[0][0]} have different row labels; align them, or pass arrays"
+            )
+
+
+def aligned(**columns: ArrayLike) -> list[Array]:
+    """Vectors as long as the first. A later scalar is repeated."""
+    same_rows(**columns)
+    rows = len(check.vector(*next(iter(columns.items()))))
+    return [check.vector(name, value, rows) for name, value in columns.items()]
+
+
+def lifetimes(y: ArrayLike, censored: ArrayLike) -> tuple[Array, NDArray[np.bool_]]:
+    """The times, and which of them ended in the event."""
+    times, flags = aligned(y=y, censored=censored)
+    if not np.isin(flags, (0, 1)).all():
+        raise ValueError(
+            "censored must be True where the value is only known to exceed y, and False elsewhere. "
+            "Left and interval censoring have no conjugate prior."
+        )
+    return times, flags == 0
+
+
+def categories(
+    name: str, value: Any, rows: int, known: Any = None, source: str = ""
+) -> tuple[tuple[Hashable, ...], NDArray[np.intp]]:
+    """The distinct labels, sorted unless they are `known`, and each row's place among them."""
+    found = value if isinstance(value, np.ndarray) else np.asarray(value, dtype=object)
+    if found.shape != (rows,):
+        raise ValueError(f"{name} must have {rows} labels, but has shape {found.shape}")
+    if found.dtype.kind in "biu" and rows > 1_000:  # Python need only see the distinct ones
+        values = np.unique(found)
+        labels, index = categories(name, values.astype(object), len(values), known, source)
+        return labels, index[np.searchsorted(values, found)]
+    each = found.tolist()
+    try:
+        distinct = set(each)
+        if any(label in (None, np.inf, -np.inf) or label != label for label in distinct):
+            raise TypeError("one is missing or infinite")
+        labels = tuple(sorted(distinct) if known is None else known)
+    except TypeError as error:
+        raise ValueError(f"{name} must hold labels of one kind, none missing: {error}") from None
+    place = {label: k for k, label in enumerate(labels)}
+    if len(place) < len(labels):
+        raise ValueError(f"{source} has the same label twice")
+    if unknown := distinct - set(labels):
+        raise ValueError(f"{name} has {unknown.pop()!r}, which is not in {source}: {list(labels)}")
+    if not labels:
+        raise ValueError(f"{name} is empty, so name the labels in {source}")
+    return labels, np.fromiter(map(place.get, each), np.intp, rows)
+
+
+def per_label(name: str, value: PerGroup, labels: tuple[Hashable, ...]) -> Array:
+    """A positive number for each label."""
+    given: Any = value
+    if hasattr(given, "items"):
+        if set(given.keys()) != set(labels):
+            raise ValueError(f"{name} is labelled {list(given.keys())}, not {list(labels)}")
+        given = [given[label] for label in labels]
+    return check.positive(name, check.vector(name, given, len(labels)))
+
+
+@dataclass(frozen=True, eq=False)
+class Groups:
+    """Which parameter each row informs. Without `labels`, all inform one scalar."""
+
+    labels: Labels
+    index: NDArray[np.intp]
+
+    def total(self, values: Array) -> Array:
+        return np.bincount(self.index, values, len(self.labels or "1"))
+
+    def shaped(self, values: Array) -> Array:
+        return values if self.labels else values[0]
+
+    def keywords(self, **priors: Array) -> dict[str, Any]:
+        """Parameters in the form that `grouped` reads."""
+        return {
+            name: dict(zip(self.labels, value.tolist(), strict=True)) if self.labels else value[0]
+            for name, value in priors.items()
+        }
+
+
+def grouped(groups: Any, rows: int, **priors: Any) -> tuple[Groups, list[Array]]:
+    """The groups, and each prior parameter for each. A labelled prior names and orders them."""
+    named = [name for name, value in priors.items() if hasattr(value, "items")]
+    if groups is None:
+        if several := named or [name for name, value in priors.items() if np.size(value) > 1]:
+            raise ValueError(f"{several[0]} has a value for each group, so groups must be given")
+        values = [np.array([check.positive_scalar(*prior)]) for prior in priors.items()]
+        return Groups(None, np.zeros(rows, np.intp)), values
+    source = (named or list(priors))[0]
+    known = list(priors[source].keys()) if named else None
+    labels, index = categories("groups", groups, rows, known, source)
+    return Groups(labels, index), [per_label(*prior, labels) for prior in priors.items()]

@@ -1,0 +1,1 @@
+"""Factorisations, filters and special functions that keep their digits."""

@@ -1,0 +1,1 @@
+"""Maximising an evidence over hyperparameters."""

@@ -1,0 +1,1 @@
+"""The draws check: are these draws from the claimed law?"""

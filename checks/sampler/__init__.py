@@ -1,0 +1,1 @@
+"""Running NUTS on a model, for as long as a verdict needs."""

@@ -1,0 +1,1 @@
+"""The models' checks on their arguments."""
