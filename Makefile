@@ -1,6 +1,6 @@
 BIN := .venv/bin
 PYTHON ?= $$(scripts/find-python)
-SOURCE := analytic app checks lessons models reports topics
+SOURCE := analytic app checks fit lessons models reports topics
 
 .PHONY: report test lint bench install
 

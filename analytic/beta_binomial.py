@@ -12,7 +12,9 @@ from numpy.typing import ArrayLike
 
 from .conjugate.beta import beta_update
 from .conjugate.updates import Conjugate
+from .distributions import Beta
 from .distributions.counts import beta_binomial
+from .inputs.arrays import positions
 from .inputs.records import PerGroup, aligned, counts, same_rows
 
 
@@ -40,3 +42,10 @@ class BinomialPosterior(Conjugate):
         """Successes in new trials: beta-binomial, as a frozen SciPy law."""
         law = self["probability"]
         return beta_binomial(counts("trials", trials).astype(int), law.alpha, law.beta)
+
+    def exceeds(self, first: Any, second: Any) -> float:
+        """The chance that the group `first` has a higher probability than the group `second`."""
+        law = self["probability"]
+        pair = positions("the pair of groups", [first, second], law.size, law.labels)
+        one, other = (Beta(law.alpha[k], law.beta[k]) for k in pair)
+        return float(one.exceeds(other))

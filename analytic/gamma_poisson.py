@@ -47,3 +47,10 @@ class PoissonPosterior(Conjugate):
         """The count over a new exposure: negative binomial, as a frozen SciPy law."""
         law = self["rate"]
         return gamma_poisson(law.shape, check.positive("exposure", exposure) / law.rate)
+
+    def exceeds(self, first: Any, second: Any) -> float:
+        """The chance that the group `first` has a higher rate than the group `second`."""
+        law = self["rate"]
+        pair = check.positions("the pair of groups", [first, second], law.size, law.labels)
+        one, other = (Gamma(law.shape[k], rate=law.rate[k]) for k in pair)
+        return float(one.exceeds(other))

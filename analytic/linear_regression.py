@@ -13,7 +13,8 @@ factorisation, without forming Xᵀ X, which would lose half the digits.
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .distributions import Gaussian, JointLaw, Posterior, Prediction
+from .conjugate import left_out
+from .distributions import Gaussian, JointLaw, Normal, Posterior, Prediction
 from .inputs import arrays as check
 from .inputs.noise import common_noise, new_noise, with_noise
 from .numerics.linalg import Root
@@ -83,6 +84,24 @@ class RegressionPosterior(Posterior):
         latent = weights.affine(check.matrix("X_new", X_new, weights.size, weights.labels))
         latent.labels = check.row_labels(X_new)
         return with_noise(latent, noise_sd, self._noise_sd)
+
+    def leverage(self, X: ArrayLike, noise_sd: ArrayLike | None = None) -> check.Array:
+        """h = xᵀ S x / noise_sd²: the share of each fitted row's own reading in its fit."""
+        rows = check.matrix("X", X, self._weights.size, self._weights.labels)
+        sd = check.row_noise(new_noise(noise_sd, self._noise_sd), X, len(rows))
+        return left_out.fitted_var(self._weights, rows) / check.positive("noise_sd", sd) ** 2
+
+    def leave_one_out(
+        self, *, X: ArrayLike, y: ArrayLike, noise_sd: ArrayLike | None = None
+    ) -> Normal:
+        """The law of each of these fitted readings, given all the others.
+
+        With residual e and leverage h, it is N(y − e / (1 − h), noise_sd² / (1 − h)).
+        """
+        rows, targets = check.observations(X, y, self._weights.size, self._weights.labels)
+        sd = check.row_noise(new_noise(noise_sd, self._noise_sd), X, len(rows))
+        free = left_out.unexplained(self.leverage(rows, sd))
+        return Normal(targets - (targets - rows @ self._weights.mean) / free, sd / np.sqrt(free))
 
 
 def weight_prior(

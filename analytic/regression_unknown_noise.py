@@ -17,9 +17,18 @@ and its intervals.
 import numpy as np
 from numpy.typing import ArrayLike
 
+from .conjugate import left_out
 from .conjugate.conditionals import given_noise_var, rescaled
 from .conjugate.normal import variance_prior, variance_update
-from .distributions import Gaussian, InverseGamma, JointLaw, MultivariateT, Posterior, Prediction
+from .distributions import (
+    Gaussian,
+    InverseGamma,
+    JointLaw,
+    MultivariateT,
+    Posterior,
+    Prediction,
+    StudentT,
+)
 from .distributions._update import fit
 from .inputs import arrays as check
 from .inputs.arrays import Array, Labels
@@ -140,3 +149,22 @@ class UnknownNoisePosterior(StudentRegression):
     def predict(self, X_new: ArrayLike) -> Prediction[MultivariateT]:
         """Student t with scale (b / a) X_new V X_newᵀ; `noisy` adds b / a to its diagonal."""
         return self._at(X_new)
+
+    def leverage(self, X: ArrayLike) -> Array:
+        """h = xᵀ V x: the share of each fitted row's own reading in its fit."""
+        rows = check.matrix("X", X, self.unit.size, self.unit.labels)
+        return left_out.fitted_var(self.unit, rows)
+
+    def leave_one_out(self, *, X: ArrayLike, y: ArrayLike) -> StudentT:
+        """The law of each of these fitted readings, given all the others.
+
+        A row with residual e and leverage h has the error e / (1 − h) when it is left out. It
+        takes ½ from a, and e² / 2(1 − h) from b.
+        """
+        rows, targets = check.observations(X, y, self.unit.size, self.unit.labels)
+        free, e = left_out.unexplained(self.leverage(rows)), targets - rows @ self.unit.mean
+        noise_var = self["noise_var"]
+        if (df := 2 * float(noise_var.shape) - 1) <= 0:
+            raise ValueError("without one of its rows, X has too few to estimate the noise")
+        squares = (2 * noise_var.scale - e**2 / free).clip(EPS * noise_var.scale)
+        return StudentT(df, loc=targets - e / free, scale=np.sqrt(squares / df / free))

@@ -7,6 +7,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from . import fit as fit
     from .checks.density.check import check_conditionals as check_conditionals
     from .checks.density.check import check_density as check_density
     from .checks.density.linear_gaussian import exact_posterior as exact_posterior
@@ -36,7 +37,7 @@ __all__ = sorted(_HOMES)
 def __getattr__(name: str) -> Any:
     if name in _HOMES:
         return getattr(import_module(f".{_HOMES[name]}", __name__), name)
-    if name in ("analytic", "models", "topics"):
+    if name in ("analytic", "fit", "models", "topics"):
         return import_module(f".{name}", __name__)
     if name == "__version__":
         return import_module("importlib.metadata").version(__name__)
@@ -44,4 +45,4 @@ def __getattr__(name: str) -> Any:
 
 
 def __dir__() -> list[str]:
-    return [*__all__, "analytic", "models", "topics"]
+    return [*__all__, "analytic", "fit", "models", "topics"]

@@ -10,7 +10,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from .fit.options import add_kinds, count
+from .fit_command.options import add_kinds, count
 from .lessons import LESSONS
 from .memory import collect_less_often
 from .topics import CATALOGUE
@@ -168,7 +168,7 @@ def _check(options: argparse.Namespace) -> int:
 
 
 def _fit(options: argparse.Namespace) -> int:
-    from .fit.command import run
+    from .fit_command.command import run
 
     verdict = run(options, _sampling(options))
     return 0 if verdict is None else exit_code([verdict])

@@ -17,6 +17,8 @@ def page(
         "fit.html",
         title=record["title"],
         record=record,
+        origin=fit_text.origin(record),
+        twins=fit_text.twins(record),
         tone=TONES[record["fit"]["verdict"]],
         images=[pages.Image.of(canvas.picture(draw), text) for text, draw in pictures.items()],
         estimates=fit_text.estimates(record),

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping
+from html import escape
 from typing import Any, NamedTuple
 
 #: The terminal shows this many rows and columns of a table; the page and the JSON show more.
@@ -74,8 +75,45 @@ def checks(record: Mapping[str, Any]) -> Grid:
     return Grid(title, ["", "found", "allowed", ""], rows)
 
 
+def origin(record: Mapping[str, Any]) -> str:
+    rows = f"{record['rows']['used']:,} rows"
+    return f"{rows} of {record['file']}" if record["file"] else rows
+
+
+def twins(record: Mapping[str, Any]) -> str:
+    if record["twins"]:
+        return record["twins"]["explanation"]
+    how = "--exact-only skips NUTS" if record["file"] else "verify() runs NUTS"
+    return f"Not checked: {how}."
+
+
+def html(record: Mapping[str, Any]) -> str:
+    """For a notebook, in its own style. Every piece of text is escaped."""
+
+    def tagged(tag: str, texts: list[str]) -> str:
+        return "".join(f"<{tag}>{escape(each)}</{tag}>" for each in texts)
+
+    def table(grid: Grid) -> str:
+        shown = [row[: MOST_COLUMNS + 1] for row in [grid.header, *grid.rows[:MOST_ROWS]]]
+        body = "".join(f"<tr>{tagged('th', r[:1])}{tagged('td', r[1:])}</tr>" for r in shown[1:])
+        head = f"<thead><tr>{tagged('th', shown[0])}</tr></thead>"
+        cut = len(grid.rows) > MOST_ROWS or len(grid.header) > MOST_COLUMNS + 1
+        size = [f"Part of {len(grid.rows):,} rows × {len(grid.header) - 1} columns."] if cut else []
+        return f"<table>{head}<tbody>{body}</tbody></table>{tagged('p', size)}" if body else ""
+
+    parts = [tagged("h4", [f"{record['title']}, from {origin(record)}"])]
+    parts.append(f"<ul>{tagged('li', record['notes'])}</ul>")
+    parts += [
+        tagged("h5", [grid.title]) + table(grid) for grid in [*estimates(record), checks(record)]
+    ]
+    parts.append(tagged("p", record["fit"]["advice"]))
+    parts.append(f"<details><summary>Priors</summary>{table(priors(record))}</details>")
+    parts.append(tagged("p", f"Do the twins agree? {twins(record)}".splitlines()))
+    return f"<div>{''.join(parts)}</div>"
+
+
 def text(record: Mapping[str, Any]) -> str:
-    lines = [f"{record['title']}, from {record['rows']['used']:,} rows of {record['file']}"]
+    lines = [f"{record['title']}, from {origin(record)}"]
     lines += [f"  {note}" for note in record["notes"]]
     for grid in [priors(record), *estimates(record), checks(record)]:
         lines += [
@@ -84,9 +122,7 @@ def text(record: Mapping[str, Any]) -> str:
             *_aligned(grid, str.ljust if grid.title == "Priors" else str.rjust),
         ]
     lines += [f"  {advice}" for advice in record["fit"]["advice"]]
-    twins = record["twins"]
-    verdict = twins["explanation"] if twins else "Not checked: --exact-only skips NUTS."
-    lines += ["", *f"Do the twins agree? {verdict}".splitlines(), ""]
+    lines += ["", *f"Do the twins agree? {twins(record)}".splitlines(), ""]
     # A name from the file must not be able to steer the terminal.
     return "\n".join("".join(c if c.isprintable() else " " for c in line) for line in lines)
 

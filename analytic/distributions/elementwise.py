@@ -5,10 +5,11 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.special import gammainccinv, gammaincinv, ndtr, ndtri
+from scipy.special import betainc, gammainccinv, gammaincinv, ndtr, ndtri
 
 from ..inputs.arrays import Array, numbers, positive, probability
 from ..numerics.linalg import LOG_2PI
+from ._exceedance import beta_exceeds
 from .base import Distribution, Seed
 
 
@@ -181,6 +182,10 @@ class Gamma(Elementwise):
     def from_scores(self, z: Array) -> Array:
         return _unit_gamma(self.shape, z.reshape(z.shape[:-1] + self.event_shape)) / self.rate
 
+    def exceeds(self, other: "Gamma") -> Array:
+        """P(this > other), if they are independent. At unit rates, their shares are beta."""
+        return betainc(other.shape, self.shape, other.rate / (self.rate + other.rate))
+
 
 class InverseGamma(Elementwise):
     """Density ∝ x^(−shape − 1) exp(−scale / x)."""
@@ -218,3 +223,8 @@ class Beta(Elementwise):
     @property
     def parameters(self) -> dict[str, Any]:
         return {"alpha": self.alpha, "beta": self.beta}
+
+    def exceeds(self, other: "Beta") -> Array:
+        """P(this > other), if they are independent; by quadrature."""
+        each = np.vectorize(beta_exceeds, otypes=[float])
+        return each(self.alpha, self.beta, other.alpha, other.beta)[()]

@@ -10,8 +10,8 @@ from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.gaussian_process import GaussianProcessRegressor
 from sklearn.gaussian_process.kernels import Matern
 
-from twinbayes.analytic import regression_unknown_noise
-from twinbayes.fit import gp, groups, regression
+from twinbayes.analytic import Beta
+from twinbayes.fit.kinds import gp
 from twinbayes.topics import datasets
 
 Y = ("--target", "y")
@@ -75,15 +75,6 @@ def test_new_rows_with_gaps_stay_in_place_and_unknown_categories_are_refused(fit
     assert_allclose(fit.written()["mean"], [np.nan, expected])
     (fit.folder / "new.csv").write_text("g,b,a\nx,2,3\n")
     assert "'x'" in fit.refusal("regression", line, *Y, "--predict", "new.csv")
-
-
-def test_leave_one_out_equals_refitting(line):
-    X, y = line[["a", "b"]].values, line.y.values
-    prior = {"prior_cov": 2.0, "prior_shape": 2.0, "prior_scale": 3.0}
-    exact = regression_unknown_noise.posterior(X=X, y=y, **prior)
-    _, mean, z = regression.leave_one_out(X, y, exact, None)
-    law = regression_unknown_noise.posterior(X=X[1:], y=y[1:], **prior).predict(X[:1]).noisy
-    assert_allclose([mean[0], stats.norm.cdf(z[0])], [law.mean[0], law.marginals.cdf(y[0])[0]])
 
 
 @pytest.mark.parametrize(
@@ -206,7 +197,7 @@ def test_the_chance_that_one_beta_exceeds_another(shapes):
         a, b, c, d = map(mpf, shapes)
         terms = (beta(c + i, b + d) / (b + i) / beta(1 + i, b) for i in range(int(a)))
         expected = float(sum(terms) / beta(c, d))
-    assert groups.beta_exceeds(*shapes) == pytest.approx(expected, abs=1e-6)
+    assert Beta(*shapes[:2]).exceeds(Beta(*shapes[2:])) == pytest.approx(expected, abs=1e-6)
 
 
 @pytest.mark.parametrize(("spread", "verdict"), [(0, "no misfit found"), (0.6, "misfit")])

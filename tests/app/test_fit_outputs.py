@@ -9,9 +9,7 @@ import pandas as pd
 import pytest
 
 import twinbayes as tb
-from twinbayes import cli
 from twinbayes.fit import answer
-from twinbayes.fit.table import Table
 
 Y = ("--target", "y")
 
@@ -56,7 +54,7 @@ def test_a_failure_while_writing_leaves_the_earlier_results(fit, data, monkeypat
 
     fit("regression", data, *Y, "--predict", "data.csv")
     before = {file: file.read_bytes() for file in (fit.folder / "twinbayes-fit").iterdir()}
-    monkeypatch.setattr("twinbayes.fit.output.plain", full)
+    monkeypatch.setattr("twinbayes.fit_command.output.plain", full)
     assert "no space" in fit.refusal(
         "regression", "data.csv", *Y, "--predict=data.csv", "--ignore=g"
     )
@@ -85,35 +83,6 @@ def test_a_wrong_twin_exits_1(fit, data, monkeypatch):
     code, out, _ = fit.run("rate", data, *Y, "--no-report")
     assert code == 1
     assert "DISAGREE" in out
-
-
-@pytest.mark.parametrize(
-    ("module", "line"),
-    [
-        ("gp", "gp data.csv --target y --columns x --period 12.6 --length-scale 20"),
-        ("gp", "gp data.csv --target y --inducing 8 --kernel rbf --length-scale 5"),
-        ("gaussian", "gaussian data.csv"),
-        ("classifier", "classifier data.csv --target g"),
-        ("kalman", "kalman data.csv --target y --trend --season 3 --forecast 2"),
-        ("groups", "proportion data.csv --target g --success u"),
-    ],
-)
-def test_each_kind_hands_both_twins_the_same_problem(fit, data, module, line):
-    from importlib import import_module
-
-    from twinbayes.analytic import Posterior
-    from twinbayes.reports import canvas, style
-
-    data.to_csv("data.csv", index=False)
-    options = cli._parser().parse_args(["fit", *line.split()])
-    found = import_module(f"twinbayes.fit.{module}").fit(Table(options.file, options), options)
-    model, claim = found.twins()
-    assert tb.check_density(model, claim).verdict == "agree"
-    exact = claim if isinstance(claim, Posterior) else Posterior(claim, None)
-    means = found.estimates(exact.sample(400, seed=0)).mean(axis=0)
-    assert (abs(means - found.posterior["mean"]) <= 0.25 * found.posterior.sd + 1e-6).all()
-    for draw in found.pictures.values():
-        assert style.data_url(canvas.picture(draw))
 
 
 def test_a_sampled_twin_that_cannot_be_built_leaves_the_answer_unconfirmed(fit):

@@ -1,15 +1,13 @@
-"""What each kind hands back, in the data's own units and names."""
+"""What the kinds share in putting an answer into the data's own units and names."""
 
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Mapping
 from importlib import import_module
+from importlib.util import find_spec
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
-from ..topics.topic import Canvas, Draws
-from .adequacy import Adequacy
+from .caller import option
 from .table import match
 
 #: The page draws at most this many points in a panel.
@@ -21,34 +19,12 @@ ESTIMATED = (
 )
 
 
-@dataclass
-class Answer:
-    title: str
-    rows: int
-    #: A row for each estimate, with `mean`, `sd`, `low` and `high`.
-    posterior: pd.DataFrame
-    #: Each part of the prior: its `law` in words, its numbers, and their `source`.
-    priors: dict[str, dict[str, Any]]
-    adequacy: Adequacy
-    #: Builds the PyMC model and the closed form's claim about it. Only this imports PyMC.
-    twins: Callable[[], tuple[Any, Any]]
-    #: From NUTS draws to draws of the rows of `posterior`, in columns.
-    estimates: Callable[[Draws], np.ndarray]
-    #: What the twins are compared on.
-    compared: str
-    #: Captions, and how to draw each picture.
-    pictures: dict[str, Callable[[Canvas], None]]
-    #: Shown, and included in the JSON.
-    tables: dict[str, pd.DataFrame] = field(default_factory=dict)
-    #: Written as NAME.csv.
-    files: dict[str, pd.DataFrame] = field(default_factory=dict)
-    #: The columns that new rows need, and the predictions for such rows.
-    inputs: pd.DataFrame | None = None
-    predict: Callable[[pd.DataFrame], dict[str, Any]] | None = None
-
-
 def build_model(topic: str, **inputs: Any) -> Any:
-    return import_module(f"twinbayes.models.{topic}").build_model(**inputs)
+    """The topic's fast form where it has one, since a user's table can be long."""
+    fast = f"twinbayes.models.fast.{topic}"
+    return import_module(fast if find_spec(fast) else f"twinbayes.models.{topic}").build_model(
+        **inputs
+    )
 
 
 def describe(law: Any, prob: float, scale: Any = 1.0, shift: Any = 0.0) -> dict[str, np.ndarray]:
@@ -66,12 +42,13 @@ def predicted(prediction: Any, prob: float, scale: float, shift: float) -> dict[
 
 
 def chosen(
-    given: list[tuple[str, float]], names: list[str], default: Any, option: str
+    given: Mapping[Any, float] | None, names: list[str], default: Any, keyword: str
 ) -> tuple[np.ndarray, np.ndarray]:
-    """A value for each name from [NAME=]X options, and which of them the user gave."""
+    """A value for each name from a keyword such as `prior_sd`, and which of them the user gave."""
     values, own = np.full(len(names), default, float), np.zeros(len(names), bool)
-    for name, value in sorted(given, key=lambda pair: bool(pair[0])):
-        at = names.index(match(name, names, f"name for {option} called")) if name else slice(None)
+    what = f"name for {option(keyword)} called"
+    for name, value in sorted((given or {}).items(), key=lambda pair: pair[0] is not ...):
+        at = slice(None) if name is ... else names.index(match(name, names, what))
         values[at], own[at] = value, True
     return values, own
 

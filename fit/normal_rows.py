@@ -1,19 +1,20 @@
 """What `fit gaussian` and `fit classifier` share: numeric columns, and the prior on their law."""
 
-from argparse import Namespace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from . import answer, design
+from .caller import option
+from .keywords import Options
 from .table import Table
 
 MAX_COLUMNS, MAX_SAMPLED_COVARIANCES = 100, 900
 
 
 def read(
-    table: Table, options: Namespace, target: str | None = None
+    table: Table, options: Options, target: str | None = None
 ) -> tuple[pd.DataFrame, design.Design]:
     """The complete rows, with the target's labels, and their standardised columns."""
     names = table.others(options, target, numeric=True)
@@ -25,21 +26,17 @@ def read(
     return frame, plan
 
 
-def require_sampleable(entries: int, options: Namespace) -> None:
-    if not options.exact_only:
-        advice = "; choose fewer --columns, or give --exact-only"
-        design.require_at_most(entries, MAX_SAMPLED_COVARIANCES, "covariances for NUTS", advice)
-
-
 def prior(
-    plan: design.Design, options: Namespace, df: float, scale: Any
+    plan: design.Design, options: Options, df: float, scale: Any
 ) -> tuple[dict[str, Any], dict[str, Any]]:
     """The twins' keywords and their description. The default `scale` is in standardised units."""
     names = plan.names
     if options.prior_df is not None and options.prior_df <= len(names) - 1:
-        raise ValueError(f"--prior-df must exceed {len(names) - 1}, one less than the columns")
-    means = answer.chosen(options.prior_mean, names, plan.centre, "--prior-mean")
-    scales = answer.chosen(options.prior_scale, names, scale * plan.scale**2, "--prior-scale")
+        raise ValueError(
+            f"{option('prior_df')} must exceed {len(names) - 1}, one less than the columns"
+        )
+    means = answer.chosen(options.prior_mean, names, plan.centre, "prior_mean")
+    scales = answer.chosen(options.prior_scale, names, scale * plan.scale**2, "prior_scale")
     keywords = {
         "prior_mean": (means[0] - plan.centre) / plan.scale,
         "prior_count": options.prior_count or 0.01,

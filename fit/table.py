@@ -2,23 +2,25 @@
 
 import difflib
 import re
-from argparse import Namespace
 from collections.abc import Collection, Iterable
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from . import cells, sheets
+from . import cells
+from .caller import option
+from .keywords import Options
+from .source import Data as Data
+from .source import as_source
+from .source import unused as unused
 
 _IDENTIFIER = re.compile(
     r"(?i:(.*[ _.-])?(id|no|nr|key)\.?|index|idx|obs|#|row ?(names?|number)?|unnamed.*)"
     r"|.*[a-z]I[dD]"
 )
 _TIME = re.compile("date|time|year|quarter|month|week|day", re.IGNORECASE)
-_SUMMARY = re.compile(r"(grand |sub)?(totals?|sum|summe|gesamt|average|mean):?", re.IGNORECASE)
 
 
 def match(name: str, known: Iterable[str], what: str, keep_case: bool = False) -> str:
@@ -43,12 +45,6 @@ def listed(names: Collection[str], most: int = 12) -> str:
     return shown + f" and {len(names) - most:,} more" * (len(names) > most)
 
 
-def unused(name: str, taken: Collection[str]) -> str:
-    while name in taken:
-        name = f"({name})"
-    return name
-
-
 def is_category(column: pd.Series) -> bool:
     return isinstance(column.dtype, pd.CategoricalDtype)
 
@@ -63,20 +59,12 @@ def as_floats(column: pd.Series) -> np.ndarray:
 class Table:
     """Each column is interpreted when first asked for, so one that is not used cannot fail."""
 
-    def __init__(self, path: Path, options: Namespace, main: bool = True) -> None:
-        place = [options.sheet, options.header_row, options.last_row] if main else []
-        layout = sheets.Layout(options.separator, options.encoding, *place)
-        if not main and options.header_row == 0:
-            layout = replace(layout, header_row=0)
-        sheet = sheets.read(path, layout)
-        self.path, self.notes = path, sheet.notes
-        self._raw = self._named(sheet)
-        self._read: dict[str, pd.Series] = {}
-        self.names = list(self._raw)
-        self.rows = self._raw[self.names[0]].index
-        self.dropped = 0
-        if main and layout.last_row is None:
-            self._refuse_totals()
+    def __init__(self, data: Data, options: Options, main: bool = True) -> None:
+        self._source = sheet = as_source(data)
+        self.name, self.notes, self.index = sheet.name, list(sheet.notes), sheet.index
+        self.title = sheet.name or ("the data" if main else "the new rows")
+        self._raw, self._read = dict(sheet.columns), dict[str, pd.Series]()
+        self.names, self.rows, self.dropped = list(self._raw), sheet.rows, 0
         texts = [column.head(2000) for column in self._raw.values() if column.dtype == "str"]
         marks = cells.decimal_marks(pd.concat(texts, ignore_index=True)) if texts else set()
         self.spelling = cells.Spelling(
@@ -92,48 +80,15 @@ class Table:
             self.spelling = replace(self.spelling, likely_decimal=sure)
         self._categorical = [self.find(name) for name in options.categorical] if main else []
 
-    def _named(self, sheet: sheets.Sheet) -> dict[str, pd.Series]:
-        """Without empty rows, or columns that have neither a name nor a value."""
-        filled = [
-            (column.str.strip() != "" if column.dtype == "str" else column.notna()).to_numpy()
-            for column in sheet.columns
-        ]
-        if not np.any(keep := np.any(filled, axis=0)):
-            raise ValueError(f"{self.path} has no rows of data")
-        named: dict[str, pd.Series] = {}
-        for k, (title, column) in enumerate(zip(sheet.header, sheet.columns, strict=True)):
-            name = " ".join(title.split())
-            if name in named:
-                self.notes.append(f"{name!r} names two columns; the later is '{name} ({k + 1})'.")
-                name = f"{name} ({k + 1})"
-            if name or filled[k].any():
-                name = unused(name or f"unnamed {k + 1}", named)
-                named[name] = column if keep.all() else column[keep]
-        if len(named) == 1 and (gaps := int((~keep[: np.flatnonzero(keep)[-1]]).sum())):
-            self.notes.append(f"Skipped {gaps:,} empty rows; in a series, give them as NA.")
-        return named
-
-    def _refuse_totals(self) -> None:
-        for column in self._raw.values():
-            for row, cell in column.tail(3).items():
-                if _SUMMARY.fullmatch(str(cell).strip()) and (column == cell).sum() == 1:
-                    raise ValueError(
-                        f"row {row} of {self.path} says {cell.strip()!r}, so it may sum up the "
-                        f"others. Give --last-row {row - 1} to leave it out, or --last-row "
-                        f"{self.rows[-1]} to keep it"
-                    )
-
     def find(self, name: str) -> str:
-        return match(name, self.names, f"column in {self.path.name} called")
+        return match(name, self.names, f"column in {self.title} called")
 
-    def need(self, name: str | None, option: str) -> str:
+    def need(self, name: str | None, keyword: str) -> str:
         if name is None:
-            raise ValueError(f"name a column with {option}; there are {listed(self.names)}")
+            raise ValueError(
+                f"name a column with {option(keyword)}; there are {listed(self.names)}"
+            )
         return self.find(name)
-
-    def text(self) -> pd.DataFrame:
-        """The cells as they were saved."""
-        return pd.DataFrame(self._raw)
 
     def __getitem__(self, name: str) -> pd.Series:
         if name not in self._read:
@@ -157,6 +112,13 @@ class Table:
             raise ValueError(f"{name!r} must hold numbers, but has values such as '{example}'")
         return column
 
+    def times(self, name: str) -> pd.Series:
+        """Times that keep to one hour of their own zone's day stay on its clock, not on UTC."""
+        column, local = self[name], cells.local_times(self._raw[name], self.spelling)
+        if local is not None and (local - local.dt.normalize()).nunique() == 1:
+            self._read[name] = column = local
+        return column
+
     def row_names(self) -> pd.Series:
         """The first column, if it looks like a name for each row; otherwise blanks."""
         name, first = next(iter(self._raw.items()))
@@ -171,16 +133,22 @@ class Table:
         dated = [name for name in others if cells.looks_dated(self._raw[name])]
         found = dated or [name for name in others if _TIME.fullmatch(name)]
         if len(found) > 1:
-            raise ValueError(f"{listed(found)} may each be the time; give --time or --row-order")
+            raise ValueError(
+                f"{listed(found)} may each be the time; give {option('time')} or "
+                f"{option('row_order', True)}"
+            )
         return found[0] if found else None
 
-    def others(self, options: Namespace, target: str | None, numeric: bool = False) -> list[str]:
+    def others(self, options: Options, target: str | None, numeric: bool = False) -> list[str]:
         """The columns that the user named, or else all that can serve as inputs."""
         ignored = [self.find(name) for name in options.ignore]
         named = list(dict.fromkeys(self.find(name) for name in options.columns))
         if target in named:
-            raise ValueError(f"{target!r} is the target, so it cannot be among --columns")
+            raise ValueError(f"{target!r} is the target, so it cannot be among {option('columns')}")
         names = [name for name in named or self.names if name not in (target, *ignored)]
+        if not named:  # an index labels the rows, and is an input only for want of any other
+            labels = self._source.from_index
+            names = [name for name in names if name not in labels] or names
         if named:
             return [name for name in names if not numeric or self.numbers(name) is not None]
         reasons = {name: self._unfit(name, numeric) for name in names}
@@ -194,7 +162,7 @@ class Table:
         if _IDENTIFIER.fullmatch(name) and raw.is_unique and not cells.looks_dated(raw):
             number = pd.to_numeric(raw, errors="coerce")
             if not (number % 1 > 0).any():
-                return "it looks like an identifier (name it in --columns to use it)"
+                return f"it looks like an identifier (name it in {option('columns')} to use it)"
         column = self[name]
         if not (present := column.count()):
             return "it is empty"
@@ -205,15 +173,16 @@ class Table:
                 return "most rows have a value of their own, like an identifier"
         elif _IDENTIFIER.fullmatch(name) and column.dtype.kind == "f" and not (column % 1).any():
             self.notes.append(
-                f"{name!r} is used as a quantity. If it is an identifier, give --ignore or "
-                "--categorical."
+                f"{name!r} is used as a quantity. If it is an identifier, give {option('ignore')} "
+                "or "
+                f"{option('categorical')}."
             )
         return None
 
     def complete(self, names: list[str]) -> pd.DataFrame:
         """The rows that have all these columns. The file's text is let go: it can be large."""
         frame = pd.DataFrame({name: self[name] for name in names}, copy=False)
-        self._raw, self._read = {}, {}
+        self._raw, self._read, self._source.columns = {}, {}, {}
         pa.default_memory_pool().release_unused()
         gaps = frame.isna()
         if dropped := int(gaps.any(axis=1).sum()):

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from .caller import option
 from .table import Table, as_floats, is_category, listed, unused
 
 MAX_VALUES = 1e8
@@ -29,7 +30,7 @@ def code_plainly(frame: pd.DataFrame, most: int, notes: list[str]) -> Coder:
     """Numbers as they are, dates as days, and a 0/1 column for each category but the first."""
     levels = {name: list(c.cat.categories) for name, c in frame.items() if is_category(c)}
     width = sum(len(levels[name]) - 1 if name in levels else 1 for name in frame)
-    require_at_most(width, most, "coded columns", "; choose some with --columns")
+    require_at_most(width, most, "coded columns", f"; choose some with {option('columns')}")
     require_at_most(width * len(frame), MAX_VALUES, "values (rows × coded columns)")
     for name, column in frame.items():
         if len(found := levels.get(name, [])) == 1:
@@ -40,17 +41,45 @@ def code_plainly(frame: pd.DataFrame, most: int, notes: list[str]) -> Coder:
                 notes.append(f"In {name!r}, a single row has {listed(lone, 5)}. Is that a slip?")
         elif column.dtype.kind == "M":
             notes.append(f"{name!r} holds dates, counted in days from 1970-01-01.")
+    return _Plain(list(frame), levels)
 
-    def code(rows: pd.DataFrame) -> dict[str, np.ndarray]:
+
+@dataclass(frozen=True)
+class _Plain:
+    names: list[str]
+    levels: dict[str, list[str]]
+
+    def __call__(self, rows: pd.DataFrame) -> dict[str, np.ndarray]:
         coded: dict[str, np.ndarray] = {}
-        for name in frame:
-            if name not in levels:
+        for name in self.names:
+            if name not in self.levels:
                 coded[name] = as_floats(rows[name])
-            for level in levels.get(name, [])[1:]:
-                coded[unused(f"{name}[{level}]", [*frame, *coded])] = (rows[name] == level).values
+            for level in self.levels.get(name, [])[1:]:
+                label = unused(f"{name}[{level}]", [*self.names, *coded])
+                coded[label] = (rows[name] == level).values
         return coded
 
-    return code
+
+@dataclass(frozen=True)
+class _ByFormula:
+    #: formulaic's record of the right side, with the state of transforms such as `center`.
+    spec: Any
+    #: Each name in the formula, and the column that it means.
+    names: dict[str, str]
+    intercept: bool
+
+    def __call__(self, rows: pd.DataFrame) -> dict[str, np.ndarray]:
+        with _formula_errors():
+            matrix = self.spec.get_model_matrix(_as_spelt(rows, self.names), context={})
+        _require_finite(matrix)
+        kept = matrix.columns[int(self.intercept) :]
+        return {name: matrix[name].to_numpy(float) for name in kept}
+
+
+def _as_spelt(rows: pd.DataFrame, names: dict[str, str]) -> pd.DataFrame:
+    spelt = {used: rows[name] for used, name in names.items() if name in rows}
+    coded = {k: c if is_category(c) else as_floats(c) for k, c in spelt.items()}
+    return pd.DataFrame(coded, rows.index)
 
 
 @contextmanager
@@ -62,7 +91,7 @@ def _formula_errors() -> Iterator[None]:
             warnings.simplefilter("error", DataMismatchWarning)
             yield
     except (FormulaicError, DataMismatchWarning, SyntaxError, TypeError) as error:
-        raise ValueError(f"--formula: {str(error).splitlines()[0]}") from None
+        raise ValueError(f"{option('formula')}: {str(error).splitlines()[0]}") from None
 
 
 def code_by_formula(
@@ -71,38 +100,31 @@ def code_by_formula(
     """The input columns, the target, their coder, and whether there is an intercept."""
     import formulaic
 
-    def plain(rows: pd.DataFrame) -> pd.DataFrame:
-        spelt = {used: rows[name] for used, name in names.items() if name in rows}
-        coded = {k: c if is_category(c) else as_floats(c) for k, c in spelt.items()}
-        return pd.DataFrame(coded, rows.index)
-
     with _formula_errors():
         available = {"__formulaic_variables_available__": table.names}
         formula: Any = formulaic.Formula(text, _context=available)
         if not hasattr(formula, "lhs"):
-            raise ValueError("--formula needs a target and a ~, as in 'y ~ x + z'")
+            raise ValueError(f"{option('formula')} needs a target and a ~, as in 'y ~ x + z'")
         if isinstance(formula.lhs, tuple) or isinstance(formula.rhs, tuple):
-            raise ValueError("--formula cannot have a |; for a level in each group, add + C(group)")
+            raise ValueError(
+                f"{option('formula')} cannot have a |; for a level in each group, add + C(group)"
+            )
         inputs = _variables(formula.rhs, table)
         names = inputs | _variables(formula.lhs, table)
         frame = table.complete(list(dict.fromkeys(names.values())))
         for name in frame:
             if is_category(frame[name]):
                 require_at_most(len(frame[name].cat.categories), most, f"categories of {name!r}")
-        both = formula.get_model_matrix(plain(frame), context={}, na_action="ignore")
+        both = formula.get_model_matrix(_as_spelt(frame, names), context={}, na_action="ignore")
     if both.lhs.shape[1] != 1:
-        raise ValueError("--formula must have one column of numbers on the left of its ~")
+        raise ValueError(
+            f"{option('formula')} must have one column of numbers on the left of its ~"
+        )
     spec, target = both.rhs.model_spec, both.lhs.iloc[:, 0]
     require_at_most(both.rhs.shape[1], most + 1, "coded columns")
     _require_finite(both.lhs)
     intercept = any(str(term) == "1" for term in spec.terms)
-
-    def code(rows: pd.DataFrame) -> dict[str, np.ndarray]:
-        with _formula_errors():
-            matrix = spec.get_model_matrix(plain(rows), context={})
-        _require_finite(matrix)
-        return {name: matrix[name].to_numpy(float) for name in matrix.columns[int(intercept) :]}
-
+    code = _ByFormula(spec, names, intercept)
     return frame[list(dict.fromkeys(inputs.values()))], target, code, intercept
 
 
@@ -128,7 +150,9 @@ def _variables(side: Any, table: Table) -> dict[str, str]:
 def _require_finite(matrix: pd.DataFrame) -> None:
     for name, column in matrix.items():
         if (wrong := ~np.isfinite(column.astype(float))).any():
-            raise ValueError(f"--formula: {name} is not a finite number in row {wrong.idxmax()}")
+            raise ValueError(
+                f"{option('formula')}: {name} is not a finite number in row {wrong.idxmax()}"
+            )
 
 
 def triangle(X: np.ndarray, *more: np.ndarray) -> np.ndarray:

@@ -47,9 +47,9 @@ _probability = _number("a number between 0 and 1", lambda value: 0 < value < 1)
 def _each(read: Callable[[str], float]) -> dict[str, Any]:
     """An option that gives one value to all names, or a value to one of them, and may repeat."""
 
-    def named(text: str) -> tuple[str, float]:
+    def named(text: str) -> tuple[Any, float]:
         name, _, value = text.rpartition("=")
-        return name, read(value)
+        return name or ..., read(value)
 
     return {"type": named, "action": "append", "default": [], "metavar": "[NAME=]X"}
 

@@ -15,6 +15,8 @@ import pyarrow as pa
 import pyarrow.csv
 import pyarrow.parquet
 
+from ..fit import source
+
 MAX_BYTES, MAX_WORKBOOK_BYTES, MAX_CELLS = 2e9, 5e7, 1e8
 #: The header and the separator are looked for in this many rows.
 TOP_ROWS = 200
@@ -41,7 +43,10 @@ class Sheet:
     separator: str | None = None
 
 
-def read(path: Path, layout: Layout) -> Sheet:
+_SUMMARY = re.compile(r"(grand |sub)?(totals?|sum|summe|gesamt|average|mean):?", re.IGNORECASE)
+
+
+def read(path: Path, layout: Layout, may_sum_up: bool = True) -> source.Source:
     if not path.is_file():
         raise ValueError(f"there is no file {path}")
     suffix = path.suffix.lower()
@@ -62,7 +67,35 @@ def read(path: Path, layout: Layout) -> Sheet:
         raise ValueError(f"{path}: {error}") from None
     if layout.last_row is not None:
         sheet.columns = [column.loc[: layout.last_row] for column in sheet.columns]
-    return sheet
+    filled = [
+        (column.str.strip() != "" if column.dtype == "str" else column.notna()).to_numpy()
+        for column in sheet.columns
+    ]
+    if not np.any(keep := np.any(filled, axis=0)):
+        raise ValueError(f"{path} has no rows of data")
+    titled = [
+        (title.strip() or f"unnamed {k + 1}", column if keep.all() else column[keep])
+        for k, (title, column) in enumerate(zip(sheet.header, sheet.columns, strict=True))
+        if title.strip() or filled[k].any()
+    ]
+    if len(titled) == 1 and (gaps := int((~keep[: np.flatnonzero(keep)[-1]]).sum())):
+        sheet.notes.append(f"Skipped {gaps:,} empty rows; in a series, give them as NA.")
+    if may_sum_up and layout.last_row is None:
+        _refuse_totals(path, [column for _, column in titled])
+    rows = titled[0][1].index
+    columns = source.named(titled, sheet.notes)
+    return source.Source(columns, rows, rows, sheet.notes, path.name, sheet.separator)
+
+
+def _refuse_totals(path: Path, columns: list[pd.Series]) -> None:
+    for column in columns:
+        for row, cell in column.tail(3).items():
+            if _SUMMARY.fullmatch(str(cell).strip()) and (column == cell).sum() == 1:
+                raise ValueError(
+                    f"row {row} of {path} says {cell.strip()!r}, so it may sum up the others. "
+                    f"Give --last-row {row - 1} to leave it out, or --last-row "
+                    f"{column.index[-1]} to keep it"
+                )
 
 
 def _text(path: Path, layout: Layout) -> Sheet:

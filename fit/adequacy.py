@@ -7,9 +7,7 @@ every model is wrong beyond chance.
 from dataclasses import dataclass, field
 
 import numpy as np
-from scipy.special import ndtr, ndtri
-
-from ..topics.topic import Canvas
+from scipy.special import ndtri
 
 #: The chance that one check fails on data that do come from the model, and its normal score.
 FALSE_ALARM = 0.002
@@ -37,6 +35,9 @@ class Adequacy:
     checks: list[Check] = field(default_factory=list)
     #: Measures of predictive skill, which pass no judgement.
     scores: dict[str, float] = field(default_factory=dict)
+    #: For the rows that were held out: their predictions, and their normal scores.
+    predicted: np.ndarray | None = field(default=None, repr=False)
+    z: np.ndarray | None = field(default=None, repr=False)
 
     @property
     def verdict(self) -> str:
@@ -98,27 +99,4 @@ def of_predictions(method: str, y: np.ndarray, mean: np.ndarray, z: np.ndarray) 
     size = unrelated("correlation of error size with prediction", abs(z), mean / y.std(), uneven)
     error = float(np.sqrt(np.mean((y - mean) ** 2)))
     scores = {"root mean squared error": error, "R²": 1 - error**2 / float(y.var())}
-    return Adequacy(method, coverage(z) + size, scores)
-
-
-def draw_coverage(canvas: Canvas, z: np.ndarray) -> None:
-    levels = np.linspace(0, 1, 101)
-    inside = np.searchsorted(np.sort(2 * ndtr(np.abs(z)) - 1), levels, "right") / len(z)
-    reach = 1.36 / np.sqrt(len(z))  # Kolmogorov's 95% band
-    canvas.panel("probability claimed", "share of held-out rows inside")
-    canvas.band(levels, (levels - reach).clip(0), (levels + reach).clip(0, 1), "context", "chance")
-    canvas.line(levels, inside, "exact", "found")
-
-
-def residual_picture(target: str, mean: np.ndarray, z: np.ndarray, shown: np.ndarray) -> dict:
-    def draw(canvas: Canvas) -> None:
-        canvas.panel(f"predicted {target}", "error, as a normal score")
-        canvas.band([mean.min(), mean.max()], [-1.96] * 2, [1.96] * 2, "context", "95%")
-        canvas.points(mean[shown], z[shown], "data")
-        draw_coverage(canvas, z)
-
-    caption = (
-        "Each row against a prediction made without it. If the model fits, the errors form a "
-        "level band and the coverage follows the diagonal."
-    )
-    return {caption: draw}
+    return Adequacy(method, coverage(z) + size, scores, mean, z)

@@ -1,10 +1,13 @@
 """Put a series on its regular grid of times, so that a skipped time is a gap and not a step."""
 
 from collections.abc import Callable
+from functools import partial
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from .caller import kind, option
 from .table import is_category
 
 #: The time of each step number, which may lie past the data.
@@ -14,30 +17,38 @@ type Clock = Callable[[np.ndarray], np.ndarray]
 def on_grid(times: pd.Series) -> tuple[np.ndarray, Clock, str]:
     """Each row's step number, the clock, and the length of a step in words."""
     if is_category(times):
-        raise ValueError(f"{times.name!r} holds neither dates nor numbers; give --row-order")
+        raise ValueError(
+            f"{times.name!r} holds neither dates nor numbers; give {option('row_order', True)}"
+        )
     if (again := times.duplicated()).any():
         raise ValueError(
             f"{times.name!r} has {times[again].iloc[0]} a second time in row {again.idxmax()}; "
-            "a series has one row for each time. Name another --time, or give --row-order"
+            f"a series has one row for each time. Name another {option('time')}, or give "
+            + option("row_order", True)
         )
     if times.dtype.kind != "M":
         steps, size = _count(times - times.min(), times)
-        return steps, lambda at: times.min() + at * size, f"{size:.6g}"
+        return steps, partial(regular, times.min(), size), f"{size:.6g}"
     start, dates = times.min(), times.dt
     month_ends = dates.is_month_end.all()
     if (month_ends or dates.day.nunique() == 1) and dates.time.nunique() == 1:
         months = 12 * dates.year + dates.month
         steps, size = _count(months - months.min(), times)
-
-        def monthly(at: np.ndarray) -> np.ndarray:
-            moved = pd.DatetimeIndex([start + pd.DateOffset(months=round(k * size)) for k in at])
-            return (moved + pd.offsets.MonthEnd(0) if month_ends else moved).to_numpy()
-
-        return steps, monthly, f"{size:g} month" + "s" * (size != 1)
+        words = "1 month" if size == 1 else f"{size:g} months"
+        return steps, partial(_monthly, start, size, month_ends), words
     steps, size = _count((times - start).dt.total_seconds(), times)
     step = pd.Timedelta(seconds=size).as_unit("us")
     words = str(step).removesuffix(" 00:00:00").removeprefix("0 days ")
-    return steps, lambda at: start.to_numpy() + at * step.to_numpy(), words
+    return steps, partial(regular, start.to_numpy(), step.to_numpy()), words
+
+
+def regular(start: Any, step: Any, at: np.ndarray) -> np.ndarray:
+    return start + at * step
+
+
+def _monthly(start: pd.Timestamp, size: float, month_ends: bool, at: np.ndarray) -> np.ndarray:
+    moved = pd.DatetimeIndex([start + pd.DateOffset(months=round(k * size)) for k in at])
+    return (moved + pd.offsets.MonthEnd(0) if month_ends else moved).to_numpy()
 
 
 def _count(elapsed: pd.Series, times: pd.Series) -> tuple[np.ndarray, float]:
@@ -49,7 +60,7 @@ def _count(elapsed: pd.Series, times: pd.Series) -> tuple[np.ndarray, float]:
     steps = pd.Series(np.r_[0, moves.cumsum()], ordered.index)
     if (off := (ordered / size - steps).abs()).max() > 0.15 or len(gaps) < 0.1 * moves.sum():
         raise ValueError(
-            f"{times.name!r} is not evenly spaced (see row {off.idxmax()}). Use `fit gp`, or give "
-            "--row-order to take each row as one step"
+            f"{times.name!r} is not evenly spaced (see row {off.idxmax()}). Use {kind('gp')}, "
+            f"or give {option('row_order', True)} to take each row as one step"
         )
     return steps[elapsed.index].to_numpy(int), size

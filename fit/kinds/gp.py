@@ -1,17 +1,18 @@
 """`fit gp`: a Gaussian process on standardised columns, with the scales that the evidence picks."""
 
-from argparse import Namespace
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
 
-from ..analytic import gaussian_process, hyperparameters, kernels, sparse_gaussian_process
-from ..topics.topic import Canvas
-from . import adequacy, answer, design
-from .answer import Answer
-from .table import Table
+from ...analytic import gaussian_process, hyperparameters, kernels, sparse_gaussian_process
+from .. import adequacy, answer, design, new_rows
+from .. import keywords as kw
+from ..base import Draws, Fit
+from ..caller import option
+from ..keywords import Options
+from ..table import Data, Table
 
 MAX_ROWS, MAX_COLUMNS, MAX_INDUCING, MAX_SAMPLED_VALUES = 1_000_000, 30, 2000, 3e7
 #: Above EXACT_ROWS the GP is sparse. Its scales are estimated from at most TUNING_ROWS.
@@ -41,75 +42,125 @@ class _Process:
         return self.topic.posterior(X=X, y=y, X_new=X_new, **self.keywords)
 
 
-def fit(table: Table, options: Namespace) -> Answer:
-    name = table.need(options.target, "--target")
-    table.numbers(name)
-    frame = table.complete([name, *table.others(options, name)])
-    inputs, readings, notes = frame.drop(columns=name), frame[name].to_numpy(), table.notes
-    code = design.code_plainly(inputs, MAX_COLUMNS, notes)
-    plan = design.standardise(inputs, code, notes, prune=False)
-    inducing = _size(plan, options, notes)
-    shift = readings.mean() if options.prior_mean is None else options.prior_mean
-    unit = design.spread(readings, name)
-    X, y = plan.X, (readings - shift) / unit
+type Kernel = Literal["matern52", "matern32", "matern12", "rbf"]
 
-    keywords, priors = _tune(plan, y, unit, options, notes)
-    priors["function's mean"] = answer.prior("fixed", options.prior_mean is not None, value=shift)
-    if inducing:
-        keywords["X_inducing"] = _inducing_points(X, inducing, **keywords)
-    process = _Process(keywords)
-    at = np.argsort(X[:, 0], kind="stable")[answer.evenly(len(X), REPORTED)]
-    at = at[np.sort(np.unique(X[at], axis=0, return_index=True)[1])]
-    X_new = pd.DataFrame(X[at], [f"row {row}" for row in frame.index[at]])
-    exact = process.given(X, y, X_new)
-    described = answer.describe(exact["f_new"], options.interval, unit, shift)
 
-    def twins() -> tuple[Any, Any]:
-        sampled = keywords | {"kernel": _in_pymc(keywords["kernel"], options.kernel, X.shape[1])}
-        topic = process.topic.__name__.rpartition(".")[2]
-        return answer.build_model(topic, X=X, y=y, X_new=X_new, **sampled), {
-            "f_new": exact["f_new"]
-        }
+def gp(
+    data: Data,
+    target: kw.Name = None,
+    *,
+    columns: kw.Names = (),
+    ignore: kw.Names = (),
+    kernel: Kernel = "matern52",
+    period: kw.Positive = None,
+    inducing: kw.Count = None,
+    noise_sd: kw.Positive = None,
+    prior_mean: kw.Real = None,
+    prior_sd: kw.Positive = None,
+    length_scale: kw.EachPositive = None,
+    cycle_sd: kw.Positive = None,
+    cycle_smoothness: kw.Positive = None,
+    cycle_decay: kw.Positive = None,
+    categorical: kw.Names = (),
+    missing: kw.Names = (),
+    keep_case: kw.Flag = False,
+    decimal: kw.DecimalMark = None,
+    date_order: kw.DateOrder = None,
+    interval: kw.Probability = 0.95,
+    seed: kw.Count = 0,
+    progress: kw.Progress = None,
+) -> "ProcessFit":
+    """`target` as a smooth function of the other columns.
 
-    def predict(rows: pd.DataFrame) -> dict[str, Any]:
-        return answer.predicted(exact.predict(plan.of(rows)), options.interval, unit, shift)
+    `period` adds a cycle (in days, for dates), and `inducing` asks for the sparse GP. Scales are in
+    the data's units, and those that are not given are estimated.
+    """
+    return ProcessFit(data, kw.read(gp, locals()))
 
-    def draw_slices(canvas: Canvas) -> None:
+
+class ProcessFit(Fit):
+    kind = "gp"
+
+    def _fit(self, table: Table, options: Options) -> None:
+        name = table.need(options.target, "target")
+        table.numbers(name)
+        frame = table.complete([name, *table.others(options, name)])
+        inputs, readings, notes = frame.drop(columns=name), frame[name].to_numpy(), self.notes
+        code = design.code_plainly(inputs, MAX_COLUMNS, notes)
+        plan = design.standardise(inputs, code, notes, prune=False)
+        inducing = _size(plan, options, notes)
+        what = "values for NUTS (rows × inducing points)"
+        self._limit_sampling(len(frame) * inducing, MAX_SAMPLED_VALUES, what)
+        shift = readings.mean() if options.prior_mean is None else options.prior_mean
+        unit = design.spread(readings, name)
+        X, y = plan.X, (readings - shift) / unit
+        self.title, self.rows, self.target = f"Gaussian process for {name}", len(y), name
+        self._plan, self._y, self._unit, self._shift = plan, y, unit, shift
+        self._inputs = new_rows.pattern(inputs)
+
+        self._say("choosing the kernel's scales")
+        keywords, self.priors = _tune(plan, y, unit, options, notes)
+        given = options.prior_mean is not None
+        self.priors["function's mean"] = answer.prior("fixed", given, value=shift)
+        if inducing:
+            keywords["X_inducing"] = _inducing_points(X, inducing, **keywords)
+        self._process = _Process(keywords)
+        at = np.argsort(X[:, 0], kind="stable")[answer.evenly(len(X), REPORTED)]
+        at = at[np.sort(np.unique(X[at], axis=0, return_index=True)[1])]
+        self._X_new = pd.DataFrame(X[at], [f"row {row}" for row in frame.index[at]])
+        self.posterior = self._process.given(X, y, self._X_new)
+        self._summary = pd.DataFrame(
+            answer.describe(self.posterior["f_new"], options.interval, unit, shift),
+            [f"function at {row}" for row in self._X_new.index],
+        )
+        self.compared = (
+            f"The twins are compared on the function at {len(at)} of the rows, given all of them. "
+            + answer.STANDARDISED
+        )
+        self._say("cross-validating")
+        rows, mean, z, method = _held_out(self._process, X, y, options.seed)
+        self.adequacy = adequacy.of_predictions(method, readings[rows], mean * unit + shift, z)
+
+    def _build_model(self) -> Any:
+        X, keywords = self._plan.X, self._process.keywords
+        kernel = _in_pymc(keywords["kernel"], self.options.kernel, X.shape[1])
+        topic = self._process.topic.__name__.rpartition(".")[2]
+        data = {"X": X, "y": self._y, "X_new": self._X_new}
+        return answer.build_model(topic, **data, **keywords | {"kernel": kernel})
+
+    @property
+    def claim(self) -> Any:
+        return {"f_new": self.posterior["f_new"]}
+
+    def _estimates(self, draws: Draws) -> np.ndarray:
+        return draws["f_new"] * self._unit + self._shift
+
+    def _predict(self, rows: pd.DataFrame) -> dict[str, Any]:
+        return self._at(self._plan.of(rows))
+
+    def _at(self, X: np.ndarray) -> dict[str, np.ndarray]:
+        found = self.posterior.predict(X)
+        return answer.predicted(found, self.options.interval, self._unit, self._shift)
+
+    def _pictured(self) -> dict[str, Any]:
+        """The function along the columns where it changes fastest."""
+        plan, X, slices = self._plan, self._plan.X, {}
         shown = answer.evenly(len(X), 400)
-        for k in np.argsort(_trend(keywords["kernel"]).length_scale)[:3]:
+        for k in np.argsort(_trend(self._process.keywords["kernel"]).length_scale)[:3]:
             grid = np.tile(np.median(X, axis=0), (600, 1))
             grid[:, k] = np.linspace(X[:, k].min(), X[:, k].max(), len(grid))
-            found = answer.predicted(exact.predict(grid), options.interval, unit, shift)
-            x, seen = (_axis(z, plan, k, inputs) for z in (grid[:, k], X[shown, k]))
-            canvas.panel(plan.names[k], name)
-            canvas.points(seen, readings[shown], "context")
-            canvas.band(x, found["mean_low"], found["mean_high"], "exact")
-            canvas.line(x, found["mean"], "exact")
-
-    rows, mean, z, method = _held_out(process, X, y, options.seed)
-    mean = mean * unit + shift
-    caption = f"The function and its {100 * options.interval:g}% interval" + (
-        ", along the columns where it changes fastest, with the others at their medians."
-        if X.shape[1] > 1
-        else "."
-    )
-    return Answer(
-        f"Gaussian process for {name}",
-        len(y),
-        pd.DataFrame(described, [f"function at {row}" for row in X_new.index]),
-        priors,
-        adequacy.of_predictions(method, readings[rows], mean, z),
-        twins,
-        lambda draws: draws["f_new"] * unit + shift,
-        f"The twins are compared on the function at {len(at)} of the rows, given all of them. "
-        + answer.STANDARDISED,
-        {caption: draw_slices} | adequacy.residual_picture(name, mean, z, answer.evenly(len(z))),
-        inputs=inputs,
-        predict=predict,
-    )
+            x, seen = (_axis(z, plan, k, self._inputs) for z in (grid[:, k], X[shown, k]))
+            slices[plan.names[k]] = self._at(grid) | {"x": x, "seen": seen}
+        return {
+            "target": self.target,
+            "readings": self._y[shown] * self._unit + self._shift,
+            "slices": slices,
+            "interval": self.options.interval,
+            "adequacy": self.adequacy,
+        }
 
 
-def _size(plan: design.Design, options: Namespace, notes: list[str]) -> int:
+def _size(plan: design.Design, options: Options, notes: list[str]) -> int:
     """The number of inducing points, or 0 for the exact GP."""
     rows, columns = plan.X.shape
     if not columns or rows < 5:
@@ -117,23 +168,20 @@ def _size(plan: design.Design, options: Namespace, notes: list[str]) -> int:
     design.require_at_most(rows, MAX_ROWS, "rows")
     inducing = options.inducing or INDUCING * (rows > EXACT_ROWS)
     design.require_at_most(inducing, MAX_INDUCING, "inducing points")
-    if not options.exact_only:
-        what = "values for NUTS (rows × inducing points)"
-        design.require_at_most(rows * inducing, MAX_SAMPLED_VALUES, what, "; give --exact-only")
     if inducing:
         notes.append(
             f"This is the sparse GP, an approximation with up to {inducing} inducing points "
-            f"(--inducing). The exact one is the default up to {EXACT_ROWS:,} rows."
+            f"({option('inducing')}). The exact one is the default up to {EXACT_ROWS:,} rows."
         )
     return inducing
 
 
 def _tune(
-    plan: design.Design, y: np.ndarray, unit: float, options: Namespace, notes: list[str]
+    plan: design.Design, y: np.ndarray, unit: float, options: Options, notes: list[str]
 ) -> tuple[dict[str, Any], dict[str, Any]]:
     """The kernel and the noise, and a description of them in the data's units."""
     X, along = plan.X, plan.scale[0]
-    scales, own = answer.chosen(options.length_scale, plan.names, plan.scale, "--length-scale")
+    scales, own = answer.chosen(options.length_scale, plan.names, plan.scale, "length_scale")
     family = KERNELS[options.kernel][0]
     kernel = family(scales / plan.scale, sd=(options.prior_sd or unit) / unit)
     cycle = {
@@ -142,9 +190,11 @@ def _tune(
         "2.length_scale": options.cycle_smoothness,
     }
     if options.period and X.shape[1] > 1:
-        raise ValueError("--period needs a single input column; choose it with --columns")
+        raise ValueError(
+            f"{option('period')} needs a single input column; choose it with {option('columns')}"
+        )
     if any(cycle.values()) and not options.period:
-        raise ValueError("the --cycle options need --period")
+        raise ValueError(f"the cycle's scales need {option('period')}")
     first = "0." * bool(options.period)
     fixed = [f"{first}length_scale" + f"[{k}]" * (len(own) > 1) for k in np.flatnonzero(own)]
     given = {f"{first}sd": options.prior_sd, "noise_sd": options.noise_sd} | cycle

@@ -7,6 +7,8 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from .caller import option
+
 MISSING = ("", "na", "n/a", "n.a.", "nan", "null", "#n/a", "<na>", "nat", "\\n")
 #: These may be real categories, so they are missing only among numbers and dates.
 BLANKS = ("-", "--", "–", "—", "?", ".", "none")
@@ -75,7 +77,9 @@ def decimal_marks(cells: pd.Series) -> set[str]:
 def interpret(name: str, cells: pd.Series, spelling: Spelling, notes: list[str]) -> pd.Series:
     """Floats, datetimes or categories, with gaps where values are missing."""
     if cells.dtype.kind == "M":
-        return cells
+        return cells.dt.tz_convert(None) if cells.dt.tz else cells
+    if isinstance(cells.dtype, pd.CategoricalDtype):
+        return categories(name, cells, spelling, notes, ("",))
     values = cells
     if cells.dtype.kind != "f":
         text = _present(cells, (*MISSING, *BLANKS, *spelling.missing))
@@ -91,7 +95,9 @@ def interpret(name: str, cells: pd.Series, spelling: Spelling, notes: list[str])
     if (huge := values.abs() > 1e150).any():
         raise _stray(name, cells.astype(str), huge, "a usable number")
     if (low := values.min()) in (-99, -999, -9999) and values[values > low].min() > low / 2:
-        notes.append(f"{name!r} holds {low:g}; if that means no value, give --missing={low:g}.")
+        notes.append(
+            f"{name!r} holds {low:g}; if that means no value, give {option('missing', int(low))}."
+        )
     return _compact_dates(name, values, notes).reindex(cells.index)
 
 
@@ -119,13 +125,14 @@ def _numbers(name: str, text: pd.Series, spelling: Spelling, notes: list[str]) -
             row = marked.idxmax()
             raise ValueError(
                 f"{name!r} has {text[row]!r} in row {row}, which may hold thousands or decimals; "
-                "give --decimal . or --decimal ,"
+                f"give {option('decimal', '.')} or {option('decimal', ',')}"
             )
         able = [settled or "."]
         if not spelling.decimal and bare.str.contains(",.".replace(able[0], ""), regex=False).any():
             notes.append(
                 f"In {name!r}, values such as {text[marked.idxmax()]!r} are read as thousands, "
-                f"because other columns have {able[0]!r} for decimals; --decimal overrules that."
+                f"because other columns have {able[0]!r} for decimals; {option('decimal')} "
+                "overrules that."
             )
     _note_unit(name, text, notes)
     if text.str.contains("(", regex=False).any():
@@ -152,9 +159,13 @@ def _stray(name: str, text: pd.Series, wrong: pd.Series, wanted: str) -> ValueEr
     row, more = wrong.idxmax(), f" (and {wrong.sum() - 1:,} more)" * int(wrong.sum() > 1)
     return ValueError(
         f"{name!r} has {text[row][:40]!r} in row {row}{more}, which is not {wanted}. Mend it, or "
-        f"give --missing {text[row][:40]!r} if it means no value, --categorical {name!r} if the "
-        "column holds categories, or --header-row or --last-row if the row is not data"
+        f"give {option('missing', text[row][:40])} if it means no value, or "
+        f"{option('categorical', name)} if the column holds categories"
     )
+
+
+def local_times(cells: pd.Series, spelling: Spelling) -> pd.Series | None:
+    return cells.dt.tz_localize(None) if isinstance(cells.dtype, pd.DatetimeTZDtype) else None
 
 
 def looks_dated(cells: pd.Series) -> bool:
@@ -187,7 +198,7 @@ def _dates(name: str, text: pd.Series, spelling: Spelling) -> pd.Series | None:
         row = differ.idxmax()
         raise ValueError(
             f"{name!r} has {text[row]!r} in row {row}, which may start with the day or the month; "
-            "give --date-order dmy or --date-order mdy"
+            f"give {option('date_order', 'dmy')} or {option('date_order', 'mdy')}"
         )
     dates = pd.concat([plain, first]).reindex(text.index)
     if dates.isna().any():
@@ -230,7 +241,7 @@ def categories(
     if (merged := labels != clean).any():
         notes.append(
             f"In {name!r}, spellings such as {merged.idxmax()!r} and {labels[merged.idxmax()]!r} "
-            "are one category; --keep-case keeps them apart."
+            f"are one category; {option('keep_case', True)} keeps them apart."
         )
     kind = pd.CategoricalDtype(sorted(labels.unique(), key=_natural_order))
     return text.map(labels).astype(kind).reindex(cells.index)

@@ -1,0 +1,1 @@
+"""Reads the table in a CSV, Excel or Parquet file."""

@@ -1,0 +1,172 @@
+"""`fit classifier`: a Gaussian for each class."""
+
+from typing import Any, Literal
+
+import numpy as np
+import pandas as pd
+
+from ...analytic import classification
+from .. import adequacy, answer, design, new_rows, normal_rows
+from .. import keywords as kw
+from ..base import Draws, Fit
+from ..caller import kind, option
+from ..keywords import Options
+from ..table import Data, Table
+
+MAX_CLASSES = 50
+#: Cross-validation uses at most this many rows.
+CHECKED_ROWS = 20_000
+
+
+COVARIANCES = ["shared", "separate", "diagonal"]
+
+type Covariance = Literal["shared", "separate", "diagonal", None]
+
+
+def classifier(
+    data: Data,
+    target: kw.Name = None,
+    *,
+    columns: kw.Names = (),
+    ignore: kw.Names = (),
+    covariance: Covariance = None,
+    prior_mean: kw.EachReal = None,
+    prior_count: kw.Positive = None,
+    prior_df: kw.Positive = None,
+    prior_scale: kw.EachPositive = None,
+    prior_alpha: kw.EachPositive = None,
+    categorical: kw.Names = (),
+    missing: kw.Names = (),
+    keep_case: kw.Flag = False,
+    decimal: kw.DecimalMark = None,
+    date_order: kw.DateOrder = None,
+    interval: kw.Probability = 0.95,
+    seed: kw.Count = 0,
+    progress: kw.Progress = None,
+) -> "ClassifierFit":
+    """The class in `target`, from the numeric columns. By default, classes share a `covariance`.
+
+    The priors are those of `gaussian`, with `prior_alpha` for the Dirichlet of the class shares.
+    """
+    return ClassifierFit(data, kw.read(classifier, locals()))
+
+
+class ClassifierFit(Fit):
+    kind = "classifier"
+
+    def _fit(self, table: Table, options: Options) -> None:
+        name = table.need(options.target, "target")
+        found = len(table.labels(name).cat.categories)
+        advice = f"; try {kind('regression')}"
+        design.require_at_most(found, MAX_CLASSES, f"classes in {name!r}", advice)
+        frame, plan = normal_rows.read(table, options, name)
+        classes, codes = list(frame[name].cat.categories), frame[name].cat.codes.to_numpy()
+        (n, d), K, X = plan.X.shape, len(classes), plan.X
+        if K < 2 or n <= K:
+            raise ValueError(f"{name!r} needs two classes or more, and more rows than classes")
+        covariance = options.covariance or COVARIANCES[0]
+        entries = {"shared": d * d, "separate": K * d * d, "diagonal": K * d}[covariance]
+        self._limit_sampling(entries, normal_rows.MAX_SAMPLED_COVARIANCES, "covariances for NUTS")
+        sizes = np.bincount(codes)
+        if sizes.min() < 3:
+            rare = classes[sizes.argmin()]
+            self.notes.append(f"The class {rare!r} has only {sizes.min()} rows. Is it a slip?")
+        self.title, self.rows, self.target = f"Classifier for {name}", n, name
+        self.classes, self._codes, self._plan = classes, codes, plan
+        self._inputs = new_rows.pattern(frame.drop(columns=name))
+
+        centres = np.array([X[codes == k].mean(axis=0) for k in range(K)])
+        self._within = within = ((X - centres[codes]) ** 2).sum(axis=0) / (n - K)
+        if (flat := within < 1e-12).any():
+            self.notes.append(f"{plan.names[flat.argmax()]!r} is constant within each class.")
+        keywords, self.priors = normal_rows.prior(plan, options, d + 2, within.clip(1e-6))
+        alpha = answer.chosen(options.prior_alpha, classes, 1.0, "prior_alpha")
+        shares = [f"share[{label}]" for label in classes]
+        self.priors |= answer.priors_by_name("Dirichlet", shares, alpha=alpha)
+        self.priors["covariance"] = answer.prior(covariance, options.covariance)
+        keywords |= {"prior_alpha": alpha[0], "classes": classes, "covariance": covariance}
+        labels = np.array(classes, object)[codes]
+        data = {"X": pd.DataFrame(X, columns=plan.names, copy=False), "y": labels}
+        self._keywords = keywords | data
+        self.posterior = exact = classification.posterior(**self._keywords)
+        means = [f"{column}[{label}]" for label in classes for column in plan.names]
+        of_shares = answer.describe(exact["shares"], options.interval)
+        of_means = answer.describe(exact["mu"], options.interval, plan.scale, plan.centre)
+        self._summary = pd.concat([pd.DataFrame(of_shares, shares), pd.DataFrame(of_means, means)])
+        self._say("cross-validating")
+        self._cross_validate(keywords, labels, options.seed)
+
+    def _cross_validate(self, keywords: dict[str, Any], labels: np.ndarray, seed: int) -> None:
+        classes, K = self.classes, len(self.classes)
+        some = np.sort(np.random.default_rng(seed).permutation(self.rows)[:CHECKED_ROWS])
+        truth, rest = self._codes[some], (self._plan.X[some], labels[some], seed)
+        logs = {each: _held_out(keywords | {"covariance": each}, *rest) for each in COVARIANCES}
+        own = logs[keywords["covariance"]]
+        guess = own.argmax(axis=1)
+        self._confidence, self._right = np.exp(own.max(axis=1)), guess == truth
+        commonest = np.bincount(self._codes).max() / self.rows
+        self.adequacy = adequacy.Adequacy(
+            "10-fold cross-validation",
+            _calibration(self._confidence, self._right),
+            _scores(own, truth) | {"accuracy of the commonest class": commonest},
+        )
+        confusion = np.bincount(truth.astype(int) * K + guess, minlength=K * K).reshape(K, K)
+        called = [f"called {label}" for label in classes]
+        self.tables["held-out rows by true class"] = pd.DataFrame(confusion, classes, called)
+        rivals = pd.DataFrame({each: _scores(found, truth) for each, found in logs.items()}).T
+        self.tables[f"held-out scores by {option('covariance').rstrip('=')}"] = rivals
+
+    def _build_model(self) -> Any:
+        return answer.build_model("classification", **self._keywords)
+
+    def _estimates(self, draws: Draws) -> np.ndarray:
+        mu = draws["mu"] * self._plan.scale + self._plan.centre
+        return np.column_stack([draws["shares"], mu.reshape(len(mu), -1)])
+
+    def _predict(self, rows: pd.DataFrame) -> dict[str, Any]:
+        p = self.posterior.predict(self._plan.of(rows))
+        chances = {f"probability[{label}]": p[:, k] for k, label in enumerate(self.classes)}
+        return {"class": np.array(self.classes, object)[p.argmax(axis=1)]} | chances
+
+    def _pictured(self) -> dict[str, Any]:
+        plan, shown = self._plan, answer.evenly(self.rows)
+        raw = pd.DataFrame(plan.X[shown] * plan.scale + plan.centre, columns=plan.names)
+        return {
+            "target": self.target,
+            "columns": raw.iloc[:, np.argsort(self._within)[:2]],
+            "classes": self.classes,
+            "codes": self._codes[shown],
+            "confidence": self._confidence,
+            "right": self._right,
+        }
+
+
+def _held_out(keywords: dict[str, Any], X: np.ndarray, y: np.ndarray, seed: int) -> np.ndarray:
+    """Each row's log probabilities, from the other folds."""
+    logs = np.empty((len(X), len(keywords["classes"])))
+    for fold in answer.folds(len(X), seed):
+        rest = classification.posterior(X=np.delete(X, fold, 0), y=np.delete(y, fold), **keywords)
+        logs[fold] = rest.classifier.log_probabilities(X[fold])
+    return logs
+
+
+def _scores(logs: np.ndarray, truth: np.ndarray) -> dict[str, float]:
+    return {
+        "accuracy": float(np.mean(logs.argmax(axis=1) == truth)),
+        "log loss": -float(logs[np.arange(len(truth)), truth].mean()),
+    }
+
+
+def _calibration(confidence: np.ndarray, right: np.ndarray) -> list[adequacy.Check]:
+    """The accuracy, against the range that the classifier's own probabilities predict for it."""
+    if (n := len(right)) < adequacy.FEWEST_ROWS:
+        return []
+    chance = (adequacy.LIMIT * np.sqrt(np.sum(confidence * (1 - confidence))) + 1) / n
+    reach, expected = max(chance, 0.02), confidence.mean()
+    advice = (
+        f"The probabilities are too sure or not sure enough. Try another {option('covariance')}, "
+        "or take "
+        "logarithms of skewed columns."
+    )
+    name, top = "accuracy, against the confidence claimed", min(expected + reach, 1)
+    return [adequacy.Check(name, right.mean(), expected - reach, top, advice)]
