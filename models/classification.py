@@ -12,15 +12,53 @@ from typing import Any
 
 import numpy as np
 import pymc as pm
+import pytensor.tensor as pt
 from numpy.typing import ArrayLike
 
-from .evidence import normalised
-from .fast.covariance import gaussian, gaussian_rows, inverse_wishart, read_prior
 from .inputs import arrays as check
+from .inputs.keywords import Arguments, keywords_of
+from .inputs.priors import normal_inverse_wishart
 from .inputs.records import by_label, coded, require_aligned
 
 
-def build_model(
+def model(
+    X: np.ndarray,
+    y: np.ndarray,
+    prior_mean: np.ndarray,
+    prior_count: float,
+    prior_df: float,
+    prior_scale: np.ndarray,
+    prior_alpha: np.ndarray,
+    covariance: str = "separate",
+    coords: dict | None = None,
+) -> pm.Model:
+    """`y` numbers each row's class from 0."""
+    K, d, matrix = len(prior_alpha), len(prior_mean), ("feature", "other_feature")
+    with pm.Model(coords=coords) as model:
+        y = pm.Data("y_data", y, dims="observation")
+        prior_scale = pm.Data("prior_scale", prior_scale, dims=matrix)
+        shares = pm.Dirichlet("shares", prior_alpha, shape=K, dims="class")
+        if covariance == "diagonal":
+            shape, scale = (prior_df - d + 1) / 2, pt.diag(prior_scale) / 2
+            variance = pm.InverseGamma("variance", shape, scale, dims=("class", "feature"))
+            L = variance[..., None] ** 0.5 * np.eye(d)
+        else:  # PyMC has no inverse Wishart. Bartlett's triangle T gives its Cholesky factor L.
+            each, dims = ([K], ("class", *matrix)) if covariance == "separate" else ([], matrix)
+            df = prior_df - d + 1 + np.arange(d)
+            diagonal = pm.ChiSquared("Sigma_diagonal", df, shape=(*each, d))
+            below = pm.Normal("Sigma_below", shape=(*each, d * (d - 1) // 2))
+            T = (diagonal[..., None] ** 0.5 * np.eye(d))[..., *np.tril_indices(d, -1)].set(below)
+            inverse = pt.linalg.solve_triangular(T, np.eye(d), lower=True)
+            L = pt.linalg.cholesky(prior_scale) @ inverse
+            pm.Deterministic("Sigma", L @ L.mT, dims=dims)
+        mu = pm.MvNormal("mu", prior_mean, chol=L / prior_count**0.5, dims=("class", "feature"))
+        pm.Categorical("y", shares, observed=y, dims="observation")
+        own = L if covariance == "shared" else L[y]
+        pm.MvNormal("X", mu[y], chol=own, observed=X, dims=("observation", "feature"))
+    return model
+
+
+def read_inputs(
     *,
     X: ArrayLike,
     y: ArrayLike,
@@ -31,7 +69,7 @@ def build_model(
     prior_alpha: Any = 1.0,
     covariance: str = "separate",
     classes: ArrayLike | None = None,
-) -> pm.Model:
+) -> Arguments:
     if not isinstance(covariance, str) or covariance not in ("separate", "shared", "diagonal"):
         raise ValueError("covariance must be 'separate', 'shared' or 'diagonal'")
     require_aligned(X=X, y=y)
@@ -39,24 +77,19 @@ def build_model(
     names, codes = coded("y", y, len(rows), classes, "classes")
     if len(names) < 2:
         raise ValueError("y has only one class; name the others in classes")
-    mean, count, df, scale = read_prior(columns, prior_mean, prior_count, prior_df, prior_scale)
-    groups, d = [rows[codes == k] for k in range(len(names))], len(columns)
+    return {
+        "X": rows,
+        "y": codes,
+        **normal_inverse_wishart(columns, prior_mean, prior_count, prior_df, prior_scale),
+        "prior_alpha": by_label("prior_alpha", prior_alpha, names),
+        "covariance": covariance,
+        "coords": {"class": names, "feature": columns, "other_feature": columns},
+    }
 
-    with pm.Model(coords={"class": names, "feature": columns, "other_feature": columns}) as model:
-        shares = pm.Dirichlet("shares", by_label("prior_alpha", prior_alpha, names), dims="class")
-        counts = np.bincount(codes, minlength=len(names))
-        normalised(pm.Potential("y", (counts * pm.math.log(shares)).sum()))
-        if covariance == "diagonal":
-            variance = pm.InverseGamma(
-                "variance", (df - d + 1) / 2, np.diag(scale) / 2, dims=("class", "feature")
-            )
-            whitener = variance[..., None] ** -0.5 * np.eye(d)
-        else:
-            each = ("class",) if covariance == "separate" else ()
-            whitener = inverse_wishart("Sigma", df, scale, dims=(*each, "feature", "other_feature"))
-        mu = gaussian("mu", mean, np.sqrt(count) * whitener, dims=("class", "feature"))
-        gaussian_rows("X", groups, mu, whitener)
-    return model
+
+@keywords_of(read_inputs)
+def build_model(**keywords: Any) -> pm.Model:
+    return model(**read_inputs(**keywords))
 
 
 def class_probabilities(draws: Mapping[str, Any], X_new: ArrayLike) -> check.Array:

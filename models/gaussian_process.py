@@ -4,29 +4,53 @@
     y ~ Normal(f(X), noise_sd)
 
 Nearby function values are almost perfectly correlated, so NUTS cannot move in f itself. It moves
-in z, where f = prior_mean + basis · z and z ~ Normal(0, 1). The basis comes from the prior alone:
-it knows the inputs, and neither y nor the noise. It needs no jitter.
+in z, where f = prior_mean + L · z and L is the Cholesky factor of the kernel. `pm.gp.Latent` does
+the same, but its jitter changes the posterior.
 """
 
 from typing import Any
 
 import numpy as np
 import pymc as pm
+import pytensor.tensor as pt
 from numpy.typing import ArrayLike
 
-from .fast.gaussian import (
-    PLAIN_ROWS,
-    constant_rows,
-    observe_linear,
-    square_root,
-    standard_normal_where,
-)
-from .fast.precision import require_precision
+from .fast import singular
+from .fast.gaussian import EPS
 from .inputs import arrays as check
-from .inputs.kernels import has_finite_rank, prior_cov, prior_means
+from .inputs import kernels
+from .inputs.keywords import Arguments, keywords_of
 
 
-def build_model(
+def model(
+    X: np.ndarray,
+    y: np.ndarray,
+    kernel: pm.gp.cov.Covariance,
+    noise_sd: float,
+    prior_mean: float,
+    X_new: np.ndarray,
+    coords: dict | None = None,
+) -> pm.Model:
+    mean = prior_mean if callable(prior_mean) else pm.gp.mean.Constant(prior_mean)
+    with pm.Model(coords=coords) as model:
+        X = pm.Data("X", X, dims=("observation", "feature"))
+        X_new = pm.Data("X_new", X_new, dims=("new", "feature"))
+        # A Cholesky factor needs jitter. Taking it out of the noise leaves the model exact.
+        jitter = 1e-4 * np.min(noise_sd) ** 2
+        L = pt.linalg.cholesky(kernel(X) + jitter * pt.eye(len(y)))
+        z = pm.Normal("z", dims="observation")
+        f = mean(X) + L @ z
+        pm.Normal("y", f, (noise_sd**2 - jitter) ** 0.5, observed=y, dims="observation")
+
+        # The prior ties the new values to z, and leaves them some variance of their own.
+        A = pt.linalg.solve_triangular(L, kernel(X, X_new), lower=True)
+        variances, axes = pt.linalg.eigh(kernel(X_new) - A.T @ A)
+        own = (axes * pt.maximum(variances, 0) ** 0.5) @ axes.T @ pm.Normal("z_new", dims="new")
+        pm.Deterministic("f_new", mean(X_new) + A.T @ z + own, dims="new")
+    return model
+
+
+def read_inputs(
     *,
     X: ArrayLike,
     y: ArrayLike,
@@ -34,29 +58,32 @@ def build_model(
     noise_sd: ArrayLike,
     prior_mean: Any = 0.0,
     X_new: ArrayLike | None = None,
-) -> pm.Model:
+) -> Arguments:
     inputs, targets, noise = check.data(X, y, noise_sd)
-    X_new = X if X_new is None else X_new
-    both = np.vstack([inputs, check.table("X_new", X_new, like=X)])
-    points, index = np.unique(both, axis=0, return_inverse=True)
-    old, new = np.split(index, [len(inputs)])
-    cov, mean = prior_cov(kernel, points), prior_means(prior_mean, points)
-    root = square_root(cov)
-    require_precision(cov, root, old, new, noise, has_finite_rank(kernel))
+    new, labels = check.new_rows(X if X_new is None else X_new, like=X)
+    return {
+        "X": inputs,
+        "y": targets,
+        "kernel": kernels.kernel(kernel, inputs.shape[1]),
+        "noise_sd": check.compact(noise),
+        "prior_mean": kernels.mean(prior_mean, inputs),
+        "X_new": new,
+        "coords": labels,
+    }
 
-    # Turn the basis so that its leading functions are the prior's principal components at X.
-    shapes, sds, turn = np.linalg.svd(root[old], full_matrices=len(old) < root.shape[1])
-    basis, residual, exact = root @ turn.T, targets - mean[old], noise == 0
 
-    with pm.Model(coords={"new": check.rows(X_new)}) as model:
-        z = standard_normal_where(basis[old[exact]], residual[exact], abs(targets[exact]), "y")
-        if len(old) > PLAIN_ROWS and noise.min() == noise.max() > 0:
-            # Equal noise is the same in any rotation, and in this one each row sees one z.
-            rotated = shapes.T @ residual
-            pm.Normal("y_rotated", sds * z[: len(sds)], noise[0], observed=rotated)
-            rest, count = (residual - shapes @ rotated) / noise[0], len(old) - len(sds)
-            constant_rows("y", count, rest @ rest, count * np.log(noise[0]))
-        else:
-            observe_linear("y", basis[old[~exact]], z, residual[~exact], noise[~exact])
-        pm.Deterministic("f_new", mean[new] + pm.Data("basis", basis[new]) @ z, dims="new")
-    return model
+@keywords_of(read_inputs)
+def build_model(**keywords: Any) -> pm.Model:
+    given = read_inputs(**keywords)
+    return (model if has_density(given) else singular.gaussian_process)(**given)
+
+
+def has_density(given: Arguments) -> bool:
+    """Whether the jitter is above the kernel's rounding, and there is a z for each row."""
+    X, kernel = given["X"], given["kernel"]
+    if not 0 < len(X) <= kernels.MAX_POINTS - len(given["X_new"]):
+        return False
+    if kernels.is_random(kernel):
+        return given["noise_sd"].all()
+    cov = kernels.prior_cov(kernel, np.vstack([X, given["X_new"]]))
+    return 1e-4 * given["noise_sd"].min() ** 2 > 100 * EPS * np.trace(cov)

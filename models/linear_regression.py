@@ -7,15 +7,34 @@ Correlated columns make the posterior a long thin ridge, which NUTS crosses slow
 mass matrix has learnt the correlations.
 """
 
+from typing import Any
+
 import numpy as np
 import pymc as pm
 from numpy.typing import ArrayLike
 
-from .fast.gaussian import is_singular, non_centred, observe_linear, square_root
+from .fast import singular
+from .fast.gaussian import is_singular
 from .inputs import arrays as check
+from .inputs.keywords import Arguments, keywords_of
 
 
-def build_model(
+def model(
+    X: np.ndarray,
+    y: np.ndarray,
+    noise_sd: float,
+    prior_mean: np.ndarray,
+    prior_cov: np.ndarray,
+    coords: dict | None = None,
+) -> pm.Model:
+    with pm.Model(coords=coords) as model:
+        X = pm.Data("X", X, dims=("observation", "feature"))
+        weights = pm.MvNormal("weights", prior_mean, prior_cov, dims="feature")
+        pm.Normal("y", X @ weights, noise_sd, observed=y, dims="observation")
+    return model
+
+
+def read_inputs(
     *,
     X: ArrayLike,
     y: ArrayLike,
@@ -24,29 +43,40 @@ def build_model(
     prior_cov: ArrayLike | None = None,
     prior_mean: ArrayLike = 0.0,
     X_new: ArrayLike | None = None,
-) -> pm.Model:
+) -> Arguments:
     inputs, targets, noise = check.data(X, y, noise_sd)
     columns = check.columns(X)
-    mean = check.array("prior_mean", prior_mean, (len(columns),), columns)
     if (prior_sd is None) == (prior_cov is None):
         raise ValueError("give exactly one of prior_sd and prior_cov")
     if prior_cov is None:
         prior_cov = np.diag(check.sd("prior_sd", prior_sd, len(columns), columns) ** 2)
-    cov = check.covariance("prior_cov", prior_cov, len(columns), columns)
+    new, labels = check.new_rows(X_new, like=X)
+    return {
+        "X": inputs,
+        "y": targets,
+        "noise_sd": check.compact(noise),
+        "prior_mean": check.array("prior_mean", prior_mean, (len(columns),), columns),
+        "prior_cov": check.covariance("prior_cov", prior_cov, len(columns), columns),
+        "X_new": new,
+        "coords": {"feature": columns} | labels,
+    }
 
-    with pm.Model(coords={"feature": columns}) as model:
-        if is_singular(cov) or not noise.all():
-            value = non_centred(mean, square_root(cov), inputs, targets, noise, "y")
-            weights = pm.Deterministic("weights", value, dims="feature")
-        else:
-            if prior_sd is None:
-                weights = pm.MvNormal("weights", mean, chol=np.linalg.cholesky(cov), dims="feature")
-            else:
-                weights = pm.Normal("weights", mean, np.sqrt(np.diag(cov)), dims="feature")
-            observe_linear("y", inputs, weights, targets, noise)
 
-        if X_new is not None:
-            model.add_coord("new", check.rows(X_new))
-            new = pm.Data("X_new", check.table("X_new", X_new, like=X), dims=("new", "feature"))
-            pm.Deterministic("f_new", new @ weights, dims="new")
+@keywords_of(read_inputs)
+def build_model(**keywords: Any) -> pm.Model:
+    given = read_inputs(**keywords)
+    X_new = given.pop("X_new")
+    form = model if has_density(given) else singular.linear_regression
+    return with_predictions(form(**given), X_new)
+
+
+def has_density(given: Arguments) -> bool:
+    return given["noise_sd"].all() and not is_singular(given["prior_cov"])
+
+
+def with_predictions(model: pm.Model, X_new: check.Array | None) -> pm.Model:
+    if X_new is not None:
+        with model:
+            new = pm.Data("X_new", X_new, dims=("new", "feature"))
+            pm.Deterministic("f_new", new @ model["weights"], dims="new")
     return model

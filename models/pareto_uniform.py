@@ -7,22 +7,34 @@ The density is zero below the largest y. NUTS diverges whenever it meets such a 
 on the log of the distance from it.
 """
 
+from typing import Any
+
+import numpy as np
 import pymc as pm
 from numpy.typing import ArrayLike
-from pymc.distributions.transforms import Interval
 
 from .inputs import records as check
 from .inputs.arrays import require_positive
+from .inputs.keywords import Arguments, keywords_of
 
 
-def build_model(*, y: ArrayLike, prior_shape: float, prior_minimum: float) -> pm.Model:
-    a, m = check.parameters(prior_shape=prior_shape, prior_minimum=prior_minimum)
-    values = require_positive("y", check.columns(y=y)[0], or_zero=True)
-    wall = values.max(initial=float(m))
-
+def model(y: np.ndarray, prior_shape: float, prior_minimum: float) -> pm.Model:
+    wall = np.max(y, initial=prior_minimum)
     with pm.Model() as model:
+        y = pm.Data("y_data", y, dims="observation")
+        above = pm.distributions.transforms.Interval(lower=wall)
         upper = pm.Pareto(
-            "upper", alpha=a, m=m, default_transform=Interval(lower=wall), initval=2 * wall
+            "upper", prior_shape, prior_minimum, default_transform=above, initval=2 * wall
         )
-        pm.Uniform("y", lower=0, upper=upper, observed=values)
+        pm.Uniform("y", 0, upper, observed=y, dims="observation")
     return model
+
+
+def read_inputs(*, y: ArrayLike, prior_shape: float, prior_minimum: float) -> Arguments:
+    prior = check.parameters(prior_shape=prior_shape, prior_minimum=prior_minimum)
+    return {"y": require_positive("y", check.columns(y=y)[0], or_zero=True), **prior}
+
+
+@keywords_of(read_inputs)
+def build_model(**keywords: Any) -> pm.Model:
+    return model(**read_inputs(**keywords))

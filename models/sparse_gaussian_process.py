@@ -16,12 +16,47 @@ import pytensor.tensor as pt
 from numpy.typing import ArrayLike
 
 from .evidence import normalised
-from .fast.gaussian import EPS, observe_linear, square_root
+from .fast import singular
 from .inputs import arrays as check
-from .inputs.kernels import cross_cov, prior_cov, prior_means
+from .inputs import kernels
+from .inputs.keywords import Arguments, keywords_of
 
 
-def build_model(
+def model(
+    X: np.ndarray,
+    y: np.ndarray,
+    kernel: pm.gp.cov.Covariance,
+    noise_sd: float,
+    prior_mean: float,
+    X_inducing: np.ndarray,
+    X_new: np.ndarray | None = None,
+    coords: dict | None = None,
+) -> pm.Model:
+    mean = prior_mean if callable(prior_mean) else pm.gp.mean.Constant(prior_mean)
+    with pm.Model(coords=coords) as model:
+        X = pm.Data("X", X, dims=("observation", "feature"))
+        Z = pm.Data("X_inducing", X_inducing, dims=("inducing", "feature"))
+        L = pt.linalg.cholesky(kernel(Z))
+        z = pm.Normal("z", dims="inducing")
+        pm.Deterministic("f_inducing", mean(Z) + L @ z, dims="inducing")
+
+        # Each row sees the mean of f given z, and pays for the variance that z leaves.
+        A = pt.linalg.solve_triangular(L, kernel(Z, X), lower=True)
+        pm.Normal("y", mean(X) + A.T @ z, noise_sd, observed=y, dims="observation")
+        left = kernel(X, diag=True) - (A**2).sum(axis=0)
+        pm.Potential("unexplained", -(left / noise_sd**2).sum() / 2)
+
+        if X_new is not None:
+            X_new = pm.Data("X_new", X_new, dims=("new", "feature"))
+            A = pt.linalg.solve_triangular(L, kernel(Z, X_new), lower=True)
+            variances, axes = pt.linalg.eigh(kernel(X_new) - A.T @ A)
+            root = (axes * pt.maximum(variances, 0) ** 0.5) @ axes.T
+            own = root @ pm.Normal("z_new", dims="new")
+            pm.Deterministic("f_new", mean(X_new) + A.T @ z + own, dims="new")
+    return model
+
+
+def read_inputs(
     *,
     X: ArrayLike,
     y: ArrayLike,
@@ -30,30 +65,30 @@ def build_model(
     X_inducing: ArrayLike,
     prior_mean: Any = 0.0,
     X_new: ArrayLike | None = None,
-) -> pm.Model:
+) -> Arguments:
     inputs, targets, noise = check.data(X, y, noise_sd)
-    if not noise.all():
-        raise ValueError("noise_sd must be positive")
     Z = check.table("X_inducing", X_inducing, like=X)
-    points = Z if X_new is None else np.vstack([Z, check.table("X_new", X_new, like=X)])
-    if not len(Z) or not (cov := prior_cov(kernel, points))[: len(Z)].any():
-        raise ValueError("X_inducing needs a row at which the kernel has some variance")
+    new, labels = check.new_rows(X_new, like=X)
+    return {
+        "X": inputs,
+        "y": targets,
+        "kernel": kernels.kernel(kernel, inputs.shape[1]),
+        "noise_sd": check.compact(check.require_positive("noise_sd", noise)),
+        "prior_mean": kernels.mean(prior_mean, inputs),
+        "X_inducing": Z,
+        "X_new": new,
+        "coords": {"inducing": check.rows(X_inducing)} | labels,
+    }
 
-    # Turn the basis so that the inducing values depend on its first m functions alone.
-    root = square_root(cov)
-    shapes, sds, turn = np.linalg.svd(root[: len(Z)])
-    m = int(np.sum(sds**2 > len(Z) * EPS * sds[0] ** 2))
-    cross, prior_var = cross_cov(kernel, inputs, Z)
-    design = cross @ shapes[:, :m] / sds[:m]
-    unexplained = (prior_var - np.sum(design**2, axis=1)).clip(0)
 
-    with pm.Model(coords={"inducing": check.rows(X_inducing)}) as model:
-        z = pm.Normal("z", shape=root.shape[1])
-        observe_linear("y", design, z[:m], targets - prior_means(prior_mean, inputs), noise)
-        normalised(pm.Potential("unexplained", pt.as_tensor(-0.5 * np.sum(unexplained / noise**2))))
-        f = prior_means(prior_mean, points) + pt.dot(root @ turn.T, z)
-        pm.Deterministic("f_inducing", f[: len(Z)], dims="inducing")
-        if X_new is not None:
-            model.add_coord("new", check.rows(X_new))
-            pm.Deterministic("f_new", f[len(Z) :], dims="new")
-    return model
+@keywords_of(read_inputs)
+def build_model(**keywords: Any) -> pm.Model:
+    given = read_inputs(**keywords)
+    if not kernels.is_random(given["kernel"]):
+        Z, X_new = given["X_inducing"], given["X_new"]
+        cov = kernels.inducing_cov(given["kernel"], Z, X_new)
+        if np.linalg.cond(cov[: len(Z), : len(Z)]) > 1e8:  # the factor would lose half its digits
+            return singular.sparse_gaussian_process(**given)
+    built = model(**given)
+    normalised(built["unexplained"])
+    return built

@@ -26,6 +26,7 @@ from numba.core.caching import FunctionCache
 from numba.core.ccallback import CFunc
 from nutpie import compile_pymc
 from pymc.initial_point import make_initial_point_fn
+from pymc.model.transform.optimization import freeze_dims_and_data
 from pytensor import config
 from pytensor.gradient import NullTypeGradError
 from pytensor.link.numba.cache import compile_numba_function_src
@@ -93,9 +94,9 @@ class Program:
     """A model's functions, ready to compile. Raises CannotSample if they could never run."""
 
     def __init__(self, model: pm.Model, keep: list[str]) -> None:
-        self.model, table = model, list[int]()
+        self.model, table = _frozen(model), list[int]()
         self.size, self.expanded, logp, expand, self.start, self.shapes, self.transformed = (
-            _functions(model, keep)
+            _functions(self.model, keep)
         )
         require_no_randomness([*logp.maker.fgraph.outputs, *expand.maker.fgraph.outputs])
         self.density = _Callback(logp, _LOGP, _LOGP_SIGNATURE, table)
@@ -158,6 +159,17 @@ class Program:
             and self.density.confirms(at, density, self.expected[0])
             and self.values.confirms(at, values, self.expected[1])
         )
+
+
+def _frozen(model: pm.Model) -> pm.Model:
+    """With data as constants, what depends on them alone is computed once, not at every step."""
+    if model.parent or not model.data_vars:
+        return model
+    try:
+        with interpreted(), warnings.catch_warnings(action="ignore"):
+            return freeze_dims_and_data(model)
+    except NotImplementedError:  # PyMC cannot copy an initval that is itself a graph
+        return model
 
 
 def _functions(model: pm.Model, keep: list[str]) -> Any:

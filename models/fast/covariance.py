@@ -12,27 +12,7 @@ import pymc as pm
 import pytensor.tensor as pt
 
 from ..evidence import normalised
-from ..inputs import arrays as check
 from ..inputs.arrays import Array
-from ..inputs.records import number, parameters
-from .gaussian import is_singular
-
-
-def definite(name: str, value: Any, names: list[Any]) -> Array:
-    cov = check.covariance(name, value, len(names), names)
-    if is_singular(cov):
-        raise ValueError(f"{name} is singular; it must be positive definite")
-    return cov
-
-
-def read_prior(names: list[Any], mean: Any, count: Any, df: Any, scale: Any) -> list[Array]:
-    if number("prior_df", df) <= len(names) - 1:
-        raise ValueError(f"prior_df must exceed {len(names) - 1} for {len(names)} columns")
-    return [
-        check.array("prior_mean", mean, (len(names),), names),
-        *parameters(prior_count=count, prior_df=df),
-        definite("prior_scale", scale, names),
-    ]
 
 
 def inverse_wishart(name: str, df: Array, scale: Array, dims: tuple[str, ...]) -> Any:
@@ -46,9 +26,8 @@ def inverse_wishart(name: str, df: Array, scale: Array, dims: tuple[str, ...]) -
     squares = pm.ChiSquared(f"{name}_diagonal", df - d + 1 + np.arange(d), shape=(*batch, d))
     T = pt.sqrt(squares)[..., None] * np.eye(d)
     if d > 1:
-        rows, columns = np.tril_indices(d, -1)
-        below = pm.Normal(f"{name}_below", shape=(*batch, len(rows)))
-        T = T[..., rows, columns].set(below)
+        below = pm.Normal(f"{name}_below", shape=(*batch, d * (d - 1) // 2))
+        T = T[..., *np.tril_indices(d, -1)].set(below)
     C = np.linalg.cholesky(scale)
     lower = pt.linalg.solve_triangular(T.mT, C.T, lower=False, b_ndim=2).mT
     pm.Deterministic(name, _product(lower, lower.mT), dims=dims)

@@ -10,8 +10,6 @@ from ..evidence import normalised
 from ..inputs.arrays import Array
 
 EPS = np.finfo(float).eps
-#: Up to this many rows, a likelihood is written row by row.
-PLAIN_ROWS = 150
 
 
 def square_root(cov: Array) -> Array:
@@ -34,7 +32,7 @@ def non_centred(mean: Array, root: Array, H: Array, y: Array, noise_sd: Array, n
     """
     A, b, exact = H @ root, y - H @ mean, noise_sd == 0
     z = standard_normal_where(A[exact], b[exact], np.abs(y[exact]), name)
-    observe_linear(name, A[~exact], z, b[~exact], noise_sd[~exact])
+    row_by_row(name, A[~exact], z, y[~exact], noise_sd[~exact], (H @ mean)[~exact])
     # An entry that the constraint alone fixes is set outright, or it would quiver with rounding.
     unit = np.maximum(np.linalg.norm(A[exact], axis=1), 1e-300)
     mix = np.linalg.lstsq(A[exact].T / unit, root.T)[0].T / unit * A[exact].any(axis=1)
@@ -74,35 +72,34 @@ def _independent_columns(A: Array) -> list[int]:
     return chosen
 
 
-def observe_linear(
-    name: str, A: Array, x: Any, y: Array, noise_sd: Array, unit: Any = None
-) -> None:
-    """y ~ N(A x, noise_sd²), at a cost for each draw that does not grow with the rows.
+def row_by_row(name: str, A: Array, x: Any, y: Array, noise_sd: Any, offset: Any = 0.0) -> None:
+    """y ~ N(offset + A x, noise_sd²)."""
+    if len(y):
+        pm.Normal(name, offset + pt.dot(A, x), noise_sd, observed=y)
 
-    Rotating the rows leaves the likelihood as it is. After a QR rotation only the first few
-    depend on x; the others add a constant. A random `unit` multiplies every sd.
+
+def reduced(
+    name: str, A: Array, x: Any, y: Array, noise_sd: Any, offset: Any = 0.0, unit: Any = 1.0
+) -> None:
+    """The same density, at a cost for each draw that does not grow with the rows.
+
+    Rotating the rows leaves the likelihood as it is, and after a QR rotation only the first few
+    are not zero. Those are not the user's rows, so they are a potential, which nothing can score
+    or predict by mistake. A random `unit` multiplies every sd.
     """
-    n, width = A.shape
-    if n <= max(PLAIN_ROWS, 2 * width):
-        if n:
-            sd = noise_sd if unit is None else noise_sd * unit
-            pm.Normal(name, mu=pt.dot(pm.Data(f"{name}_design", A), x), sigma=sd, observed=y)
-        return
-    R = np.empty((0, width + 1))
+    (n, width), residual = A.shape, y - offset
+    sd, R = np.broadcast_to(noise_sd, n), np.zeros((1, width + 1))
     for start in range(0, n, step := 4096 + width):
         rows = slice(start, start + step)
-        block = np.column_stack([A[rows], y[rows]]) / noise_sd[rows, None]
-        R = np.linalg.qr(np.vstack([R, block]), mode="r")
-    design = pm.Data(f"{name}_design", R[:-1, :-1])
-    sd, squares = 1 if unit is None else unit, R[-1, -1] ** 2
-    pm.Normal(f"{name}_rotated", mu=pt.dot(design, x), sigma=sd, observed=R[:-1, -1])
-    constant_rows(name, n - width, squares if unit is None else 0.0, np.log(noise_sd).sum())
-    if unit is not None:
-        residuals = -squares / (2 * unit**2) - (n - width) * pt.log(unit)
-        normalised(pm.Potential(f"{name}_residuals", residuals))
+        block = np.column_stack([A[rows], residual[rows]]) / sd[rows, None]
+        R = np.linalg.qr(np.vstack([block, R]), mode="r")
+    errors = (R[:width, -1] - pt.dot(R[:width, :-1], x)) / unit
+    normalised(pm.Potential(name, -(errors**2) / 2))
+    rest_of_rows(name, np.sum(R[width:, -1] ** 2), sd, unit)
 
 
-def constant_rows(name: str, count: int, squares: float, log_scales: float) -> None:
-    """The rotated rows that no parameter affects. They matter only to the evidence."""
-    constant = -0.5 * (squares + count * np.log(2 * np.pi)) - log_scales
-    normalised(pm.Potential(f"{name}_rest", pm.Data(f"{name}_constant", constant)))
+def rest_of_rows(name: str, squares: float, noise_sd: Array, unit: Any = 1.0) -> None:
+    """The squares that no weight can change, and every row's normalising constant."""
+    constant = np.log(noise_sd * np.sqrt(2 * np.pi)).sum()
+    log_density = -squares / (2 * unit**2) - np.float64(len(noise_sd)) * np.log(unit) - constant
+    normalised(pm.Potential(f"{name}_rest", pt.as_tensor(log_density)))

@@ -1,10 +1,9 @@
-"""A state-space model's inputs, as one matrix for each step and one row for each reading."""
+"""A state-space model as one matrix for each step and one row for each reading."""
 
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..inputs import arrays as check
 from ..inputs.arrays import Array
 from .gaussian import square_root
 
@@ -20,36 +19,19 @@ class Readings(NamedTuple):
     sd: Array
 
 
-def series(y: Any) -> Array:
-    """(time, series), with NaN for a missing value."""
-    cells = np.asarray(y)
-    try:
-        gaps = np.ma.getmaskarray(np.asanyarray(y)) | (cells != cells)
-    except TypeError as error:
-        raise ValueError(f"y must hold real numbers: {error}") from None
-    values = check.table("y", np.where(gaps, 0, cells) if gaps.any() else cells)
-    if not len(values):
-        raise ValueError("y has no rows; mark steps that have no reading with NaN")
-    values[gaps.reshape(values.shape)] = np.nan
-    return values
-
-
-def each_step(name: str, value: Any, steps: int, rows: list[Any], columns: list[Any]) -> Array:
-    shape = len(rows), len(columns)
-    if np.ndim(value) == 3:
-        return check.array(name, value, (steps, *shape))
-    return np.broadcast_to(check.linear_map(name, value, rows, columns), (steps, *shape))
-
-
-def covariances(name: str, value: Any, steps: int, names: list[Any]) -> Array:
-    stack = each_step(name, value, steps, names, names)
-    for cov in distinct(stack):
-        check.covariance(name, cov, len(names))
-    return stack
-
-
-def distinct(stack: Array) -> Array:
-    return np.unique(stack, axis=0)
+def each_step(
+    y: Array,
+    transition_matrix: Array,
+    process_cov: Array,
+    observation_matrix: Array,
+    noise_cov: Array,
+    initial_cov: Array,
+) -> tuple[Array, Array, Readings]:
+    """Each move's matrix, the covariance of the first state and each shock, and the readings."""
+    n = len(y)
+    A, Q = (np.broadcast_to(M, (n - 1, *M.shape[-2:])) for M in (transition_matrix, process_cov))
+    H, R = (np.broadcast_to(M, (n, *M.shape[-2:])) for M in (observation_matrix, noise_cov))
+    return A, np.concatenate([initial_cov[None], Q]), independent_readings(y, H, R)
 
 
 def independent_readings(y: Array, H: Array, noise_cov: Array) -> Readings:

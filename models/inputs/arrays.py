@@ -66,6 +66,19 @@ def data(X: Any, y: Any, noise_sd: Any = 0.0) -> tuple[Array, Array, Array]:
     return inputs, targets, sd("noise_sd", noise_sd, len(inputs))
 
 
+def new_rows(X_new: Any, like: Any) -> tuple[Array | None, dict[str, list[Any]]]:
+    """The rows, and their labels if they have any: PyMC resizes an unlabelled dim freely."""
+    if X_new is None:
+        return None, {}
+    values, labels = table("X_new", X_new, like), rows(X_new)
+    return values, {"new": labels} if _has_labels(labels) else {}
+
+
+def compact(values: Array) -> Array:
+    """One number if all are the same, so that it also serves rows that are added later."""
+    return values[0] if len(values) and (values == values[0]).all() else values
+
+
 def covariance(name: str, value: Any, size: int, like: Any = None) -> Array:
     """A symmetric positive semi-definite matrix. A scalar multiplies the identity."""
     if np.size(value) == 1 and (np.ndim(value) == 0 or size == 1):

@@ -14,9 +14,9 @@ def number(name: str, value: Any) -> Array:
     return result.reshape(())
 
 
-def parameters(**values: Any) -> list[Array]:
+def parameters(**values: Any) -> dict[str, Array]:
     """One positive number each, as float64: PyTensor may hold a Python float in 32 bits."""
-    return [require_positive(name, number(name, value)) for name, value in values.items()]
+    return {name: require_positive(name, number(name, value)) for name, value in values.items()}
 
 
 def switch(name: str, value: Any) -> bool:
@@ -47,12 +47,11 @@ def columns(groups: Any = None, **values: Any) -> list[Array]:
     return [array(name, value, (rows,)) for name, value in values.items()]
 
 
-def lifetimes(y: Any, censored: Any) -> tuple[Array, Array]:
-    """The times that ended in the event, and the times that were outlasted."""
+def lifetimes(y: Any, censored: Any) -> dict[str, Any]:
     times, flags = columns(y=y, censored=censored)
     if set(flags.tolist()) - {0, 1}:
         raise ValueError("censored must be True (the value exceeds y) or False in each row")
-    return times[flags == 0], times[flags == 1]
+    return {"y": times, "censored": flags == 1}
 
 
 def coded(name: str, value: Any, rows: int, known: Any, source: str) -> tuple[list[Any], Any]:
@@ -81,22 +80,15 @@ def by_label(name: str, value: Any, labels: list[Any]) -> Array:
     return require_positive(name, array(name, value, (len(labels),)))
 
 
-class Groups:
-    """One parameter for all rows, or one for each label in `groups`, with its prior's values."""
-
-    def __init__(self, groups: Any, rows: int, **priors: Any) -> None:
-        keyed = {name: value for name, value in priors.items() if hasattr(value, "keys")}
-        self.coords: dict[str, list[Any]] = {}
-        self.dims: str | None = None
-        self.of_row: Any = ()
-        if groups is None:
-            for name, value in priors.items():
-                if name in keyed or np.size(value) > 1:
-                    raise ValueError(f"{name} has a value for each group, so groups must be given")
-            self.priors = parameters(**priors)
-            return
-        source = next(iter(keyed or priors))
-        known = keyed[source].keys() if keyed else None
-        labels, self.of_row = coded("groups", groups, rows, known, source)
-        self.coords, self.dims = {"group": labels}, "group"
-        self.priors = [by_label(name, value, labels) for name, value in priors.items()]
+def grouped(groups: Any, rows: int, **priors: Any) -> dict[str, Any]:
+    """The prior's values: for all rows, or for each label in `groups`, with each row's code."""
+    keyed = {name: value for name, value in priors.items() if hasattr(value, "keys")}
+    if groups is None:
+        for name, value in priors.items():
+            if name in keyed or np.size(value) > 1:
+                raise ValueError(f"{name} has a value for each group, so groups must be given")
+        return parameters(**priors)
+    source = next(iter(keyed or priors))
+    labels, codes = coded("groups", groups, rows, keyed[source].keys() if keyed else None, source)
+    values = {name: by_label(name, value, labels) for name, value in priors.items()}
+    return values | {"groups": codes, "coords": {"group": labels}}
