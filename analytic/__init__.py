@@ -1,4 +1,8 @@
-"""Closed-form posteriors, on NumPy and SciPy alone. Each topic's module has `posterior`."""
+"""Closed-form posteriors, on NumPy and SciPy alone.
+
+Each topic's module opens with `formula`, the derivation's last lines on plain arrays. Its
+`posterior` checks the inputs, keeps its digits on hard ones, and returns whole laws.
+"""
 
 from . import kernels
 from .distributions import (

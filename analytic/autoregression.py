@@ -9,6 +9,7 @@ are polynomials in the weights and have no closed form, but can be drawn exactly
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
+from numpy.linalg import inv
 from numpy.typing import ArrayLike
 
 from .distributions import StudentT
@@ -17,6 +18,25 @@ from .inputs import arrays as check
 from .inputs.arrays import Array
 from .inputs.records import counts, switch
 from .regression_unknown_noise import State, StudentRegression, begin, observe
+
+
+def formula(
+    y: np.ndarray,
+    order: int,
+    prior_mean: np.ndarray,
+    prior_cov: np.ndarray,
+    prior_shape: float,
+    prior_scale: float,
+    intercept: bool = True,
+) -> tuple:
+    """m, V, a and b in weights ~ N(m, noise_var · V) and noise_var ~ InverseGamma(a, b)."""
+    X = np.column_stack([y[order - lag : -lag] for lag in range(1, order + 1)])
+    y = y[order:]
+    if intercept:
+        X = np.column_stack([np.ones(len(y)), X])
+    V = inv(inv(prior_cov) + X.T @ X)
+    m = prior_mean + V @ X.T @ (y - X @ prior_mean)
+    return m, V, prior_shape + len(y) / 2, prior_scale + (y - X @ prior_mean) @ (y - X @ m) / 2
 
 
 def posterior(

@@ -1,16 +1,15 @@
 """Where to look next for a function's maximum, by expected improvement.
 
-Under a Gaussian process, a candidate's `gain` = f(x) − best is N(d, s²). With u = d / s,
+    f ~ GP(prior_mean, kernel)        y ~ N(f(X), noise_sd²)        gain = f(X_new) − best
 
-    E[max(gain, 0)] = s (u Φ(u) + φ(u))
-
-which is large where the mean is high, or where little is known.
+The expected improvement E[max(gain, 0)] is large where the mean is high, or where little is known.
 """
 
 from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
+from numpy.linalg import solve
 from numpy.typing import ArrayLike
 from scipy.special import erfcx, ndtr
 
@@ -22,6 +21,25 @@ from .inputs import arrays as check
 from .inputs.arrays import Array
 from .kernels import Kernel
 from .numerics.linalg import LOG_2PI
+
+
+def formula(
+    X: np.ndarray,
+    y: np.ndarray,
+    kernel: Callable,
+    noise_sd: np.ndarray | float,
+    prior_mean: float,
+    X_new: np.ndarray,
+    best: float,
+) -> tuple:
+    """The mean and covariance of the gain at X_new, and each row's expected improvement."""
+    G = kernel(X, X) + noise_sd**2 * np.eye(len(y))
+    K_new = kernel(X, X_new)
+    d = prior_mean + K_new.T @ solve(G, y - prior_mean) - best
+    S = kernel(X_new, X_new) - K_new.T @ solve(G, K_new)
+    s = np.sqrt(np.diag(S))
+    u = d / s
+    return d, S, d * ndtr(u) + s * np.exp(-(u**2) / 2) / np.sqrt(2 * np.pi)
 
 
 def posterior(

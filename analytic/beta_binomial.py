@@ -2,18 +2,32 @@
 
     probability ~ Beta(α, β)        successesᵢ ~ Binomial(trialsᵢ, probability)
 
-The likelihood is ∝ pˢ (1 − p)ᶠ for s successes and f failures in all, so the posterior is
-Beta(α + s, β + f), and the evidence is Π C(trialsᵢ, successesᵢ) · B(α + s, β + f) / B(α, β).
+For s successes and f failures, the evidence is Π C(trialsᵢ, successesᵢ) B(α + s, β + f) / B(α, β).
 """
 
 from typing import Any
 
+import numpy as np
 from numpy.typing import ArrayLike
 
-from .conjugate.beta import beta_update
-from .conjugate.updates import Conjugate
+from .conjugate.updates import Conjugate, beta_posterior
 from .distributions.counts import beta_binomial
-from .inputs.records import PerGroup, aligned, counts, same_rows
+from .inputs.records import PerGroup, aligned, counts, grouped, same_rows
+
+
+def formula(
+    successes: np.ndarray,
+    trials: np.ndarray,
+    prior_alpha: np.ndarray | float,
+    prior_beta: np.ndarray | float,
+    groups: np.ndarray | None = None,
+) -> tuple:
+    """The two parameters of the probability's beta law, for each group if there are groups."""
+
+    def total(x: np.ndarray) -> np.ndarray:
+        return x.sum() if groups is None else np.bincount(groups, x, np.size(prior_alpha))
+
+    return prior_alpha + total(successes), prior_beta + total(trials - successes)
 
 
 def posterior(
@@ -31,7 +45,9 @@ def posterior(
     if (lost < 0).any():
         row = lost.argmin()
         raise ValueError(f"successes exceeds trials: {won[row]:.0f} in {tried[row]:.0f}")
-    law, log_evidence, as_prior = beta_update(won, lost, prior_alpha, prior_beta, groups)
+    by, (a, b) = grouped(groups, len(won), prior_alpha=prior_alpha, prior_beta=prior_beta)
+    after = formula(won, tried, a, b, by.index)
+    law, log_evidence, as_prior = beta_posterior((a, b), after, (won, lost), by)
     return BinomialPosterior(posterior, {"probability": law}, log_evidence, as_prior)
 
 

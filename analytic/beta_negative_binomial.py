@@ -2,9 +2,8 @@
 
     probability ~ Beta(α, β)        failuresᵢ ~ NegativeBinomial(successesᵢ, probability)
 
-The likelihood is again ∝ pˢ (1 − p)ᶠ, so the posterior is Beta(α + s, β + f) whatever the rule
-for stopping. Only the evidence differs: the last trial must be a success, which it is in the
-share successesᵢ / trialsᵢ of the binomial's orderings.
+The posterior is the binomial's, whatever the rule for stopping. Only the evidence differs: the last
+trial must be a success, which it is in the share successesᵢ / trialsᵢ of the binomial's orderings.
 """
 
 from typing import Any
@@ -12,10 +11,24 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .conjugate.beta import beta_update
-from .conjugate.updates import Conjugate
+from .conjugate.updates import Conjugate, beta_posterior
 from .distributions.counts import beta_negative_binomial
-from .inputs.records import PerGroup, aligned, counts, same_rows
+from .inputs.records import PerGroup, aligned, counts, grouped, same_rows
+
+
+def formula(
+    failures: np.ndarray,
+    successes: np.ndarray,
+    prior_alpha: np.ndarray | float,
+    prior_beta: np.ndarray | float,
+    groups: np.ndarray | None = None,
+) -> tuple:
+    """The two parameters of the probability's beta law, for each group if there are groups."""
+
+    def total(x: np.ndarray) -> np.ndarray:
+        return x.sum() if groups is None else np.bincount(groups, x, np.size(prior_alpha))
+
+    return prior_alpha + total(successes), prior_beta + total(failures)
 
 
 def posterior(
@@ -30,7 +43,9 @@ def posterior(
     same_rows(failures=failures, groups=groups)
     lost, won = aligned(failures=failures, successes=successes)
     lost, won = counts("failures", lost), counts("successes", won, least=1)
-    law, log_evidence, as_prior = beta_update(won, lost, prior_alpha, prior_beta, groups)
+    by, (a, b) = grouped(groups, len(won), prior_alpha=prior_alpha, prior_beta=prior_beta)
+    after = formula(lost, won, a, b, by.index)
+    law, log_evidence, as_prior = beta_posterior((a, b), after, (won, lost), by)
     log_evidence -= np.log1p(lost / won).sum()
     return WaitingPosterior(posterior, {"probability": law}, log_evidence, as_prior)
 

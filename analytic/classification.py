@@ -31,6 +31,33 @@ from .numerics.linalg import Root, row_norms
 from .numerics.special import log_rising
 
 
+def formula(
+    X: np.ndarray,
+    y: np.ndarray,
+    prior_mean: np.ndarray,
+    prior_count: float,
+    prior_df: float,
+    prior_scale: np.ndarray,
+    prior_alpha: np.ndarray,
+    covariance: str = "separate",
+) -> tuple:
+    """The shares' alpha, and each class's m, kappa, nu and Psi (one nu and Psi, if shared)."""
+    classes = [X[y == k] for k in range(len(prior_alpha))]
+    n = np.array([len(rows) for rows in classes])
+    delta = np.array([rows.mean(axis=0) for rows in classes]) - prior_mean
+    centred = [rows - rows.mean(axis=0) for rows in classes]
+    Q = np.array([rows.T @ rows for rows in centred])
+    kappa = prior_count + n
+    m = prior_mean + (n / kappa)[:, None] * delta
+    added = Q + np.einsum("k,ki,kj->kij", prior_count * n / kappa, delta, delta)
+    nu, Psi = prior_df + n, prior_scale + added
+    if covariance == "shared":
+        nu, Psi = prior_df + n.sum(), prior_scale + added.sum(axis=0)
+    if covariance == "diagonal":
+        Psi = Psi * np.eye(X.shape[1])
+    return prior_alpha + n, m, kappa, nu, Psi
+
+
 def posterior(
     *,
     X: ArrayLike,

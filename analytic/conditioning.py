@@ -2,21 +2,29 @@
 
     x ~ N(mean, cov)        reading ~ N(x_g, noise_sd²)
 
-With h the hidden entries, g the given ones and G = cov_gg + diag(noise_sd²):
-
-    hidden ~ N(mean_h + cov_hg G⁻¹ (reading − mean_g),  cov_hh − cov_hg G⁻¹ cov_gh)
-
-The readings move the mean and leave the covariance alone. The evidence is N(reading; mean_g, G).
-`Gaussian.observe` works on a factor of cov, so the subtraction never cancels.
+The subtraction in `formula` can cancel, so `posterior` works on a factor of cov instead. The
+evidence is N(reading; mean_g, G).
 """
 
 from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
+from numpy.linalg import solve
 from numpy.typing import ArrayLike, NDArray
 
 from .distributions import Gaussian, JointLaw, Posterior
+
+
+def formula(mean: np.ndarray, cov: np.ndarray, given: dict, noise_sd: np.ndarray | float) -> tuple:
+    """The mean and covariance of the hidden entries."""
+    g, r = list(given), np.array(list(given.values()))
+    h = [i for i in range(len(mean)) if i not in given]
+    G = cov[np.ix_(g, g)] + noise_sd**2 * np.eye(len(g))
+    cov_hg = cov[np.ix_(h, g)]
+    m = mean[h] + cov_hg @ solve(G, r - mean[g])
+    S = cov[np.ix_(h, h)] - cov_hg @ solve(G, cov_hg.T)
+    return m, S
 
 
 def posterior(

@@ -2,8 +2,7 @@
 
     shares ~ Dirichlet(α)        countsᵢ ~ Multinomial(nᵢ, shares)
 
-The likelihood is ∝ Π shareₖ^cₖ for the total counts c, so the posterior is Dirichlet(α + c), and
-the evidence is the multinomial coefficients times B(α + c) / B(α).
+For total counts c, the evidence is the multinomial coefficients times B(α + c) / B(α).
 """
 
 from typing import Any
@@ -11,11 +10,16 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .conjugate.updates import Conjugate, dirichlet_update
+from .conjugate.updates import Conjugate, dirichlet_evidence
 from .distributions import Dirichlet
 from .distributions.counts import DirichletMultinomial
 from .inputs import arrays as check
 from .inputs import records
+
+
+def formula(counts: np.ndarray, prior_alpha: np.ndarray) -> np.ndarray:
+    """The parameters of the shares' Dirichlet law."""
+    return prior_alpha + counts.sum(axis=0)
 
 
 def posterior(*, counts: ArrayLike, prior_alpha: records.PerGroup) -> "MultinomialPosterior":
@@ -33,7 +37,8 @@ def posterior(*, counts: ArrayLike, prior_alpha: records.PerGroup) -> "Multinomi
         labels = named
     alpha = records.per_label("prior_alpha", prior_alpha, labels or tuple(range(table.shape[1])))
 
-    (after,), log_evidence = dirichlet_update(alpha[None], table, np.zeros(len(table), int))
+    after = formula(table, alpha)
+    log_evidence = dirichlet_evidence(alpha[None], after[None], table, np.zeros(len(table), int))
     law = Dirichlet(after)
     law.labels = labels
     as_prior = {"prior_alpha": dict(zip(labels, after.tolist(), strict=True)) if labels else after}

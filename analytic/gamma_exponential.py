@@ -2,20 +2,27 @@
 
     rate ~ Gamma(a, b)        yᵢ ~ Gamma(k, rate)
 
-Each time multiplies the density by rateᵏ exp(−rate · yᵢ), so the posterior is
-Gamma(a + k · events, b + Σ y). An exponential (k = 1) that outlasts yᵢ multiplies it by
-exp(−rate · yᵢ): it adds time but no event. For other k that factor is an incomplete gamma
-function, and the posterior leaves the family.
+An exponential (k = 1) that outlasts yᵢ multiplies the density by exp(−rate · yᵢ): it adds time but
+no event. For other k that factor is an incomplete gamma function, and the posterior leaves the
+family.
 """
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .conjugate.updates import Conjugate, gamma_keywords, gamma_prior, gamma_update
-from .distributions import Elementwise
+from .conjugate.updates import Conjugate, gamma_keywords, gamma_prior, gamma_ratio
+from .distributions import Elementwise, Gamma
 from .inputs import arrays as check
 from .inputs.records import lifetimes
 from .numerics.special import log_gamma_mass
+
+
+def formula(
+    y: np.ndarray, censored: np.ndarray, prior_shape: float, prior_rate: float, shape: float = 1.0
+) -> tuple:
+    """The shape and rate of the rate's gamma law."""
+    D, T = np.sum(~censored), np.sum(y)
+    return prior_shape + shape * D, prior_rate + T
 
 
 def posterior(
@@ -34,7 +41,9 @@ def posterior(
         raise ValueError("censored times have no conjugate prior unless shape is 1")
 
     prior = gamma_prior(prior_shape, prior_rate)
-    law, at, log_ratio = gamma_update(prior, k * ended.sum(), times.sum())
+    a, b = formula(times, ~ended, *prior, k)
+    law = Gamma(a, rate=b)
+    at, log_ratio = gamma_ratio(prior, (a, b))
     if k == 1:
         log_likelihood = np.sum(ended * np.log(at) - at * times)
     else:

@@ -2,8 +2,8 @@
 
     tail_index ~ Gamma(a, b)        P(value > y) = (m / y)^tail_index
 
-log(y / m) is exponential, so the posterior is Gamma(a + events, b + Σ log(y / m)), censored
-values included in the sum. Each uncensored one brings the Jacobian 1 / y to the evidence.
+log(y / m) is exponential; `posterior` takes it by log1p, for values close to m. Each uncensored
+value brings the Jacobian 1 / y to the evidence.
 """
 
 import numpy as np
@@ -14,6 +14,14 @@ from .distributions import Elementwise
 from .distributions.heavy_tails import Exponentiated
 from .inputs import arrays as check
 from .inputs.records import lifetimes
+
+
+def formula(
+    y: np.ndarray, censored: np.ndarray, minimum: float, prior_shape: float, prior_rate: float
+) -> tuple:
+    """The shape and rate of the tail index's gamma law."""
+    D, u = np.sum(~censored), np.log(y / minimum)
+    return prior_shape + D, prior_rate + np.sum(u)
 
 
 def posterior(

@@ -1,21 +1,34 @@
 """The rate of events, from counts over known exposures.
 
-    rate ~ Gamma(a, b)        countsᵢ ~ Poisson(rate · exposureᵢ)
-
-The likelihood is ∝ rate^Σcounts exp(−rate Σexposure), so the posterior is
-Gamma(a + Σ counts, b + Σ exposure).
+rate ~ Gamma(a, b)        countsᵢ ~ Poisson(rate · exposureᵢ)
 """
 
 from typing import Any
 
+import numpy as np
 from numpy.typing import ArrayLike
 
-from .conjugate.updates import Conjugate, gamma_update
+from .conjugate.updates import Conjugate, gamma_ratio
 from .distributions import Gamma
 from .distributions.counts import gamma_poisson
 from .inputs import arrays as check
 from .inputs import records
 from .numerics.special import log_poisson
+
+
+def formula(
+    counts: np.ndarray,
+    exposure: np.ndarray,
+    prior_shape: np.ndarray | float,
+    prior_rate: np.ndarray | float,
+    groups: np.ndarray | None = None,
+) -> tuple:
+    """The shape and rate of the rate's gamma law, for each group if there are groups."""
+
+    def total(x: np.ndarray) -> np.ndarray:
+        return x.sum() if groups is None else np.bincount(groups, x, np.size(prior_shape))
+
+    return prior_shape + total(counts), prior_rate + total(exposure)
 
 
 def posterior(
@@ -34,11 +47,12 @@ def posterior(
         raise ValueError("counts has events where exposure is zero")
     by, (a, b) = records.grouped(groups, len(time), prior_shape=prior_shape, prior_rate=prior_rate)
 
-    after, at, log_ratio = gamma_update(Gamma(a, rate=b), by.total(events), by.total(time))
-    log_evidence = log_poisson(events, time, at[by.index]).sum() + log_ratio
-    law = Gamma(by.shaped(after.shape), rate=by.shaped(after.rate))
+    shape, rate = formula(events, time, a, b, by.index)
+    law = Gamma(by.shaped(shape), rate=by.shaped(rate))
     law.labels = by.labels
-    as_prior = by.keywords(prior_shape=after.shape, prior_rate=after.rate)
+    at, log_ratio = gamma_ratio((a, b), (shape, rate))
+    log_evidence = log_poisson(events, time, at[by.index]).sum() + log_ratio
+    as_prior = by.keywords(prior_shape=shape, prior_rate=rate)
     return PoissonPosterior(posterior, {"rate": law}, log_evidence, as_prior)
 
 

@@ -2,8 +2,7 @@
 
     rate ~ Gamma(a, b)        P(lifetime > y) = exp(−rate · yᵏ)
 
-yᵏ is exponential, so the posterior is Gamma(a + events, b + Σ yᵏ), censored times included in
-the sum. Each event brings the Jacobian k yᵏ⁻¹ to the evidence.
+yᵏ is exponential. Each event brings the Jacobian k yᵏ⁻¹ to the evidence.
 """
 
 import numpy as np
@@ -13,6 +12,14 @@ from .conjugate.updates import Conjugate, gamma_keywords, gamma_prior, gamma_upd
 from .distributions import Elementwise
 from .inputs import arrays as check
 from .inputs.records import lifetimes
+
+
+def formula(
+    y: np.ndarray, censored: np.ndarray, shape: float, prior_shape: float, prior_rate: float
+) -> tuple:
+    """The shape and rate of the rate's gamma law."""
+    D = np.sum(~censored)
+    return prior_shape + D, prior_rate + np.sum(y**shape)
 
 
 def posterior(
@@ -27,11 +34,12 @@ def posterior(
     k = check.positive_scalar("shape", shape)
     times, ended = lifetimes(y, censored)
     with np.errstate(over="ignore"):
-        wear = np.sum(check.positive("y", times) ** k)
+        # The evidence needs the data's share alone, which a strong prior would round away.
+        events, wear = formula(check.positive("y", times), ~ended, k, 0, 0)
     if np.isinf(wear):
         raise ValueError("y to the power shape overflows; measure y in a larger unit")
 
-    law, at, log_ratio = gamma_update(gamma_prior(prior_shape, prior_rate), ended.sum(), wear)
+    law, at, log_ratio = gamma_update(gamma_prior(prior_shape, prior_rate), events, wear)
     log_likelihood = np.sum(np.log(at * k) + (k - 1) * np.log(times[ended])) - at * wear
     return WeibullPosterior(
         posterior, {"rate": law}, log_likelihood + log_ratio, gamma_keywords(law), {"shape": k}

@@ -2,20 +2,16 @@
 
     f ~ GP(prior_mean, kernel)        y ~ N(f(X), noise_sd²)
 
-y and f(X_new) are jointly Gaussian, so this is conditioning. With L Lᵀ = K + diag(noise_sd²),
-
-    z = L⁻¹ (y − prior_mean(X))       V = L⁻¹ K(X, X_new)
-
-    f_new ~ N(prior_mean(X_new) + Vᵀ z,  K(X_new, X_new) − Vᵀ V)
-
-and the log evidence is −½ (zᵀ z + log |2π L Lᵀ|). For a Matérn kernel of one column, a Kalman
-smoother gives the same law in linear time; `numerics.matern` derives it.
+`posterior` factors G = L Lᵀ once, and works with z = L⁻¹ (y − prior_mean) and V = L⁻¹ K(X, X_new).
+For a Matérn kernel of one column, a Kalman smoother gives the same law in linear time;
+`numerics.matern` derives it.
 """
 
 from collections.abc import Callable
 from functools import partial
 
 import numpy as np
+from numpy.linalg import slogdet, solve
 from numpy.typing import ArrayLike
 
 from .distributions import Gaussian, Posterior, Prediction
@@ -34,6 +30,23 @@ from .numerics.gp_data import (
 )
 from .numerics.linalg import LOG_2PI, blocks, row_norms
 from .numerics.matern import Smoothed, as_markov
+
+
+def formula(
+    X: np.ndarray,
+    y: np.ndarray,
+    kernel: Callable,
+    noise_sd: np.ndarray | float,
+    prior_mean: float,
+    X_new: np.ndarray,
+) -> tuple:
+    """The mean and covariance of f at X_new, and the log evidence."""
+    G = kernel(X, X) + noise_sd**2 * np.eye(len(y))
+    K_new, r = kernel(X, X_new), y - prior_mean
+    m = prior_mean + K_new.T @ solve(G, r)
+    S = kernel(X_new, X_new) - K_new.T @ solve(G, K_new)
+    return m, S, -(r @ solve(G, r) + slogdet(2 * np.pi * G)[1]) / 2
+
 
 type Mean = float | Callable[[Array], ArrayLike]
 

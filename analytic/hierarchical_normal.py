@@ -2,22 +2,18 @@
 
     mu ~ N(prior_mean, prior_sd²)      thetaⱼ ~ N(mu, tau²)      yⱼ ~ N(thetaⱼ, noise_sdⱼ²)
 
-Given tau all is Gaussian. Without theta, yⱼ ~ N(mu, vⱼ) with vⱼ = noise_sdⱼ² + tau², so
-
-    mu | tau ~ N(m, V)        1/V = 1/prior_sd² + Σ 1/vⱼ
-                              m = V (prior_mean / prior_sd² + Σ yⱼ / vⱼ)
-
-    thetaⱼ | mu, tau ~ N(Bⱼ mu + (1 − Bⱼ) yⱼ,  Bⱼ tau²)        Bⱼ = noise_sdⱼ² / vⱼ
-
-Bayes' rule at mu = m gives p(y | tau) = N(m; prior) Π N(yⱼ; m, vⱼ) / N(m; m, V). An unknown
-tau ~ HalfCauchy(tau_scale) leaves one integral, over log tau, which is done by quadrature.
+Given tau all is Gaussian: mu ~ N(m, V), and each theta is pulled towards mu by the share B. Bayes'
+rule at mu = m gives p(y | tau). An unknown tau ~ HalfCauchy(tau_scale) leaves one integral, over
+log tau, for which `posterior` fits the grid to the data.
 """
 
+from collections import Counter
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy.special import softmax
 
 from .distributions import (
     Conditional,
@@ -36,6 +32,35 @@ from .inputs.arrays import Array, Labels
 from .inputs.noise import common_noise, new_noise
 from .numerics.linalg import LOG_2PI, blocks
 
+
+def formula(
+    y: np.ndarray,
+    noise_sd: np.ndarray,
+    prior_mean: float,
+    prior_sd: float,
+    tau: float | None = None,
+    tau_scale: float | None = None,
+) -> tuple:
+    """The mean of tau, the mean and variance of mu, and those of each theta."""
+    if tau_scale is None:
+        taus, log_prior = np.array([tau]), np.zeros(1)
+    else:  # a grid that is even in log tau, whence the half-Cauchy's extra factor of tau
+        taus = tau_scale * np.geomspace(1e-12, 1e6, 4000)
+        log_prior = np.log(taus / (tau_scale**2 + taus**2))
+
+    v = noise_sd[:, None] ** 2 + taus**2  # a row for each group, a column for each tau
+    V = 1 / (1 / prior_sd**2 + np.sum(1 / v, axis=0))
+    m = V * (prior_mean / prior_sd**2 + y @ (1 / v))
+    B = noise_sd[:, None] ** 2 / v
+    t = B * m + (1 - B) * y[:, None]
+
+    misfit = np.sum((y[:, None] - m) ** 2 / v + np.log(v), axis=0)
+    p = softmax(log_prior - (misfit + (m - prior_mean) ** 2 / prior_sd**2 - np.log(V)) / 2)
+    mu_var = (V + (m - m @ p) ** 2) @ p
+    theta_var = (B * taus**2 + B**2 * V + (t - (t @ p)[:, None]) ** 2) @ p
+    return taus @ p, m @ p, mu_var, t @ p, theta_var
+
+
 MAX_GROUPS = 2_000
 
 
@@ -50,6 +75,9 @@ def posterior(
 ) -> "HierarchicalPosterior":
     """The laws of `mu` and `theta`; and of `tau`, if its prior's scale is given in its place."""
     values, labels = check.vector("y", y).copy(), check.row_labels(y)
+    if labels and len(set(labels)) < len(labels):
+        repeated = Counter(labels).most_common(1)[0][0]
+        raise ValueError(f"y repeats the label {repeated!r}; give one estimate for each group")
     groups = Groups(
         values,
         check.positive("noise_sd", check.vector("noise_sd", noise_sd, len(values), labels)) ** 2,
@@ -66,7 +94,7 @@ def posterior(
 
 @dataclass(frozen=True, eq=False)
 class Groups:
-    """The formulas above. tau and mu may be arrays; groups run along a new last axis."""
+    """The steps of `formula`. tau and mu may be arrays; groups run along a new last axis."""
 
     y: Array
     noise_var: Array
@@ -155,7 +183,7 @@ def unknown_tau(groups: Groups, scale: float) -> "HierarchicalPosterior":
             Normal(np.zeros(n), 1),
             lambda u, mu, tau: _restore(u, groups.shrink(mu, tau)),
         )
-    return HierarchicalPosterior(laws, tau.log_mass, conditionals, groups, tau)
+    return HierarchicalPosterior(laws, tau.log_mass, conditionals, groups, tau, scale)
 
 
 def _components(tau: Quadrature) -> tuple[Array, Array]:
@@ -180,9 +208,16 @@ class HierarchicalPosterior(Posterior):
         conditionals: dict[str, Conditional],
         groups: Groups,
         tau: float | Quadrature,
+        tau_scale: float | None = None,
     ) -> None:
-        self._groups, self._tau = groups, tau
+        self._groups, self._tau, self._tau_scale = groups, tau, tau_scale
         super().__init__(laws, log_evidence, conditionals)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """The laws hold closures, which do not pickle, so loading computes them again."""
+        if self._tau_scale is None:
+            return known_tau, (self._groups, self._tau)
+        return unknown_tau, (self._groups, self._tau_scale)
 
     @property
     def joint(self) -> JointLaw | None:

@@ -1,10 +1,10 @@
-"""A linear state-space model: the Kalman filter and smoother, in square-root form.
+"""A linear state-space model: the Kalman filter and smoother.
 
     x₀ ~ N(initial_mean, initial_cov)      xₜ₊₁ ~ N(A xₜ, G Gᵀ)      yₜ ~ N(H xₜ, E Eᵀ)
 
-Given the readings so far, write the state as m + F z, with z standard normal. The next reading,
-the next state and z are linear in the noise, z and the shock. Rotating those three changes no
-law, and one rotation makes the map triangular:
+`posterior` runs `formula` in square-root form. Given the readings so far, write the state as
+m + F z, with z standard normal. The next reading, the next state and z are linear in the noise, z
+and the shock. Rotating those three changes no law, and one rotation makes the map triangular:
 
     y′ − H A m     | E  H A F  H G |           | S  0   0 |   e
     x′ − A m    =  | 0   A F    G  | (...)  =  | K  F′  0 |   z′
@@ -21,6 +21,7 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+from numpy.linalg import inv
 from numpy.typing import ArrayLike
 from scipy.linalg import block_diag
 
@@ -28,6 +29,34 @@ from .distributions import GaussianPath, GaussianTable, Normal, Posterior, Predi
 from .inputs import arrays as check
 from .inputs.arrays import Array, Labels
 from .numerics.state_space import Filtered, System, factors, matrices, read_system
+
+
+def formula(
+    y: np.ndarray,
+    transition_matrix: np.ndarray,
+    process_cov: np.ndarray,
+    observation_matrix: np.ndarray,
+    noise_cov: np.ndarray,
+    initial_mean: np.ndarray,
+    initial_cov: np.ndarray,
+) -> tuple:
+    """Each state's mean and covariance, given all of y. NaN marks a missing reading."""
+    A, Q = transition_matrix, process_cov
+    mu, P, m, C = [initial_mean], [initial_cov], [], []
+    for t, seen in enumerate(~np.isnan(y)):  # filter: update, then predict
+        H, R = observation_matrix[seen], noise_cov[np.ix_(seen, seen)]
+        K = P[t] @ H.T @ inv(H @ P[t] @ H.T + R)
+        m.append(mu[t] + K @ (y[t, seen] - H @ mu[t]))
+        C.append(P[t] - K @ H @ P[t])
+        mu.append(A @ m[t])
+        P.append(A @ C[t] @ A.T + Q)
+
+    s, V = np.array(m), np.array(C)
+    for t in reversed(range(len(y) - 1)):  # smooth
+        J = C[t] @ A.T @ inv(P[t + 1])
+        s[t] = m[t] + J @ (s[t + 1] - mu[t + 1])
+        V[t] = C[t] + J @ (V[t + 1] - P[t + 1]) @ J.T
+    return s, V
 
 
 def posterior(

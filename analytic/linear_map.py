@@ -18,6 +18,12 @@ from .inputs import arrays as check
 from .inputs.arrays import Array
 
 
+def formula(mean: np.ndarray, cov: np.ndarray, B: np.ndarray, b: np.ndarray) -> tuple:
+    """The mean and covariance of u = B x + b, then those of the gradient g = Bᵀ u."""
+    m, S = B @ mean + b, B @ cov @ B.T
+    return m, S, B.T @ m, B.T @ S @ B
+
+
 def posterior(
     *, mean: ArrayLike, cov: ArrayLike, B: ArrayLike, b: ArrayLike = 0.0
 ) -> "MapPosterior":

@@ -2,21 +2,31 @@
 
     weights ~ N(m₀, S₀)        y ~ N(X weights, Σ),  Σ = diag(noise_sd²)
 
-The log posterior is quadratic in the weights, so completing the square gives N(m, S):
-
-    S⁻¹ = S₀⁻¹ + Xᵀ Σ⁻¹ X      m = m₀ + S Xᵀ Σ⁻¹ (y − X m₀)
-
-and the evidence is N(y; X m₀, X S₀ Xᵀ + Σ). `Gaussian.observe` gets all three from one QR
-factorisation, without forming Xᵀ X, which would lose half the digits.
+Forming Xᵀ X, as `formula` does, loses half the digits. So `posterior` gets the mean, the covariance
+and the evidence N(y; X m₀, X S₀ Xᵀ + Σ) from one QR factorisation.
 """
 
 import numpy as np
+from numpy.linalg import inv
 from numpy.typing import ArrayLike
 
 from .distributions import Gaussian, JointLaw, Posterior, Prediction
 from .inputs import arrays as check
 from .inputs.noise import common_noise, new_noise, with_noise
 from .numerics.linalg import Root
+
+
+def formula(
+    X: np.ndarray,
+    y: np.ndarray,
+    noise_sd: np.ndarray | float,
+    prior_mean: np.ndarray,
+    prior_cov: np.ndarray,
+) -> tuple:
+    """The mean and covariance of the weights."""
+    S = inv(inv(prior_cov) + X.T / noise_sd**2 @ X)
+    m = prior_mean + S @ X.T @ ((y - X @ prior_mean) / noise_sd**2)
+    return m, S
 
 
 def posterior(

@@ -2,13 +2,8 @@
 
     Sigma ~ InverseWishart(ν₀, Ψ₀)        mu ~ N(m₀, Sigma / κ₀)        xᵢ ~ N(mu, Sigma)
 
-The posterior has the same form:
-
-    κ = κ₀ + n        m = (κ₀ m₀ + n x̄) / κ
-    ν = ν₀ + n        Ψ = Ψ₀ + Σ (xᵢ − x̄)(xᵢ − x̄)ᵀ + (κ₀ n / κ) (x̄ − m₀)(x̄ − m₀)ᵀ
-
-Averaged over Sigma, mu is Student t with ν − d + 1 degrees of freedom. As κ₀ and Ψ₀ vanish, m and
-Ψ / n become the maximum-likelihood estimates, which `Gaussian.fit` gives. Ψ is held as a factor.
+Averaged over Sigma, mu is Student t. As κ₀ and Ψ₀ vanish, m and Ψ / n become the maximum-likelihood
+estimates, which `Gaussian.fit` gives. `posterior` holds Ψ as a factor, to keep its digits.
 """
 
 from typing import Any
@@ -21,6 +16,22 @@ from .conjugate.normal import NormalInverseWishart, cholesky_of_rows
 from .distributions import MultivariateT, Posterior
 from .distributions.correlation import Correlation
 from .inputs import arrays as check
+
+
+def formula(
+    X: np.ndarray,
+    prior_mean: np.ndarray,
+    prior_count: float,
+    prior_df: float,
+    prior_scale: np.ndarray,
+) -> tuple:
+    """m, kappa, nu and Psi in mu ~ N(m, Sigma / kappa) and Sigma ~ InverseWishart(nu, Psi)."""
+    n, x_bar = len(X), X.mean(axis=0)
+    Q, delta = (X - x_bar).T @ (X - x_bar), x_bar - prior_mean
+    kappa = prior_count + n
+    m = (prior_count * prior_mean + n * x_bar) / kappa
+    Psi = prior_scale + Q + prior_count * n / kappa * np.outer(delta, delta)
+    return m, kappa, prior_df + n, Psi
 
 
 def posterior(

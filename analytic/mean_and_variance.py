@@ -2,12 +2,8 @@
 
     variance ~ InverseGamma(a₀, b₀)      mu ~ N(m₀, variance / κ₀)      yᵢ ~ N(mu, variance)
 
-The prior is worth κ₀ readings at m₀, and the posterior has the same form:
-
-    κ = κ₀ + n        m = (κ₀ m₀ + n ȳ) / κ
-    a = a₀ + n/2      b = b₀ + ½ Σ (yᵢ − ȳ)² + ½ (κ₀ n / κ) (ȳ − m₀)²
-
-Averaged over the variance, mu is Student t with 2a degrees of freedom and scale √(b / (a κ)).
+The prior is worth κ₀ readings at m₀. Averaged over the variance, mu is Student t. `posterior`
+measures from the first reading, which keeps the digits of ȳ − m₀ under a large offset.
 """
 
 import numpy as np
@@ -20,6 +16,25 @@ from .distributions import Elementwise
 from .distributions.heavy_tails import Exponentiated
 from .inputs import arrays as check
 from .inputs.records import switch
+
+
+def formula(
+    y: np.ndarray,
+    prior_mean: float,
+    prior_count: float,
+    prior_shape: float,
+    prior_scale: float,
+    log_normal: bool = False,
+) -> tuple:
+    """m, kappa, a and b in mu ~ N(m, variance / kappa) and variance ~ InverseGamma(a, b)."""
+    if log_normal:
+        y = np.log(y)
+    n, y_bar = len(y), y.mean()
+    Q = np.sum((y - y_bar) ** 2)
+    kappa = prior_count + n
+    m = (prior_count * prior_mean + n * y_bar) / kappa
+    b = prior_scale + Q / 2 + prior_count * n / (2 * kappa) * (y_bar - prior_mean) ** 2
+    return m, kappa, prior_shape + n / 2, b
 
 
 def posterior(

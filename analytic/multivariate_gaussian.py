@@ -2,19 +2,20 @@
 
     x ~ N(mean, cov)        density ∝ exp(−½ (x − mean)ᵀ cov⁻¹ (x − mean))
 
-The contours are ellipsoids, whose axes are the eigenvectors of cov and whose sds along them are
-the square roots of its eigenvalues. With cov = F Fᵀ, z = F⁻¹ (x − mean) is standard normal. The
-squared Mahalanobis distance is zᵀ z, a sum of squared standard normals, so
-
-    squared_distance ~ χ²(rank) = Gamma(rank / 2, rate ½)
-
-An alarm beyond that law's upper quantile has a known rate of false alarms.
+For standard normal z, x = mean + F z. The squared Mahalanobis distance is zᵀ z ~ χ²(rank), so an
+alarm beyond that law's upper quantile has a known rate of false alarms.
 """
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from .distributions import Gamma, Gaussian, Posterior
+
+
+def formula(mean: np.ndarray, cov: np.ndarray) -> tuple:
+    """The mean and factor in x = mean + F z, and the degrees of freedom of D² = zᵀ z."""
+    F = np.linalg.cholesky(cov)
+    return mean, F, len(mean)
 
 
 def posterior(*, mean: ArrayLike, cov: ArrayLike) -> "GaussianPosterior":

@@ -2,14 +2,12 @@
 
     mu ~ N(m₀, S₀)        xᵢ ~ N(mu, Σ)
 
-The rows matter only through their mean x̄ ~ N(mu, Σ / n), so the posterior is N(m, S):
-
-    S⁻¹ = S₀⁻¹ + n Σ⁻¹        m = m₀ + S n Σ⁻¹ (x̄ − m₀)
-
-Whitened by Σ, that is a regression with one row for each dimension.
+Whitened by Σ, x̄ ~ N(mu, Σ / n) is a regression with one row for each dimension. `posterior` solves
+that, and so inverts neither covariance.
 """
 
 import numpy as np
+from numpy.linalg import inv
 from numpy.typing import ArrayLike
 
 from .conjugate.normal import centred, cholesky_of_rows, definite, scatter_rows, triangular_root
@@ -19,6 +17,16 @@ from .inputs import arrays as check
 from .inputs.arrays import Array
 from .linear_regression import weight_prior
 from .numerics.linalg import LOG_2PI, solve_lower
+
+
+def formula(
+    X: np.ndarray, noise_cov: np.ndarray, prior_mean: np.ndarray, prior_cov: np.ndarray
+) -> tuple:
+    """The mean and covariance of mu."""
+    n, x_bar = len(X), X.mean(axis=0)
+    S = inv(inv(prior_cov) + n * inv(noise_cov))
+    m = prior_mean + n * S @ inv(noise_cov) @ (x_bar - prior_mean)
+    return m, S
 
 
 def posterior(

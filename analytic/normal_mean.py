@@ -2,10 +2,7 @@
 
     mu ~ N(m₀, s₀²)        yᵢ ~ N(mu, noise_sdᵢ²)
 
-Precisions add, and the means are weighted by them. With W = Σ 1 / noise_sdᵢ² and the weighted
-mean ȳ, the posterior is N(m, s²):
-
-    1 / s² = 1 / s₀² + W        m = s² (m₀ / s₀² + W ȳ)
+`posterior` works with ratios of sds and centred readings, so that any unit or offset is safe.
 """
 
 import numpy as np
@@ -18,6 +15,16 @@ from .inputs import arrays as check
 from .inputs.noise import common_noise, new_noise
 from .inputs.records import aligned
 from .numerics.linalg import LOG_2PI
+
+
+def formula(
+    y: np.ndarray, noise_sd: np.ndarray | float, prior_mean: float, prior_sd: float
+) -> tuple:
+    """The mean and sd of mu."""
+    precisions = np.ones(len(y)) / noise_sd**2
+    W, y_bar = precisions.sum(), np.average(y, weights=precisions)
+    s = (1 / prior_sd**2 + W) ** -0.5
+    return s**2 * (prior_mean / prior_sd**2 + W * y_bar), s
 
 
 def posterior(

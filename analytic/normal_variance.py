@@ -1,9 +1,6 @@
 """The variance of normal readings with a known mean.
 
-    variance ~ InverseGamma(a, b)        yᵢ ~ N(mean, variance)
-
-The likelihood is ∝ variance^(−n/2) exp(−Σ (yᵢ − mean)² / (2 variance)), so the posterior is
-InverseGamma(a + n/2, b + ½ Σ (yᵢ − mean)²).
+variance ~ InverseGamma(a, b)        yᵢ ~ N(mean, variance)
 """
 
 import numpy as np
@@ -15,14 +12,21 @@ from .distributions import StudentT
 from .inputs import arrays as check
 
 
+def formula(y: np.ndarray, mean: float, prior_shape: float, prior_scale: float) -> tuple:
+    """The shape and scale of the variance's inverse gamma law."""
+    errors = y - mean
+    return prior_shape + len(y) / 2, prior_scale + errors @ errors / 2
+
+
 def posterior(
     *, y: ArrayLike, mean: float, prior_shape: float, prior_scale: float
 ) -> "VariancePosterior":
     """The law of `variance`."""
     centre = check.scalar("mean", mean)
-    errors = check.vector("y", y) - centre
-    prior = variance_prior(prior_shape, prior_scale)
-    law, log_evidence = variance_update(prior, len(errors), errors @ errors)
+    values, prior = check.vector("y", y), variance_prior(prior_shape, prior_scale)
+    # The evidence needs the data's share alone, which a strong prior would round away.
+    _, half_squares = formula(values, centre, 0, 0)
+    law, log_evidence = variance_update(prior, len(values), 2 * half_squares)
     as_prior = {"prior_shape": law.shape, "prior_scale": law.scale}
     return VariancePosterior(posterior, {"variance": law}, log_evidence, as_prior, {"mean": centre})
 

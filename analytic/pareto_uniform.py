@@ -2,8 +2,7 @@
 
     upper ~ Pareto(a, m)        yᵢ ~ Uniform(0, upper)
 
-The likelihood is upper⁻ⁿ where upper ≥ max y, and zero below. So the posterior is
-Pareto(a + n, M) with M = max(m, max y), and the evidence is a mᵃ / ((a + n) Mᵃ⁺ⁿ).
+With M = max(m, max y), the evidence is a mᵃ / ((a + n) Mᵃ⁺ⁿ).
 """
 
 import numpy as np
@@ -14,16 +13,21 @@ from .distributions.heavy_tails import Pareto, UniformPareto
 from .inputs import arrays as check
 
 
+def formula(y: np.ndarray, prior_shape: float, prior_minimum: float) -> tuple:
+    """The shape and minimum of the upper end's Pareto law."""
+    return prior_shape + len(y), np.max(y, initial=prior_minimum)
+
+
 def posterior(*, y: ArrayLike, prior_shape: float, prior_minimum: float) -> "UpperEndPosterior":
     """The law of `upper`."""
     values = check.positive("y", check.vector("y", y), or_zero=True)
     a = check.positive_scalar("prior_shape", prior_shape)
     m = check.positive_scalar("prior_minimum", prior_minimum)
 
-    n, M = len(values), values.max(initial=m)
+    n, (shape, M) = len(values), formula(values, a, m)
     log_evidence = -np.log1p(n / a) - a * np.log1p((M - m) / m) - n * np.log(M)
-    as_prior = {"prior_shape": a + n, "prior_minimum": M}
-    return UpperEndPosterior(posterior, {"upper": Pareto(a + n, minimum=M)}, log_evidence, as_prior)
+    as_prior = {"prior_shape": shape, "prior_minimum": M}
+    return UpperEndPosterior(posterior, {"upper": Pareto(shape, minimum=M)}, log_evidence, as_prior)
 
 
 class UpperEndPosterior(Conjugate):

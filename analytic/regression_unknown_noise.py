@@ -3,18 +3,14 @@
     noise_var ~ InverseGamma(a₀, b₀)      weights ~ N(m₀, noise_var · V₀)
     y ~ N(X weights, noise_var)
 
-Given the noise, this is the known-noise regression, and noise_var cancels from its mean:
-
-    V⁻¹ = V₀⁻¹ + Xᵀ X      m = m₀ + V Xᵀ (y − X m₀)
-    a = a₀ + n/2           b = b₀ + ½ (|y − X m|² + (m − m₀)ᵀ V₀⁻¹ (m − m₀))
-
-Averaged over the noise, the weights are Student t with 2a degrees of freedom and scale V b / a.
-Their mode m is ridge regression, with penalty 1 / v when V₀ = v I. The reference prior
-1 / noise_var is the limit V₀⁻¹ = 0, b₀ = 0, a₀ = −p/2 for p columns, which gives least squares
-and its intervals.
+Averaged over the noise, the weights are Student t. Their mode m is ridge regression, with penalty
+1 / v when V₀ = v I. The reference prior 1 / noise_var is the limit V₀⁻¹ = 0, b₀ = 0, a₀ = −p/2 for
+p columns, which gives least squares and its intervals. `posterior` uses QR, to keep the digits that
+Xᵀ X loses.
 """
 
 import numpy as np
+from numpy.linalg import inv
 from numpy.typing import ArrayLike
 
 from .conjugate.conditionals import given_noise_var, rescaled
@@ -26,6 +22,23 @@ from .inputs.arrays import Array, Labels
 from .inputs.records import switch
 from .linear_regression import weight_prior
 from .numerics.linalg import EPS, least_squares, reduce_rows, row_norms
+
+
+def formula(
+    X: np.ndarray,
+    y: np.ndarray,
+    prior_mean: np.ndarray,
+    prior_cov: np.ndarray,
+    prior_shape: float,
+    prior_scale: float,
+) -> tuple:
+    """m, V, a and b in weights ~ N(m, noise_var · V) and noise_var ~ InverseGamma(a, b)."""
+    V = inv(inv(prior_cov) + X.T @ X)
+    m = prior_mean + V @ X.T @ (y - X @ prior_mean)
+    Q1 = np.sum((y - X @ m) ** 2)
+    Q0 = (m - prior_mean) @ inv(prior_cov) @ (m - prior_mean)
+    return m, V, prior_shape + len(y) / 2, prior_scale + (Q1 + Q0) / 2
+
 
 #: The weights' law at noise_var = 1, the law of noise_var, and the log evidence so far.
 type State = tuple[Gaussian, InverseGamma, float | None]

@@ -4,14 +4,15 @@ With L Lᵀ = K(Z, Z), write f(Z) = prior_mean + L w, w ~ N(0, I). Then f(x) giv
 prior_mean + φ(x) · w, for features φ(x) = L⁻¹ K(Z, x), and variance r(x) = k(x, x) − |φ(x)|².
 
 Among all laws that keep that conditional, the closest to the true posterior in KL divergence
-is the linear regression of y on φ(X). Its evidence, less a charge for what φ leaves out, is
-
-    log N(y; prior_mean, Φ Φᵀ + Σ) − ½ Σᵢ r(xᵢ) / noise_sdᵢ²  ≤  log p(y)
-
-with equality when Z is X. Rows are absorbed in blocks: O(n m²) time, and O(m²) working memory.
+is the linear regression of y on φ(X). Its evidence, less a charge for what φ leaves out, is at most
+log p(y), with equality when Z is X. `posterior` absorbs rows in blocks: O(n m²) time, and O(m²)
+working memory.
 """
 
+from collections.abc import Callable
+
 import numpy as np
+from numpy.linalg import cholesky, inv, slogdet, solve
 from numpy.typing import ArrayLike
 
 from .distributions import Gaussian, JointLaw, Posterior, Prediction
@@ -30,6 +31,28 @@ from .numerics.linalg import (
     row_norms,
     solve_lower,
 )
+
+
+def formula(
+    X: np.ndarray,
+    y: np.ndarray,
+    kernel: Callable,
+    noise_sd: np.ndarray | float,
+    prior_mean: float,
+    X_new: np.ndarray,
+    X_inducing: np.ndarray,
+) -> tuple:
+    """The mean and covariance of f at X_new, and the lower bound on the log evidence."""
+    L = cholesky(kernel(X_inducing, X_inducing))
+    Phi, Phi_new = solve(L, kernel(X_inducing, X)).T, solve(L, kernel(X_inducing, X_new)).T
+    S = inv(np.eye(len(L)) + Phi.T / noise_sd**2 @ Phi)
+    m = S @ Phi.T @ ((y - prior_mean) / noise_sd**2)
+    cov = kernel(X_new, X_new) - Phi_new @ Phi_new.T + Phi_new @ S @ Phi_new.T
+
+    G = Phi @ Phi.T + noise_sd**2 * np.eye(len(y))
+    log_E = -((y - prior_mean) @ solve(G, y - prior_mean) + slogdet(2 * np.pi * G)[1]) / 2
+    r = np.diag(kernel(X, X) - Phi @ Phi.T)
+    return prior_mean + Phi_new @ m, cov, log_E - np.sum(r / noise_sd**2) / 2
 
 
 def posterior(

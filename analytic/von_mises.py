@@ -2,12 +2,7 @@
 
     direction ~ VonMises(μ₀, κ₀)        anglesᵢ ~ VonMises(direction, κ)
 
-Each factor is exp of a dot product with the direction's unit vector, so the vectors add. As
-complex numbers, the posterior is VonMises(μ, R) with
-
-    R e^{iμ} = κ₀ e^{iμ₀} + κ Σ e^{i anglesᵢ}
-
-and the evidence is I₀(R) / (I₀(κ₀) (2π I₀(κ))ⁿ).
+With R the posterior's concentration, the evidence is I₀(R) / (I₀(κ₀) (2π I₀(κ))ⁿ).
 """
 
 import numpy as np
@@ -21,6 +16,15 @@ from .inputs.arrays import Array
 from .numerics.linalg import LOG_2PI
 
 
+def formula(
+    angles: np.ndarray, concentration: float, prior_direction: float, prior_concentration: float
+) -> tuple:
+    """The direction mu and concentration R of the direction's von Mises law."""
+    total = prior_concentration * np.exp(1j * prior_direction)
+    total += concentration * np.sum(np.exp(1j * angles))
+    return np.angle(total), np.abs(total)
+
+
 def posterior(
     *, angles: ArrayLike, concentration: float, prior_direction: float, prior_concentration: float
 ) -> "DirectionPosterior":
@@ -30,11 +34,11 @@ def posterior(
     k = check.positive_scalar("concentration", concentration)
     k0 = check.positive_scalar("prior_concentration", prior_concentration, or_zero=True)
 
-    turns, pulls = np.append(seen, start), np.append(np.full(len(seen), k), k0)
-    total = np.sum(pulls * np.exp(1j * turns))
-    law = VonMises(np.angle(total), concentration=np.abs(total))
+    mu, R = formula(seen, k, start, k0)
+    law = VonMises(mu, concentration=R)
+    directions, weights = np.append(seen, start), np.append(np.full(len(seen), k), k0)
     # I₀(x) = eˣ i0e(x), and the exponents R − κ₀ − nκ are summed in a form that does not cancel.
-    misfit = 2 * pulls @ np.sin((turns - law.direction) / 2) ** 2
+    misfit = 2 * weights @ np.sin((directions - law.direction) / 2) ** 2
     scaled = np.log(i0e(law.concentration) / i0e(k0)) - len(seen) * (np.log(i0e(k)) + LOG_2PI)
     as_prior = {"prior_direction": law.direction, "prior_concentration": law.concentration}
     return DirectionPosterior(

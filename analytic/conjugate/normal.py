@@ -7,7 +7,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..distributions import Gamma, Gaussian, InverseGamma, InverseWishart, MultivariateT, StudentT
+from ..distributions import Gaussian, InverseGamma, InverseWishart, MultivariateT, StudentT
 from ..inputs import arrays as check
 from ..inputs.arrays import Array, Labels
 from ..numerics.linalg import LOG_2PI, Root, reduce_rows, row_norms, solve_lower
@@ -60,9 +60,7 @@ def variance_update(prior: InverseGamma, n: int, squares: Any) -> tuple[InverseG
     """The posterior and log evidence for n draws of N(0, variance) with this sum of squares."""
     if not np.isfinite(squares).all():
         raise ValueError("the squares of the data (y or X) overflow; measure them in a larger unit")
-    precision, at, log_ratio = gamma_update(
-        Gamma(prior.shape, rate=prior.scale), n / 2, squares / 2
-    )
+    precision, at, log_ratio = gamma_update((prior.shape, prior.scale), n / 2, squares / 2)
     log_likelihood = np.sum(n * (np.log(at) - LOG_2PI) - at * squares) / 2
     return InverseGamma(precision.shape, scale=precision.rate), float(log_likelihood + log_ratio)
 

@@ -1,4 +1,4 @@
-"""What the conjugate families share: chained updates, and the gamma and Dirichlet steps.
+"""What the conjugate families share: updates in batches, and the gamma and Dirichlet steps.
 
 Bayes' rule holds at every θ, so the evidence is likelihood × prior / posterior at any one of
 them. At the posterior mean all three are of moderate size, however many the counts.
@@ -9,9 +9,10 @@ from typing import Any, Self
 
 import numpy as np
 
-from ..distributions import Conditional, Distribution, Gamma, Posterior
+from ..distributions import Beta, Conditional, Distribution, Gamma, Posterior
 from ..inputs import arrays as check
 from ..inputs.arrays import Array
+from ..inputs.records import Groups
 from ..numerics.special import log_dirichlet, log_gamma_mass, log_multinomial
 
 
@@ -42,28 +43,41 @@ class Conjugate(Posterior):
         return after
 
 
-def gamma_prior(prior_shape: float, prior_rate: float) -> Gamma:
+def gamma_prior(prior_shape: float, prior_rate: float) -> tuple[float, float]:
     shape = check.positive_scalar("prior_shape", prior_shape)
-    return Gamma(shape, rate=check.positive_scalar("prior_rate", prior_rate))
+    return shape, check.positive_scalar("prior_rate", prior_rate)
 
 
 def gamma_keywords(law: Gamma) -> dict[str, Any]:
     return {"prior_shape": law.shape, "prior_rate": law.rate}
 
 
-def gamma_update(prior: Gamma, events: Any, exposure: Any) -> tuple[Gamma, Array, float]:
-    """For a likelihood ∝ θ^events exp(−θ · exposure): the posterior, its mean, and the log of
-    prior over posterior there."""
-    after = Gamma(prior.shape + events, rate=prior.rate + exposure)
-    at = after.shape / after.rate
-    before, now = (log_gamma_mass(law.shape, law.rate, at) for law in (prior, after))
-    return after, at, float(np.sum(before - now))
+def gamma_ratio(prior: tuple[Any, Any], after: tuple[Any, Any]) -> tuple[Array, float]:
+    """From each law's (shape, rate): the posterior mean, and log prior over posterior there."""
+    at = after[0] / after[1]
+    return at, float(np.sum(log_gamma_mass(*prior, at) - log_gamma_mass(*after, at)))
 
 
-def dirichlet_update(alpha: Array, counts: Array, group: Any) -> tuple[Array, float]:
-    """The posterior's alpha and the log evidence. Row i of `counts` is a multinomial draw from
-    the shares in row group[i] of `alpha`."""
-    after = alpha + np.column_stack([np.bincount(group, c, len(alpha)) for c in counts.T])
+def gamma_update(prior: tuple[Any, Any], events: Any, exposure: Any) -> tuple[Gamma, Array, float]:
+    """For a likelihood ∝ θ^events exp(−θ · exposure): the posterior, and `gamma_ratio`."""
+    after = Gamma(prior[0] + events, rate=prior[1] + exposure)
+    return after, *gamma_ratio(prior, (after.shape, after.rate))
+
+
+def dirichlet_evidence(alpha: Array, after: Array, counts: Array, group: Any) -> float:
+    """Row i of `counts` is a multinomial draw from the shares whose prior and posterior are row
+    group[i] of `alpha` and `after`."""
     at = after / after.sum(axis=1, keepdims=True)
     log_ratio = np.sum(log_dirichlet(alpha, at) - log_dirichlet(after, at))
-    return after, float(log_multinomial(counts, at[group]).sum() + log_ratio)
+    return float(log_multinomial(counts, at[group]).sum() + log_ratio)
+
+
+def beta_posterior(
+    prior: tuple[Array, Array], after: tuple[Array, Array], counts: tuple[Array, Array], by: Groups
+) -> tuple[Beta, float, dict[str, Any]]:
+    """The law, the log evidence of binomial (successes, failures), and the law as keywords."""
+    before, now, table = map(np.column_stack, (prior, after, counts))
+    law = Beta(by.shaped(after[0]), by.shaped(after[1]))
+    law.labels = by.labels
+    as_prior = by.keywords(prior_alpha=after[0], prior_beta=after[1])
+    return law, dirichlet_evidence(before, now, table, by.index), as_prior

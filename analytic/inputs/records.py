@@ -103,9 +103,6 @@ class Groups:
     labels: Labels
     index: NDArray[np.intp]
 
-    def total(self, values: Array) -> Array:
-        return np.bincount(self.index, values, len(self.labels or "1"))
-
     def shaped(self, values: Array) -> Array:
         return values if self.labels else values[0]
 

@@ -1,5 +1,6 @@
 import mpmath as mp
 import numpy as np
+import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 from scipy import integrate, stats
@@ -159,3 +160,10 @@ def test_both_forms_of_the_model_have_this_posterior_and_no_other(key, centred):
 def test_bad_input_is_refused_by_name(twin, name, changes):
     with pytest.raises(ValueError, match=rf"\b{name}\b"):
         twin(**SCHOOLS | {"tau": 6.0} | changes)
+
+
+@pytest.mark.parametrize("spread", [{"tau": 2.0}, {"tau_scale": 2.0}])
+def test_repeated_labels_are_refused(spread):
+    y = pd.Series([1.0, 2.0, 4.0], ["south", "north", "north"])
+    with pytest.raises(ValueError, match="y repeats the label 'north'; give one estimate for each"):
+        posterior(y=y, noise_sd=1.5, prior_sd=3, **spread)

@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 from pymc.gp import cov
+from scipy import optimize, stats
 
 import twinbayes as tb
 from twinbayes.analytic import gaussian_process, kernels
@@ -50,6 +51,52 @@ def test_nine_digits_against_the_textbook_formulas(rng, offset, unit):
         spread = K(at, at) - K(at, Z) * (K(Z, Z) ** -1 - S) * K(Z, at)
         assert_allclose(exact[name].mean, mean, rtol=1e-9)
         assert_allclose(exact[name].cov, np.array(spread.tolist(), float), rtol=1e-9)
+
+
+def kl(mean, cov, other_mean, other_cov):
+    gap, inverse = mean - other_mean, np.linalg.inv(other_cov)
+    ratio = inverse @ cov
+    return (np.trace(ratio) + gap @ inverse @ gap - len(gap) - np.linalg.slogdet(ratio)[1]) / 2
+
+
+def test_the_bound_is_the_largest_elbo_and_falls_short_by_the_kl_divergence(rng):
+    """Both twins spell out the collapsed bound. This uses only the definitions behind it."""
+    X, Z, kernel = np.linspace(0, 8, 7), np.array([1.0, 3.5, 6]), kernels.Matern32(2.1, sd=0.8)
+    inputs = data(rng, 7) | {"X": X}
+    y, noise, prior_mean = inputs["y"], inputs["noise_sd"], inputs["prior_mean"]
+    exact = posterior(**inputs, kernel=kernel, X_inducing=Z)
+    K, H = kernel(np.append(X, Z)), np.eye(7, 10)
+    A = np.vstack([np.linalg.solve(K[7:, 7:], K[7:, :7]).T, np.eye(3)])
+    nodes, weights = np.polynomial.hermite_e.hermegauss(5)
+
+    def q_joint(mean, cov):
+        """q(f, u) = p(f | u) q(u)."""
+        return prior_mean + A @ (mean - prior_mean), K + A @ (cov - K[7:, 7:]) @ A.T
+
+    def q_inducing(parameters):
+        lower = np.zeros((3, 3))
+        lower[np.tril_indices(3)] = parameters[3:]
+        return parameters[:3], lower @ lower.T
+
+    def elbo(mean, cov):
+        m, S = q_joint(mean, cov)
+        f = m[:7] + nodes[:, None] * np.sqrt(np.diag(S)[:7])
+        fit = np.average(stats.norm.logpdf(y, f, noise).sum(axis=1), weights=weights)
+        return fit - kl(mean, cov, prior_mean, K[7:, 7:])
+
+    start = np.append(np.zeros(3), np.eye(3)[np.tril_indices(3)])
+    best = optimize.minimize(lambda x: -elbo(*q_inducing(x)), start, jac="3-point", tol=1e-7)
+    u = exact["f_inducing"]
+    assert exact.log_evidence == pytest.approx(-best.fun, abs=1e-9)
+    assert_allclose(u.mean, q_inducing(best.x)[0], atol=1e-6)
+    assert_allclose(u.cov, q_inducing(best.x)[1], atol=1e-6)
+
+    G = K[:7, :7] + np.diag(noise**2)
+    gain = K @ H.T @ np.linalg.inv(G)
+    gap = kl(*q_joint(u.mean, u.cov), prior_mean + gain @ (y - prior_mean), K - gain @ H @ K)
+    log_evidence = stats.multivariate_normal(np.full(7, prior_mean), G).logpdf(y)
+    assert gap > 1
+    assert log_evidence - exact.log_evidence == pytest.approx(gap, rel=1e-10)
 
 
 @pytest.mark.parametrize("n", [8, 150])
