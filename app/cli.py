@@ -1,6 +1,7 @@
 """The command line. Heavy imports wait until a command needs them, so `--help` answers at once."""
 
 import argparse
+import io
 import signal
 import sys
 import threading
@@ -26,6 +27,8 @@ def exit_code(verdicts: Iterable[str]) -> int:
 def main(arguments: Sequence[str] | None = None) -> int:
     options = _parser().parse_args(arguments)
     collect_less_often()
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a name may be beyond the terminal's encoding
+        sys.stdout.reconfigure(errors="backslashreplace")
     with _stopping_cleanly() as received:
         try:
             return options.command(options)

@@ -1,29 +1,37 @@
-"""What a column's text means: numbers, dates or categories. Where it could mean two things, ask."""
+"""A column as numbers or dates. A typed cell is trusted; where text has two meanings, ask."""
 
+import datetime
 import re
 from dataclasses import dataclass
+from decimal import Decimal
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from .caller import option
+from .caller import current, option
 
 MISSING = ("", "na", "n/a", "n.a.", "nan", "null", "#n/a", "<na>", "nat", "\\n")
 #: These may be real categories, so they are missing only among numbers and dates.
 BLANKS = ("-", "--", "–", "—", "?", ".", "none")
+#: Stands in a workbook's cell for a formula that has no saved result.
+UNCALCULATED = "=(uncalculated)"
 
 _GROUPING = "[ '’\u00a0\u202f\u2009]"
 _UNIT = r"[$€£¥₹%]"
 _WITH_UNIT = r"[<>~]?\s*[-+(]?\d[\d.,]*(\s*[^\d\s.,+-]\D{0,9})|[A-Z]{3} [-\d.,]+|[<>~(].?[\d.,]+.?"
+_NUMBERS = (int, float, np.number, Decimal)
+_DATE_NAME = re.compile("date|month|period", re.IGNORECASE)
 _MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
 _CLOCK = r"([ T,]+\d{1,2}:\d\d.*)?"
 _YEAR_FIRST = rf"\d{{4}}(-\d\d|[-/.]\d{{1,2}}[-/.]\d{{1,2}}{_CLOCK}|[- ]?[Qq][1-4])"
-_YEAR_LAST = rf"\d{{1,2}}[-/.]\d{{1,2}}[-/.](\d{{4}}|\d\d){_CLOCK}"
+_DAY_MONTH = r"(\d\d?)[-/.](\d\d?)[-/.]"
+_YEAR_LAST = rf"{_DAY_MONTH}(\d{{4}}|\d\d){_CLOCK}"
 _IN_WORDS = (
     rf"(\w+, )?(\d{{1,2}}[- .]+{_MONTH}[- .,]+(\d{{4}}|\d\d)"
     rf"|{_MONTH}[- .]+(\d{{1,2}}(st|nd|rd|th)?,? )?\d{{4}}){_CLOCK}"
 )
+_DATE = f"{_YEAR_FIRST}|{_YEAR_LAST}|{_IN_WORDS}"
 
 
 @dataclass(frozen=True)
@@ -37,6 +45,11 @@ class Spelling:
     likely_decimal: str | None = None
     #: Whether the file is of a kind in which a point often separates thousands.
     continental: bool = False
+    text_is_meant: bool = False
+
+
+def is_category(column: pd.Series) -> bool:
+    return isinstance(column.dtype, pd.CategoricalDtype)
 
 
 def tidy(cells: pd.Series) -> pd.Series:
@@ -47,8 +60,14 @@ def tidy(cells: pd.Series) -> pd.Series:
     return text
 
 
-def _present(cells: pd.Series, markers: tuple[str, ...]) -> pd.Series:
-    text = tidy(cells)
+def present(cells: pd.Series, markers: tuple[str, ...]) -> pd.Series:
+    """The text of the cells that have a value."""
+    text = tidy(cells.astype("str").fillna(""))
+    if (unknown := text == UNCALCULATED).any():
+        raise ValueError(
+            f"{cells.name!r} has a formula with no saved result in row {unknown.idxmax()}; open "
+            "the workbook in a spreadsheet program, recalculate it and save it"
+        )
     absent = text.str.lower().isin([marker.strip().lower() for marker in markers])
     return text[~absent] if absent.any() else text
 
@@ -74,35 +93,70 @@ def decimal_marks(cells: pd.Series) -> set[str]:
     return {mark for mark, alone in ((".", point & ~comma), (",", comma & ~point)) if alone.any()}
 
 
-def interpret(name: str, cells: pd.Series, spelling: Spelling, notes: list[str]) -> pd.Series:
-    """Floats, datetimes or categories, with gaps where values are missing."""
-    if cells.dtype.kind == "M":
-        return cells.dt.tz_convert(None) if cells.dt.tz else cells
-    if isinstance(cells.dtype, pd.CategoricalDtype):
-        return categories(name, cells, spelling, notes, ("",))
-    values = cells
-    if cells.dtype.kind != "f":
-        text = _present(cells, (*MISSING, *BLANKS, *spelling.missing))
-        values = _numbers(name, text, spelling, notes)
-        if values is None:
-            dates = _dates(name, text, spelling)
-            if dates is None:
-                _require_words(name, text)
-                return categories(name, cells, spelling, notes, MISSING)
-            return dates.reindex(cells.index)
+def interpret(
+    cells: pd.Series, spelling: Spelling, notes: list[str], wanted: str = ""
+) -> pd.Series | None:
+    """Floats or times in UTC, with gaps where values are missing; None if it holds categories.
+
+    `wanted` is "f" where only numbers will do, and "M" where only dates will.
+    """
+    name, values = str(cells.name), cells
+    if cells.dtype.kind == "O" and (values := _read_text(cells, spelling, notes)) is None:
+        return None
+    if values.dtype.kind == "M":
+        values = (
+            values.mask(values.astype(str).isin(spelling.missing)) if spelling.missing else values
+        )
+        return values.dt.tz_convert(None) if values.dt.tz else values
+    if values.dtype.kind == "m":
+        notes.append(f"{name!r} holds durations, counted in days.")
+        return values / pd.Timedelta(days=1)
+    values = values.astype(float)
     codes = pd.to_numeric(pd.Series(spelling.missing, dtype=object), errors="coerce").dropna()
     values = values.mask(values.isin(codes)) if len(codes) else values
     if (huge := values.abs() > 1e150).any():
-        raise _stray(name, cells.astype(str), huge, "a usable number")
+        raise _stray(cells.astype(str), huge, "a usable number")
     if (low := values.min()) in (-99, -999, -9999) and values[values > low].min() > low / 2:
-        notes.append(
-            f"{name!r} holds {low:g}; if that means no value, give {option('missing', int(low))}."
+        advice = f"if that means no value, give {option('missing', int(low))}"
+        notes.append(f"{name!r} holds {low:g}; {advice}.")
+    if wanted == "f":
+        return values
+    is_text, named = cells.dtype == "str", wanted == "M" or bool(_DATE_NAME.search(name))
+    if (named or is_text) and (dates := _compact_dates(values, named)) is not None:
+        notes.append(f"{name!r} is read as dates, year first.")
+        return dates
+    meant = is_text and spelling.text_is_meant and values.notna().any()
+    return None if meant and cells.str.fullmatch(r"\d*").all() else values
+
+
+def _read_text(cells: pd.Series, spelling: Spelling, notes: list[str]) -> pd.Series | None:
+    """A number or date among the text is kept as it is, and a neutral one is read in its place."""
+    text = present(cells, (*MISSING, *BLANKS, *spelling.missing))
+    typed = cells.iloc[:0]
+    if cells.dtype == object:
+        own = cells.loc[text.index]
+        numbers = own[[isinstance(c, _NUMBERS) and not isinstance(c, bool) for c in own]]
+        dates = own[[isinstance(c, datetime.date) for c in own]]
+        numeric = len(numbers) >= len(dates)
+        typed = (
+            numbers.astype(float)
+            if numeric
+            else pd.to_datetime(dates, utc=True).dt.tz_convert(None)
         )
-    return _compact_dates(name, values, notes).reindex(cells.index)
+        text.loc[typed.index] = "0" if numeric else "2000-01-01"
+    values = _numbers(text, spelling, notes)
+    if values is None and (values := _dates(text, spelling)) is None:
+        ordinal = text.str.fullmatch(r"\d+(st|nd|rd|th)", case=False)
+        if (measures := text.str.fullmatch(_WITH_UNIT) & ~ordinal).mean() > 0.8:
+            raise _stray(text, measures, "a plain number")
+        return None
+    if len(typed):
+        values = values.mask(values.index.isin(typed.index), typed)
+    return values.reindex(cells.index).rename(cells.name)
 
 
-def _numbers(name: str, text: pd.Series, spelling: Spelling, notes: list[str]) -> pd.Series | None:
-    settled = spelling.decimal or spelling.likely_decimal
+def _numbers(text: pd.Series, spelling: Spelling, notes: list[str]) -> pd.Series | None:
+    name, settled = text.name, spelling.decimal or spelling.likely_decimal
     if settled == "." or not (settled or spelling.continental):
         try:
             return _floats(text)
@@ -118,7 +172,7 @@ def _numbers(name: str, text: pd.Series, spelling: Spelling, notes: list[str]) -
         best = max(fits.values(), key=np.sum)
         mostly = max(best.mean(), text[best].nunique() / text.nunique()) >= 0.5
         if mostly or decimal_marks(bare):
-            raise _stray(name, text, ~best, "a number like the others")
+            raise _stray(text, ~best, "a number like the others")
         return None
     if len(able) == 2 and (marked := bare.str.contains("[.,]")).any():
         if not settled and (spelling.continental or bare.str.contains(",").any()):
@@ -134,119 +188,91 @@ def _numbers(name: str, text: pd.Series, spelling: Spelling, notes: list[str]) -
                 f"because other columns have {able[0]!r} for decimals; {option('decimal')} "
                 "overrules that."
             )
-    _note_unit(name, text, notes)
+    _note_unit(text, notes)
     if text.str.contains("(", regex=False).any():
         notes.append(f"In {name!r}, numbers in brackets are read as negative.")
     digits = bare.str.replace(rf"[^-\deE{able[0]}]", "", regex=True)
     return _floats(digits.str.replace(",", "."))
 
 
-def _note_unit(name: str, text: pd.Series, notes: list[str]) -> None:
+def _note_unit(text: pd.Series, notes: list[str]) -> None:
     if text.str.contains(_UNIT).any():
         units = text.str.replace(f"[^{_UNIT[1:]}", "", regex=True)
         if (odd := units != units.mode()[0]).any():
-            raise _stray(name, text, odd, "in the same unit as the others")
-        notes.append(f"{name!r} is read in units of {units.iloc[0]}.")
+            raise _stray(text, odd, "in the same unit as the others")
+        notes.append(f"{text.name!r} is read in units of {units.iloc[0]}.")
 
 
-def _require_words(name: str, text: pd.Series) -> None:
-    ordinal = text.str.fullmatch(r"\d+(st|nd|rd|th)", case=False)
-    if (measures := text.str.fullmatch(_WITH_UNIT) & ~ordinal).mean() > 0.8:
-        raise _stray(name, text, measures, "a plain number")
-
-
-def _stray(name: str, text: pd.Series, wrong: pd.Series, wanted: str) -> ValueError:
-    row, more = wrong.idxmax(), f" (and {wrong.sum() - 1:,} more)" * int(wrong.sum() > 1)
+def _stray(text: pd.Series, wrong: pd.Series, wanted: str) -> ValueError:
+    row, cell = wrong.idxmax(), text[wrong].iloc[0][:40]
+    more = f" (and {wrong.sum() - 1:,} more)" if wrong.sum() > 1 else ""
+    in_file = ", or --header-row or --last-row if the row is not data"
     return ValueError(
-        f"{name!r} has {text[row][:40]!r} in row {row}{more}, which is not {wanted}. Mend it, or "
-        f"give {option('missing', text[row][:40])} if it means no value, or "
-        f"{option('categorical', name)} if the column holds categories"
+        f"{text.name!r} has {cell!r} in row {row}{more}, which is not {wanted}. Mend it, or give "
+        f"{option('missing', cell)} if it means no value, or {option('categorical', text.name)} "
+        f"if the column holds categories{in_file if current().command_line else ''}"
     )
 
 
-def local_times(cells: pd.Series, spelling: Spelling) -> pd.Series | None:
-    return cells.dt.tz_localize(None) if isinstance(cells.dtype, pd.DatetimeTZDtype) else None
+def without_zone(cells: pd.Series) -> pd.Series:
+    """Times as their own zone's clock shows them."""
+    if cells.dtype == "str":
+        return cells.str.replace(r"(:\d\d(\.\d+)?) ?[-+]\d\d(:?\d\d)?\s*$", r"\1", regex=True)
+    return cells.dt.tz_localize(None) if cells.dtype.kind == "M" else cells
 
 
 def looks_dated(cells: pd.Series) -> bool:
-    if cells.dtype != "str":
+    if cells.dtype.kind != "O" or is_category(cells):
         return cells.dtype.kind == "M"
-    text = _present(cells.head(200), (*MISSING, *BLANKS))
-    return text.str.fullmatch(f"{_YEAR_FIRST}|{_YEAR_LAST}|{_IN_WORDS}", case=False).mean() >= 0.5
+    top = cells.head(200).astype("str")
+    text = present(top[top != UNCALCULATED], (*MISSING, *BLANKS))
+    return text.str.fullmatch(_DATE, case=False).mean() >= 0.5
 
 
-def _dates(name: str, text: pd.Series, spelling: Spelling) -> pd.Series | None:
-    year_last = text.str.fullmatch(_YEAR_LAST)
-    dated = year_last | text.str.fullmatch(f"{_YEAR_FIRST}|{_IN_WORDS}", case=False)
-    if dated.mean() < 0.5:
+def _dates(text: pd.Series, spelling: Spelling) -> pd.Series | None:
+    if (dated := text.str.fullmatch(_DATE, case=False)).mean() < 0.5:
         return None
     if not dated.all():
-        raise _stray(name, text, ~dated, "a date")
-    plain = _parse_dates(text[~year_last].str.replace(r"[- ]?[Qq]([1-4])$", r"Q\1", regex=True))
-    parts = text[year_last].str.extract(r"(\d+)\D(\d+)\D(\d+)(.*)").astype("str")
+        raise _stray(text, ~dated, "a date")
+    spelt = text.str.replace(r"[- ]?[Qq]([1-4])$", r"Q\1", regex=True)
     # As in POSIX, 69 to 99 are in the twentieth century.
-    year = parts[2].map(lambda y: y if len(y) == 4 else ("19" if y >= "69" else "20") + y)
-    readings = {
-        order: _parse_dates(
-            year.astype("str") + "-" + parts[m] + "-" + parts[1 - m] + parts[3]
-        ).where(parts[m].astype(int) <= 12)
-        for order, m in (("dmy", 1), ("mdy", 0))
-        if spelling.date_order in (None, order)
-    }
-    first, *other = sorted(readings.values(), key=lambda dates: dates.isna().sum())
-    if other and other[0].notna().all() and (differ := first != other[0]).any():
-        row = differ.idxmax()
-        raise ValueError(
-            f"{name!r} has {text[row]!r} in row {row}, which may start with the day or the month; "
-            f"give {option('date_order', 'dmy')} or {option('date_order', 'mdy')}"
+    for century, years in (("19", r"69|[7-9]\d"), ("20", r"\d\d")):
+        spelt = spelt.str.replace(
+            rf"^{_DAY_MONTH}({years})(\D|$)", rf"\1/\2/{century}\3\4", regex=True
         )
-    dates = pd.concat([plain, first]).reindex(text.index)
+    orders = {"dmy": r"\3-\2-\1", "mdy": r"\3-\1-\2"}
+    if spelling.date_order or not spelt.str.match(_DAY_MONTH).any():
+        orders = {"": orders[spelling.date_order or "dmy"]}
+    year_last = rf"^{_DAY_MONTH}(\d{{4}})"
+    readings = [
+        _parse_dates(spelt.str.replace(year_last, each, regex=True)) for each in orders.values()
+    ]
+    dates, *other = sorted(readings, key=lambda each: each.isna().sum())
+    if other and other[0].notna().all() and (differ := dates != other[0]).any():
+        raise ValueError(
+            f"{text.name!r} has {text[differ].iloc[0]!r} in row {differ.idxmax()}, which may start "
+            f"with the day or the month; give {option('date_order', 'dmy')} or "
+            + option("date_order", "mdy")
+        )
     if dates.isna().any():
-        raise _stray(name, text, dates.isna(), "a date in the calendar")
+        raise _stray(text, dates.isna(), "a date in the calendar")
     return dates
 
 
 def _parse_dates(text: pd.Series) -> pd.Series:
     dates = pd.to_datetime(text, format="ISO8601", errors="coerce", utc=True).dt.as_unit("us")
-    if (rest := dates.isna()).any():
+    # The lenient parser would take a month above 12 for the day.
+    if (rest := dates.isna() & ~text.str.match(r"\d{4}\D(1[3-9]|[2-9]\d)")).any():
         dates[rest] = pd.to_datetime(text[rest], format="mixed", errors="coerce", utc=True)
     return dates.dt.tz_localize(None)
 
 
-def _compact_dates(name: str, values: pd.Series, notes: list[str]) -> pd.Series:
+def _compact_dates(values: pd.Series, expected: bool) -> pd.Series | None:
     """As a number, 20240131 would be 70 short of the next day."""
-    known = values.dropna()
-    if known.empty or not 190001 <= known.min() <= known.max() <= 21001231:
-        return values
-    days = known * 100 + 1 if known.max() <= 210012 else known  # 202401 is a month
-    if days.min() < 19000101 or not (days % 100).isin(range(1, 32)).all():
-        return values
+    if not 190001 <= values.min() <= values.max() <= 21001231:
+        return None
+    days = values.dropna() * 100 + 1 if values.max() <= 210012 else values.dropna()  # 202401
+    if days.min() < 19000101 or (values % 1).any() or not (expected or days.nunique() >= 5):
+        return None
     dates = pd.to_datetime(days.astype(int).astype(str), format="%Y%m%d", errors="coerce")
-    if dates.isna().any() or (known.nunique() < 5 and "date" not in name.lower()):
-        return values
-    notes.append(f"{name!r} is read as dates, year first.")
-    return dates
-
-
-def categories(
-    name: str, cells: pd.Series, spelling: Spelling, notes: list[str], missing: tuple[str, ...]
-) -> pd.Series:
-    """Labels that differ only in case or spacing are one, under their commonest spelling."""
-    text = _present(cells.astype("str").fillna(""), (*missing, *spelling.missing))
-    counts = text.value_counts().sort_index().sort_values(ascending=False, kind="stable")
-    clean = counts.index.str.replace(r"^(-?\d+)\.0$", r"\1", regex=True).str.normalize("NFC")
-    clean = clean.str.replace("[\\s\u00a0]+", " ", regex=True)
-    keys = clean if spelling.keep_case else clean.str.normalize("NFKC").str.casefold()
-    labels = pd.Series(clean, counts.index).groupby(keys).transform("first")
-    if (merged := labels != clean).any():
-        notes.append(
-            f"In {name!r}, spellings such as {merged.idxmax()!r} and {labels[merged.idxmax()]!r} "
-            f"are one category; {option('keep_case', True)} keeps them apart."
-        )
-    kind = pd.CategoricalDtype(sorted(labels.unique(), key=_natural_order))
-    return text.map(labels).astype(kind).reindex(cells.index)
-
-
-def _natural_order(label: str) -> tuple[float, str, str]:
-    number = float(label) if re.fullmatch(r"-?\d+(\.\d+)?", label) else np.inf
-    return number, label.casefold(), label
+    return None if dates.isna().any() else dates.reindex(values.index)

@@ -29,18 +29,15 @@ def like(inputs: pd.DataFrame, new: Table) -> pd.DataFrame:
 def _like(fitted: pd.Series, new: Table, name: str) -> pd.Series:
     if is_category(fitted):
         known = list(fitted.cat.categories)
-        column = new.labels(name, literal=any(label.lower() in MISSING for label in known))
+        literal = any(label.lower() in MISSING for label in known)
+        column = new.labels(name, literal, keep_case=True)
         what = f"fitted category of {name!r} to match, in {new.title},"
         same = {
             label: match(label, known, what, new.spelling.keep_case)
             for label in column.cat.categories
         }
         return column.astype(object).map(same).astype(fitted.dtype)
-    if not (column := new[name]).count():
-        raise ValueError(f"{name!r} in {new.title} is empty")
-    if column.dtype.kind != fitted.dtype.kind:
-        wanted = "dates" if fitted.dtype.kind == "M" else "numbers"
-        raise ValueError(f"{name!r} in {new.title} must hold {wanted}, as it did in the fit")
+    column = new.typed(name, fitted.dtype.kind)
     if beyond := ((column < fitted.min()) | (column > fitted.max())).sum():
         new.notes.append(f"{beyond:,} rows have {name!r} outside the range that was fitted.")
     return column

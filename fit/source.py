@@ -1,7 +1,7 @@
-"""Columns with unique names in text, each of one of a few types, on an index of unique rows."""
+"""A DataFrame as columns with unique names in text, on an index of unique rows."""
 
-from collections.abc import Collection, Iterable
-from dataclasses import dataclass, field
+from collections.abc import Collection
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
@@ -13,42 +13,48 @@ class Source:
     #: What messages call each row, and the caller's own index.
     rows: pd.Index
     index: pd.Index
-    notes: list[str] = field(default_factory=list)
+    #: The columns that were levels of that index.
+    from_index: list[str]
+    notes: list[str]
     #: The file's name, and what parted its cells if it is text.
     name: str | None = None
     separator: str | None = None
-    #: The columns that were levels of the index.
-    from_index: Collection[str] = ()
+    #: Whether a column of digits could have been stored as numbers, and so is text on purpose.
+    text_is_meant: bool = True
 
 
 type Data = pd.DataFrame | pd.Series | Source
 
 
-def as_source(data: Data) -> Source:
+def as_source(data: Data, notes: Collection[str] = ()) -> Source:
     if isinstance(data, Source):
         return data
-    if isinstance(data, pd.Series):
-        data = data.to_frame()
+    data = data.to_frame() if isinstance(data, pd.Series) else data
     if not isinstance(data, pd.DataFrame):
         raise ValueError(f"the data must be a pandas DataFrame, not {type(data).__name__}")
     if not len(data):
         raise ValueError("the DataFrame has no rows")
-    notes, rows = list[str](), data.index
+    notes, rows, columns = list(notes), data.index, dict[str, pd.Series]()
     if isinstance(rows, pd.MultiIndex) or rows.dtype.kind not in "iuM":
         rows = pd.Index([str(label) for label in rows])
     if not rows.is_unique or rows.hasnans:
         notes.append("The index has repeats or gaps, so rows are numbered by position, from 0.")
         rows = pd.RangeIndex(len(data))
     rows = rows.rename(None)
-    columns = named(((str(name), typed(c.set_axis(rows))) for name, c in data.items()), notes)
-    levels: dict[str, pd.Series] = {}
-    for k, name in enumerate(data.index.names):
-        level = data.index.get_level_values(k)
-        dated = isinstance(level, pd.DatetimeIndex | pd.PeriodIndex)
-        if (name is not None or dated) and str(name) not in columns:
-            title = unused("time" if name is None else str(name), [*columns, *levels])
-            levels[title] = typed(pd.Series(level, rows))
-    return Source(columns | levels, rows, data.index, notes, from_index=list(levels))
+    for k, (title, column) in enumerate(data.items(), 1):
+        name = " ".join(str(title).split()) or f"unnamed {k}"
+        if name in columns:
+            notes.append(f"{name!r} names two columns; the later is '{name} ({k})'.")
+            name = f"{name} ({k})"
+        name = unused(name, columns)
+        columns[name] = _typed(column.set_axis(rows).rename(name))
+    own = len(columns)
+    for k, title in enumerate(data.index.names):
+        level, name = data.index.get_level_values(k), "time" if title is None else str(title)
+        dated = level.inferred_type in ("datetime64", "datetime", "date", "period")
+        if (title is not None or dated) and name not in columns:
+            columns[name] = _typed(pd.Series(level, rows, name=name))
+    return Source(columns, rows, data.index, list(columns)[own:], notes)
 
 
 def unused(name: str, taken: Collection[str]) -> str:
@@ -57,26 +63,23 @@ def unused(name: str, taken: Collection[str]) -> str:
     return name
 
 
-def named(columns: Iterable[tuple[str, pd.Series]], notes: list[str]) -> dict[str, pd.Series]:
-    found: dict[str, pd.Series] = {}
-    for k, (title, column) in enumerate(columns, 1):
-        name = " ".join(title.split()) or f"unnamed {k}"
-        if name in found:
-            notes.append(f"{name!r} names two columns; the later is '{name} ({k})'.")
-            name = f"{name} ({k})"
-        found[unused(name, found)] = column
-    return found
-
-
-def typed(cells: pd.Series) -> pd.Series:
-    """Floats, times, categories or text."""
-    cells = cells.infer_objects()
-    if isinstance(cells.dtype, pd.PeriodDtype):
-        cells = cells.dt.to_timestamp()
-    if isinstance(cells.dtype, pd.CategoricalDtype):
-        return cells
-    if cells.dtype.kind == "M":
-        return cells.dt.as_unit("us")
-    if cells.dtype.kind == "f" or (cells.dtype.kind in "iu" and not (cells.abs() > 2**53).any()):
-        return pd.Series(cells.to_numpy(float, na_value=np.nan), cells.index, copy=False)
+def _typed(cells: pd.Series) -> pd.Series:
+    """Numbers, times, durations, categories or text. Cells of mixed types stay as they are."""
+    match pd.api.types.infer_dtype(cells):
+        case "period":
+            return cells.infer_objects().dt.to_timestamp().dt.as_unit("us")
+        case "datetime64" | "datetime" | "date":
+            if cells.dtype == object or isinstance(cells.dtype, pd.ArrowDtype):
+                cells = cells.astype(object).infer_objects()
+            return pd.to_datetime(cells, utc=cells.dtype == object).dt.as_unit("us")
+        case "timedelta64" | "timedelta":
+            return cells.astype("m8[us]")
+        case "integer":  # not floats, in which long codes would run together
+            return cells.convert_dtypes() if cells.dtype == object else cells
+        case "floating" | "mixed-integer-float" | "decimal":
+            return pd.Series(
+                cells.to_numpy(float, na_value=np.nan), cells.index, name=cells.name, copy=False
+            )
+        case "categorical" | "mixed" | "mixed-integer":
+            return cells
     return cells.astype("str").fillna("")

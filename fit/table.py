@@ -3,14 +3,14 @@
 import difflib
 import re
 from collections.abc import Collection, Iterable
-from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from . import cells
+from . import cells, labels
 from .caller import option
+from .cells import is_category as is_category
 from .keywords import Options
 from .source import Data as Data
 from .source import as_source
@@ -42,11 +42,7 @@ def _key(name: str) -> str:
 
 def listed(names: Collection[str], most: int = 12) -> str:
     shown = ", ".join(repr(name) for name in list(names)[:most])
-    return shown + f" and {len(names) - most:,} more" * (len(names) > most)
-
-
-def is_category(column: pd.Series) -> bool:
-    return isinstance(column.dtype, pd.CategoricalDtype)
+    return f"{shown} and {len(names) - most:,} more" if len(names) > most else shown
 
 
 def as_floats(column: pd.Series) -> np.ndarray:
@@ -67,17 +63,17 @@ class Table:
         self.names, self.rows, self.dropped = list(self._raw), sheet.rows, 0
         texts = [column.head(2000) for column in self._raw.values() if column.dtype == "str"]
         marks = cells.decimal_marks(pd.concat(texts, ignore_index=True)) if texts else set()
+        # Among commas, a stray "1,2" says nothing of other columns.
+        telling = marks == {"."} or (marks == {","} and sheet.separator not in (",", None))
         self.spelling = cells.Spelling(
             options.decimal,
             options.date_order,
             tuple(options.missing),
             options.keep_case,
-            likely_decimal=min(marks) if len(marks) == 1 and sheet.separator else None,
+            likely_decimal=min(marks) if telling else None,
             continental=sheet.separator == ";" or "," in marks,
+            text_is_meant=sheet.text_is_meant,
         )
-        if sheet.separator in (",", None):  # here a stray "1,2" says nothing of other columns
-            sure = "." if marks == {"."} else None
-            self.spelling = replace(self.spelling, likely_decimal=sure)
         self._categorical = [self.find(name) for name in options.categorical] if main else []
 
     def find(self, name: str) -> str:
@@ -91,32 +87,50 @@ class Table:
         return self.find(name)
 
     def __getitem__(self, name: str) -> pd.Series:
-        if name not in self._read:
-            if name in self._categorical:
-                return self.labels(name)
-            self._read[name] = cells.interpret(name, self._raw[name], self.spelling, self.notes)
-        return self._read[name]
+        return self._read[name] if name in self._read else self._interpret(name)
 
-    def labels(self, name: str, literal: bool = False) -> pd.Series:
+    def _interpret(self, name: str, wanted: str = "") -> pd.Series:
+        raw = self._raw[name]
+        if name not in self._categorical and not is_category(raw):
+            found = cells.interpret(raw, self.spelling, self.notes, wanted)
+            if found is not None:
+                self._read[name] = found
+                return found
+        return self.labels(name)
+
+    def labels(self, name: str, literal: bool = False, keep_case: bool = False) -> pd.Series:
         """The column as categories. Taken literally, only an empty cell is missing."""
         if name not in self._read or not is_category(self._read[name]):
-            missing = ("",) if literal or name in self._categorical else cells.MISSING
             raw = self._raw[name]
-            self._read[name] = cells.categories(name, raw, self.spelling, self.notes, missing)
+            literal = literal or name in self._categorical or is_category(raw)
+            missing = (*(("",) if literal else cells.MISSING), *self.spelling.missing)
+            keep_case = keep_case or self.spelling.keep_case or is_category(raw)
+            self._read[name] = labels.categories(raw, missing, keep_case, self.notes)
         return self._read[name]
 
-    def numbers(self, name: str) -> pd.Series:
-        column = self[name]
-        if column.dtype.kind != "f":
+    def typed(self, name: str, kind: str) -> pd.Series:
+        """The column as numbers ("f") or as dates ("M"). That need outranks a guess."""
+        column = self._read.get(name)
+        if column is None or column.dtype.kind != kind:
+            column = self._interpret(name, kind)
+        if not column.count():
+            raise ValueError(f"{name!r} in {self.title} is empty")
+        if column.dtype.kind != kind:
+            what = "numbers" if kind == "f" else "dates"
+            found = "categories" if is_category(column) else "values"
             example = column.dropna().iloc[0]
-            raise ValueError(f"{name!r} must hold numbers, but has values such as '{example}'")
+            raise ValueError(f"{name!r} must hold {what}, but has {found} such as '{example}'")
         return column
+
+    def numbers(self, name: str) -> pd.Series:
+        return self.typed(name, "f")
 
     def times(self, name: str) -> pd.Series:
         """Times that keep to one hour of their own zone's day stay on its clock, not on UTC."""
-        column, local = self[name], cells.local_times(self._raw[name], self.spelling)
-        if local is not None and (local - local.dt.normalize()).nunique() == 1:
-            self._read[name] = column = local
+        if (column := self[name]).dtype.kind == "M":
+            local = cells.interpret(cells.without_zone(self._raw[name]), self.spelling, [], "M")
+            if local is not None and (local - local.dt.normalize()).nunique() == 1:
+                self._read[name] = column = local
         return column
 
     def row_names(self) -> pd.Series:
@@ -128,10 +142,11 @@ class Table:
         return pd.Series("", self.rows)
 
     def time_column(self, target: str) -> str | None:
-        """The one column of dates or, failing that, the one whose name says that it is a time."""
+        """An index of dates, or the one column of dates, or the one that is named like a time."""
         others = [name for name in self.names if name != target]
         dated = [name for name in others if cells.looks_dated(self._raw[name])]
-        found = dated or [name for name in others if _TIME.fullmatch(name)]
+        indexed = [name for name in dated if name in self._source.from_index]
+        found = indexed or dated or [name for name in others if _TIME.fullmatch(name)]
         if len(found) > 1:
             raise ValueError(
                 f"{listed(found)} may each be the time; give {option('time')} or "
@@ -146,11 +161,10 @@ class Table:
         if target in named:
             raise ValueError(f"{target!r} is the target, so it cannot be among {option('columns')}")
         names = [name for name in named or self.names if name not in (target, *ignored)]
-        if not named:  # an index labels the rows, and is an input only for want of any other
-            labels = self._source.from_index
-            names = [name for name in names if name not in labels] or names
         if named:
             return [name for name in names if not numeric or self.numbers(name) is not None]
+        # An index labels the rows, and is an input only for want of any other.
+        names = [name for name in names if name not in self._source.from_index] or names
         reasons = {name: self._unfit(name, numeric) for name in names}
         for name, reason in reasons.items():
             if reason:
@@ -160,7 +174,7 @@ class Table:
     def _unfit(self, name: str, numeric: bool) -> str | None:
         raw = self._raw[name]
         if _IDENTIFIER.fullmatch(name) and raw.is_unique and not cells.looks_dated(raw):
-            number = pd.to_numeric(raw, errors="coerce")
+            number = pd.to_numeric(raw.astype("str"), errors="coerce")
             if not (number % 1 > 0).any():
                 return f"it looks like an identifier (name it in {option('columns')} to use it)"
         column = self[name]
@@ -174,8 +188,7 @@ class Table:
         elif _IDENTIFIER.fullmatch(name) and column.dtype.kind == "f" and not (column % 1).any():
             self.notes.append(
                 f"{name!r} is used as a quantity. If it is an identifier, give {option('ignore')} "
-                "or "
-                f"{option('categorical')}."
+                f"or {option('categorical')}."
             )
         return None
 

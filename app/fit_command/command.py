@@ -9,7 +9,8 @@ from typing import Any
 import pandas as pd
 
 from .. import fit as kinds
-from ..files import sheets
+from ..files import tables
+from ..files.layout import Layout
 from ..fit import caller
 from ..fit.source import unused
 from ..reports import fit_text
@@ -42,13 +43,13 @@ def run(options: Namespace, sampling: dict[str, Any]) -> str | None:
 
 
 def _fitted(options: Namespace) -> kinds.Fit:
-    layout, new = sheets.Layout(options.separator, options.encoding), None
+    layout, new = Layout(options.separator, options.encoding), None
     if new_file := getattr(options, "predict", None):
         headless = replace(layout, header_row=0 if options.header_row == 0 else None)
-        new = sheets.read(new_file, headless, may_sum_up=False)
+        new = tables.read(new_file, headless, may_sum_up=False)
     place = {key: getattr(options, key) for key in ("sheet", "header_row", "last_row")}
     function = getattr(kinds, options.kind)
-    data = sheets.read(options.file, replace(layout, **place))
+    data = tables.read(options.file, replace(layout, **place))
     fit = function(data, progress=_say, **_keywords(function, options))
     if new:
         given, found = pd.DataFrame(new.columns), fit.predict(new)

@@ -20,7 +20,14 @@ MAX_GROUPS, MAX_SAMPLED_GROUPS = 10_000, 200
 #: Up to this many groups every pair is compared; beyond it, each group with the highest.
 ALL_PAIRS = 20
 CHECKED_ROWS, REPLICAS = 2000, 2000
-YES_NO = [("yes", "no"), ("y", "n"), ("true", "false"), ("t", "f"), ("success", "failure")]
+YES_NO = [
+    ("yes", "no"),
+    ("y", "n"),
+    ("true", "false"),
+    ("t", "f"),
+    ("success", "failure"),
+    ("1", "0"),
+]
 
 
 @dataclass(frozen=True)

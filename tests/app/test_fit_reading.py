@@ -1,5 +1,7 @@
 """A file as people save it gives the clean file's answer, or says what is in the way."""
 
+import io
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -140,3 +142,55 @@ def test_useless_columns_are_named_and_change_nothing(fit, sales):
 def test_bad_input_is_refused_and_nothing_is_written(fit, saved, cause):
     assert cause in fit.refusal("regression", saved, "--target", "y")
     assert [file.name for file in fit.folder.iterdir()] == ["data.csv"]
+
+
+@pytest.mark.parametrize(("mark", "given"), [("# ", []), ('say "', ["--header-row", "41"])])
+def test_more_comments_than_rows_do_not_decide_the_layout(fit, sales, mark, given):
+    comments = "".join(f"{mark}line {k}; see\tthe notes\n" for k in range(40))
+    found = fit.table("regression", comments + text(sales), "--target", "y", *given)
+    pd.testing.assert_frame_equal(found, fit.table("regression", sales, "--target", "y"))
+
+
+@pytest.mark.parametrize("given", [[], ["--header-row", "1"]])
+@pytest.mark.parametrize("columns", [["price", "y"], ["shop", "day", "y"]])
+def test_a_header_that_lacks_a_name_is_refused_for_that(fit, sales, columns, given):
+    saved = sales[columns].rename(index="r{}".format).to_csv(index_label=False)
+    cause = f"has {len(columns)} names, but most rows have {len(columns) + 1} cells"
+    assert cause in fit.refusal("regression", saved, "--target", "y", *given)
+
+
+@pytest.mark.parametrize("slip", ["North.", "Nroth"])
+def test_a_label_that_is_nearly_another_is_pointed_out(fit, sales, slip):
+    by_shop = ("--target", "y", "--group", "shop")
+    sales["y"] = np.arange(24) % 2
+    assert not fit("proportion", sales, *by_shop)["notes"]
+    (note,) = fit("proportion", text(sales).replace("North", slip, 1), *by_shop)["notes"]
+    assert f"{slip!r} is in 1 of the rows and looks like 'North'" in note
+
+
+@pytest.mark.parametrize("shops", [["Smith, J", "Lee, K", "Wu, A"], ["Smith, J", "Lee", "Wu"]])
+def test_a_quote_after_a_space_holds_its_separator(fit, sales, shops):
+    sales["shop"] = shops * 8
+    lines = [f'{row.price}, "{row.shop}", {row.y}\n' for row in sales.itertuples()]
+    found = fit.table("regression", "price, shop, y\n" + "".join(lines), "--target", "y")
+    clean = fit.table("regression", sales.drop(columns="day"), "--target", "y")
+    pd.testing.assert_frame_equal(found, clean)
+
+
+def test_a_name_beyond_the_terminals_encoding_is_printed(fit, sales, monkeypatch):
+    terminal = io.TextIOWrapper(io.BytesIO(), "cp1252", write_through=True)
+    monkeypatch.setattr("sys.stdout", terminal)
+    renamed = sales.rename(columns={"price": "Δt"})
+    assert fit.run("regression", renamed, "--target=y", "--exact-only", "--no-report")[0] == 0
+    assert b"\\u0394t" in terminal.buffer.getvalue()
+
+
+def test_a_target_is_numbers_even_if_it_looks_like_months(fit, sales):
+    sales["y"] = 200001 + np.arange(24) % 12
+    found = fit.table("regression", sales[["y"]], "--target", "y")
+    assert found["mean"]["intercept"] == pytest.approx(200006.5)
+
+
+def test_a_thirteenth_month_is_not_taken_for_a_day(fit, sales):
+    saved = text(sales.assign(day=["2024-13-01", *["2024-01-13"] * 23]))
+    assert "not a date in the calendar" in fit.refusal("regression", saved, "--target", "y")

@@ -52,3 +52,13 @@ def test_a_pickled_fit_predicts_and_reports_the_same(fitted, data, tmp_path):
     assert repr(copy) == repr(fitted)
     assert "--" not in repr(copy)
     assert "data:image/" in copy.report(tmp_path / "fit.html").read_text(encoding="utf-8")
+
+
+def test_verify_adds_the_sampled_moments_and_survives_pickle(data):
+    fit = tb.fit.regression(data, "y")
+    assert list(fit.summary()) == ["mean", "sd", "low", "high"]
+    assert fit.verify(seed=1).verdict == "agree"
+    copy = pickle.loads(pickle.dumps(fit))
+    table = copy.summary()
+    assert ((table.nuts_mean - table["mean"]).abs() < 0.05 * table.sd).all()
+    assert (copy.to_dict()["verdict"], copy.result.seed) == ("agree", 1)
