@@ -18,6 +18,7 @@ from pytensor.compile.mode import optdb
 from pytensor.graph.basic import Constant
 from pytensor.graph.fg import FunctionGraph
 from pytensor.tensor.basic import MakeVector
+from pytensor.tensor.blockwise import Blockwise
 from pytensor.tensor.elemwise import DimShuffle, Elemwise
 from pytensor.tensor.math import All, Sum
 
@@ -173,6 +174,8 @@ def _thunk(node: Any) -> Callable[..., list[Any]]:
     def compute(*values: Any) -> list[Any]:
         for symbol, value in zip(node.inputs, values, strict=True):
             cells[symbol][0] = np.asarray(value) if isinstance(value, np.generic) else value
+        if isinstance(node.op, Blockwise) and (empty := _empty_batch(node, values)):
+            return empty
         thunk()
         results = [cells[symbol][0] for symbol in node.outputs]
         for cell in cells.values():
@@ -180,3 +183,18 @@ def _thunk(node: Any) -> Callable[..., list[Any]]:
         return results
 
     return compute
+
+
+def _empty_batch(node: Any, values: Sequence[Any]) -> list[Array] | None:
+    """The outputs for a stack of no matrices, which PyTensor's own loop refuses."""
+    depth, op = node.op.batch_ndim(node), node.op
+    batch = np.broadcast_shapes(*(np.shape(value)[:depth] for value in values))
+    if all(batch):
+        return None
+    sizes = {
+        dim: size
+        for dims, value in zip(op.inputs_sig, values, strict=True)
+        for dim, size in zip(dims, np.shape(value)[depth:], strict=True)
+    }
+    shapes = [(*batch, *(sizes.get(dim, 0) for dim in dims)) for dims in op.outputs_sig]
+    return [np.empty(shape, out.dtype) for shape, out in zip(shapes, node.outputs, strict=True)]

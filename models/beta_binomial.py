@@ -24,7 +24,7 @@ def model(
 ) -> pm.Model:
     """With `groups`, which number each row's group from 0, each group has its own prior."""
     with pm.Model(coords=coords) as model:
-        trials = pm.Data("trials", trials, dims="observation")
+        trials = pm.Data("trials", trials, dims="observation").astype(int)
         dims = None if groups is None else "group"
         probability = pm.Beta(
             "probability", prior_alpha, prior_beta, shape=np.shape(prior_alpha), dims=dims

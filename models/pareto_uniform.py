@@ -11,6 +11,7 @@ from typing import Any
 
 import numpy as np
 import pymc as pm
+import pytensor.tensor as pt
 from numpy.typing import ArrayLike
 
 from .inputs import records as check
@@ -22,9 +23,12 @@ def model(y: np.ndarray, prior_shape: float, prior_minimum: float) -> pm.Model:
     wall = np.max(y, initial=prior_minimum)
     with pm.Model() as model:
         y = pm.Data("y_data", y, dims="observation")
-        above = pm.distributions.transforms.Interval(lower=wall)
-        upper = pm.Pareto(
-            "upper", prior_shape, prior_minimum, default_transform=above, initval=2 * wall
+        upper = pm.CustomDist(
+            "upper",
+            dist=lambda size: pm.Pareto.dist(prior_shape, prior_minimum, size=size),
+            # Start above the wall. An initval would do, but rules out pointwise log likelihoods.
+            support_point=lambda *_: pt.as_tensor(2 * wall, dtype="float64"),
+            default_transform=pm.distributions.transforms.Interval(lower=wall),
         )
         pm.Uniform("y", 0, upper, observed=y, dims="observation")
     return model

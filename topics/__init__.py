@@ -1,6 +1,8 @@
 """The catalogue, in teaching order. Listing it imports nothing heavy."""
 
 from importlib import import_module
+from importlib.util import find_spec
+from types import ModuleType
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
@@ -53,3 +55,9 @@ def load(name: str) -> "Topic":
     if name not in CATALOGUE:
         raise ValueError(f"there is no topic {name!r}; choose from {', '.join(CATALOGUE)}")
     return import_module(f".{name}", __name__).TOPIC
+
+
+def fast_form(name: str) -> ModuleType | None:
+    """The topic's module in `models/fast/`, if it has one."""
+    module = f"twinbayes.models.fast.{name}"
+    return import_module(module) if find_spec(module) else None
