@@ -1,6 +1,7 @@
 """The command line. Heavy imports wait until a command needs them, so `--help` answers at once."""
 
 import argparse
+import io
 import signal
 import sys
 import threading
@@ -10,7 +11,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from .fit.options import add_kinds, count
+from .fit_command.options import add_kinds, count
 from .lessons import LESSONS
 from .memory import collect_less_often
 from .topics import CATALOGUE
@@ -26,6 +27,8 @@ def exit_code(verdicts: Iterable[str]) -> int:
 def main(arguments: Sequence[str] | None = None) -> int:
     options = _parser().parse_args(arguments)
     collect_less_often()
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a name may be beyond the terminal's encoding
+        sys.stdout.reconfigure(errors="backslashreplace")
     with _stopping_cleanly() as received:
         try:
             return options.command(options)
@@ -168,7 +171,7 @@ def _check(options: argparse.Namespace) -> int:
 
 
 def _fit(options: argparse.Namespace) -> int:
-    from .fit.command import run
+    from .fit_command.command import run
 
     verdict = run(options, _sampling(options))
     return 0 if verdict is None else exit_code([verdict])

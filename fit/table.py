@@ -2,23 +2,25 @@
 
 import difflib
 import re
-from argparse import Namespace
 from collections.abc import Collection, Iterable
-from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from . import cells, sheets
+from . import cells, labels
+from .caller import option
+from .cells import is_category as is_category
+from .keywords import Options
+from .source import Data as Data
+from .source import as_source
+from .source import unused as unused
 
 _IDENTIFIER = re.compile(
     r"(?i:(.*[ _.-])?(id|no|nr|key)\.?|index|idx|obs|#|row ?(names?|number)?|unnamed.*)"
     r"|.*[a-z]I[dD]"
 )
 _TIME = re.compile("date|time|year|quarter|month|week|day", re.IGNORECASE)
-_SUMMARY = re.compile(r"(grand |sub)?(totals?|sum|summe|gesamt|average|mean):?", re.IGNORECASE)
 
 
 def match(name: str, known: Iterable[str], what: str, keep_case: bool = False) -> str:
@@ -40,17 +42,7 @@ def _key(name: str) -> str:
 
 def listed(names: Collection[str], most: int = 12) -> str:
     shown = ", ".join(repr(name) for name in list(names)[:most])
-    return shown + f" and {len(names) - most:,} more" * (len(names) > most)
-
-
-def unused(name: str, taken: Collection[str]) -> str:
-    while name in taken:
-        name = f"({name})"
-    return name
-
-
-def is_category(column: pd.Series) -> bool:
-    return isinstance(column.dtype, pd.CategoricalDtype)
+    return f"{shown} and {len(names) - most:,} more" if len(names) > most else shown
 
 
 def as_floats(column: pd.Series) -> np.ndarray:
@@ -63,98 +55,82 @@ def as_floats(column: pd.Series) -> np.ndarray:
 class Table:
     """Each column is interpreted when first asked for, so one that is not used cannot fail."""
 
-    def __init__(self, path: Path, options: Namespace, main: bool = True) -> None:
-        place = [options.sheet, options.header_row, options.last_row] if main else []
-        layout = sheets.Layout(options.separator, options.encoding, *place)
-        if not main and options.header_row == 0:
-            layout = replace(layout, header_row=0)
-        sheet = sheets.read(path, layout)
-        self.path, self.notes = path, sheet.notes
-        self._raw = self._named(sheet)
-        self._read: dict[str, pd.Series] = {}
-        self.names = list(self._raw)
-        self.rows = self._raw[self.names[0]].index
-        self.dropped = 0
-        if main and layout.last_row is None:
-            self._refuse_totals()
+    def __init__(self, data: Data, options: Options, main: bool = True) -> None:
+        self._source = sheet = as_source(data)
+        self.name, self.notes, self.index = sheet.name, list(sheet.notes), sheet.index
+        self.title = sheet.name or ("the data" if main else "the new rows")
+        self._raw, self._read = dict(sheet.columns), dict[str, pd.Series]()
+        self.names, self.rows, self.dropped = list(self._raw), sheet.rows, 0
         texts = [column.head(2000) for column in self._raw.values() if column.dtype == "str"]
         marks = cells.decimal_marks(pd.concat(texts, ignore_index=True)) if texts else set()
+        # Among commas, a stray "1,2" says nothing of other columns.
+        telling = marks == {"."} or (marks == {","} and sheet.separator not in (",", None))
         self.spelling = cells.Spelling(
             options.decimal,
             options.date_order,
             tuple(options.missing),
             options.keep_case,
-            likely_decimal=min(marks) if len(marks) == 1 and sheet.separator else None,
+            likely_decimal=min(marks) if telling else None,
             continental=sheet.separator == ";" or "," in marks,
+            text_is_meant=sheet.text_is_meant,
         )
-        if sheet.separator in (",", None):  # here a stray "1,2" says nothing of other columns
-            sure = "." if marks == {"."} else None
-            self.spelling = replace(self.spelling, likely_decimal=sure)
         self._categorical = [self.find(name) for name in options.categorical] if main else []
 
-    def _named(self, sheet: sheets.Sheet) -> dict[str, pd.Series]:
-        """Without empty rows, or columns that have neither a name nor a value."""
-        filled = [
-            (column.str.strip() != "" if column.dtype == "str" else column.notna()).to_numpy()
-            for column in sheet.columns
-        ]
-        if not np.any(keep := np.any(filled, axis=0)):
-            raise ValueError(f"{self.path} has no rows of data")
-        named: dict[str, pd.Series] = {}
-        for k, (title, column) in enumerate(zip(sheet.header, sheet.columns, strict=True)):
-            name = " ".join(title.split())
-            if name in named:
-                self.notes.append(f"{name!r} names two columns; the later is '{name} ({k + 1})'.")
-                name = f"{name} ({k + 1})"
-            if name or filled[k].any():
-                name = unused(name or f"unnamed {k + 1}", named)
-                named[name] = column if keep.all() else column[keep]
-        if len(named) == 1 and (gaps := int((~keep[: np.flatnonzero(keep)[-1]]).sum())):
-            self.notes.append(f"Skipped {gaps:,} empty rows; in a series, give them as NA.")
-        return named
-
-    def _refuse_totals(self) -> None:
-        for column in self._raw.values():
-            for row, cell in column.tail(3).items():
-                if _SUMMARY.fullmatch(str(cell).strip()) and (column == cell).sum() == 1:
-                    raise ValueError(
-                        f"row {row} of {self.path} says {cell.strip()!r}, so it may sum up the "
-                        f"others. Give --last-row {row - 1} to leave it out, or --last-row "
-                        f"{self.rows[-1]} to keep it"
-                    )
-
     def find(self, name: str) -> str:
-        return match(name, self.names, f"column in {self.path.name} called")
+        return match(name, self.names, f"column in {self.title} called")
 
-    def need(self, name: str | None, option: str) -> str:
+    def need(self, name: str | None, keyword: str) -> str:
         if name is None:
-            raise ValueError(f"name a column with {option}; there are {listed(self.names)}")
+            raise ValueError(
+                f"name a column with {option(keyword)}; there are {listed(self.names)}"
+            )
         return self.find(name)
 
-    def text(self) -> pd.DataFrame:
-        """The cells as they were saved."""
-        return pd.DataFrame(self._raw)
-
     def __getitem__(self, name: str) -> pd.Series:
-        if name not in self._read:
-            if name in self._categorical:
-                return self.labels(name)
-            self._read[name] = cells.interpret(name, self._raw[name], self.spelling, self.notes)
-        return self._read[name]
+        return self._read[name] if name in self._read else self._interpret(name)
 
-    def labels(self, name: str, literal: bool = False) -> pd.Series:
+    def _interpret(self, name: str, wanted: str = "") -> pd.Series:
+        raw = self._raw[name]
+        if name not in self._categorical and not is_category(raw):
+            found = cells.interpret(raw, self.spelling, self.notes, wanted)
+            if found is not None:
+                self._read[name] = found
+                return found
+        return self.labels(name)
+
+    def labels(self, name: str, literal: bool = False, keep_case: bool = False) -> pd.Series:
         """The column as categories. Taken literally, only an empty cell is missing."""
         if name not in self._read or not is_category(self._read[name]):
-            missing = ("",) if literal or name in self._categorical else cells.MISSING
             raw = self._raw[name]
-            self._read[name] = cells.categories(name, raw, self.spelling, self.notes, missing)
+            literal = literal or name in self._categorical or is_category(raw)
+            missing = (*(("",) if literal else cells.MISSING), *self.spelling.missing)
+            keep_case = keep_case or self.spelling.keep_case or is_category(raw)
+            self._read[name] = labels.categories(raw, missing, keep_case, self.notes)
         return self._read[name]
 
-    def numbers(self, name: str) -> pd.Series:
-        column = self[name]
-        if column.dtype.kind != "f":
+    def typed(self, name: str, kind: str) -> pd.Series:
+        """The column as numbers ("f") or as dates ("M"). That need outranks a guess."""
+        column = self._read.get(name)
+        if column is None or column.dtype.kind != kind:
+            column = self._interpret(name, kind)
+        if not column.count():
+            raise ValueError(f"{name!r} in {self.title} is empty")
+        if column.dtype.kind != kind:
+            what = "numbers" if kind == "f" else "dates"
+            found = "categories" if is_category(column) else "values"
             example = column.dropna().iloc[0]
-            raise ValueError(f"{name!r} must hold numbers, but has values such as '{example}'")
+            raise ValueError(f"{name!r} must hold {what}, but has {found} such as '{example}'")
+        return column
+
+    def numbers(self, name: str) -> pd.Series:
+        return self.typed(name, "f")
+
+    def times(self, name: str) -> pd.Series:
+        """Times that keep to one hour of their own zone's day stay on its clock, not on UTC."""
+        if (column := self[name]).dtype.kind == "M":
+            local = cells.interpret(cells.without_zone(self._raw[name]), self.spelling, [], "M")
+            if local is not None and (local - local.dt.normalize()).nunique() == 1:
+                self._read[name] = column = local
         return column
 
     def row_names(self) -> pd.Series:
@@ -166,23 +142,29 @@ class Table:
         return pd.Series("", self.rows)
 
     def time_column(self, target: str) -> str | None:
-        """The one column of dates or, failing that, the one whose name says that it is a time."""
+        """An index of dates, or the one column of dates, or the one that is named like a time."""
         others = [name for name in self.names if name != target]
         dated = [name for name in others if cells.looks_dated(self._raw[name])]
-        found = dated or [name for name in others if _TIME.fullmatch(name)]
+        indexed = [name for name in dated if name in self._source.from_index]
+        found = indexed or dated or [name for name in others if _TIME.fullmatch(name)]
         if len(found) > 1:
-            raise ValueError(f"{listed(found)} may each be the time; give --time or --row-order")
+            raise ValueError(
+                f"{listed(found)} may each be the time; give {option('time')} or "
+                f"{option('row_order', True)}"
+            )
         return found[0] if found else None
 
-    def others(self, options: Namespace, target: str | None, numeric: bool = False) -> list[str]:
+    def others(self, options: Options, target: str | None, numeric: bool = False) -> list[str]:
         """The columns that the user named, or else all that can serve as inputs."""
         ignored = [self.find(name) for name in options.ignore]
         named = list(dict.fromkeys(self.find(name) for name in options.columns))
         if target in named:
-            raise ValueError(f"{target!r} is the target, so it cannot be among --columns")
+            raise ValueError(f"{target!r} is the target, so it cannot be among {option('columns')}")
         names = [name for name in named or self.names if name not in (target, *ignored)]
         if named:
             return [name for name in names if not numeric or self.numbers(name) is not None]
+        # An index labels the rows, and is an input only for want of any other.
+        names = [name for name in names if name not in self._source.from_index] or names
         reasons = {name: self._unfit(name, numeric) for name in names}
         for name, reason in reasons.items():
             if reason:
@@ -192,9 +174,9 @@ class Table:
     def _unfit(self, name: str, numeric: bool) -> str | None:
         raw = self._raw[name]
         if _IDENTIFIER.fullmatch(name) and raw.is_unique and not cells.looks_dated(raw):
-            number = pd.to_numeric(raw, errors="coerce")
+            number = pd.to_numeric(raw.astype("str"), errors="coerce")
             if not (number % 1 > 0).any():
-                return "it looks like an identifier (name it in --columns to use it)"
+                return f"it looks like an identifier (name it in {option('columns')} to use it)"
         column = self[name]
         if not (present := column.count()):
             return "it is empty"
@@ -205,15 +187,15 @@ class Table:
                 return "most rows have a value of their own, like an identifier"
         elif _IDENTIFIER.fullmatch(name) and column.dtype.kind == "f" and not (column % 1).any():
             self.notes.append(
-                f"{name!r} is used as a quantity. If it is an identifier, give --ignore or "
-                "--categorical."
+                f"{name!r} is used as a quantity. If it is an identifier, give {option('ignore')} "
+                f"or {option('categorical')}."
             )
         return None
 
     def complete(self, names: list[str]) -> pd.DataFrame:
         """The rows that have all these columns. The file's text is let go: it can be large."""
         frame = pd.DataFrame({name: self[name] for name in names}, copy=False)
-        self._raw, self._read = {}, {}
+        self._raw, self._read, self._source.columns = {}, {}, {}
         pa.default_memory_pool().release_unused()
         gaps = frame.isna()
         if dropped := int(gaps.any(axis=1).sum()):
