@@ -3,7 +3,6 @@
 import os
 import sys
 import traceback
-from collections import Counter
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -12,13 +11,12 @@ from rich.console import Console
 from rich.table import Table
 
 from . import topics
-from .lesson_run import LessonPage, run_lesson
+from .lesson_run import lesson_page, run_lesson
 from .lessons import LESSONS
+from .reports.course import Outcome, Page, split, tally, write_site
 from .reports.files import SCRIPT, is_own_trace, require_replaceable, staging
-from .topic_run import Outcome, TopicPage, run_topic, trace_name
+from .topic_run import run_topic, topic_page, trace_name
 from .workers import side_by_side
-
-type Page = TopicPage | LessonPage
 
 COLOURS = {"agree": "green", "shown": "green", "disagree": "red"}
 
@@ -42,7 +40,7 @@ def run_topics(
         ]
         _print_table(pages)
         write_site(scratch, pages, sampling["seed"])
-    print(f"{_tally(pages)} Report: {out / 'index.html'}")
+    print(f"{tally(pages)} Report: {out / 'index.html'}")
     return [verdict for page in pages for verdict in page.verdicts]
 
 
@@ -63,58 +61,8 @@ def run_job(name: str, traces: Path | None, sampling: dict[str, Any]) -> Page:
 def _failed(name: str, exception: BaseException) -> Page:
     error = "".join(traceback.format_exception(exception))
     if name in LESSONS:
-        return LessonPage(name, error=error)
-    return TopicPage(name, [Outcome(name, error=error)])
-
-
-def _split(pages: list[Page]) -> tuple[list[Outcome], list[LessonPage]]:
-    outcomes = [each for page in pages if isinstance(page, TopicPage) for each in page.outcomes]
-    return outcomes, [page for page in pages if isinstance(page, LessonPage)]
-
-
-def write_site(folder: Path, pages: list[Page], seed: int) -> None:
-    from .reports.records import document
-    from .reports.rendering import render
-    from .reports.sliders import script
-
-    outcomes, lessons = _split(pages)
-    texts = {
-        "results.json": document(
-            [
-                {"topic": o.topic, "example": o.example, **o.record, "error": o.error}
-                for o in outcomes
-            ],
-            [{"lesson": each.name, **each.record, "error": each.error} for each in lessons],
-            seed,
-        )
-    }
-    chapters: dict[str, list[Page]] = {}
-    for before, page, after in zip([None, *pages[:-1]], pages, [*pages[1:], None], strict=True):
-        chapters.setdefault(page.chapter, []).append(page)
-        texts[f"{page.name}.html"] = render(
-            page.template, title=page.title, page=page, before=before, after=after, script=SCRIPT
-        )
-    texts["index.html"] = render(
-        "index.html",
-        title="Closed forms against NUTS",
-        chapters=chapters,
-        tally=_tally(pages),
-        seed=seed,
-    )
-    if any(page.interactive for page in pages):
-        texts[SCRIPT] = script()
-    for name, text in texts.items():
-        (folder / name).write_text(text, encoding="utf-8")
-
-
-def _tally(pages: list[Page]) -> str:
-    outcomes, lessons = _split(pages)
-    words = {"Verdicts": [o.word for o in outcomes], "Lessons": [each.word for each in lessons]}
-    return " ".join(
-        f"{title}: " + ", ".join(f"{n} {word}" for word, n in Counter(found).items()) + "."
-        for title, found in words.items()
-        if found
-    )
+        return lesson_page(name, error=error)
+    return topic_page(name, [Outcome(name, error=error)])
 
 
 def _print_table(pages: list[Page]) -> None:
@@ -123,7 +71,7 @@ def _print_table(pages: list[Page]) -> None:
         table.add_column(heading, no_wrap=True)
     for heading in ("draws", "sees (sd)", "time (s)"):
         table.add_column(heading, justify="right")
-    outcomes, lessons = _split(pages)
+    outcomes, lessons = split(pages)
     for outcome in outcomes:
         draws, seconds = outcome.record.get("draws"), outcome.record.get("seconds", {})
         numbers = [f"{draws['n_draws']:,}", f"{draws['resolution']:.3f}"] if draws else ["", ""]

@@ -4,79 +4,26 @@ import inspect
 import sys
 import time
 import traceback
-from dataclasses import dataclass, field
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import TYPE_CHECKING, Any
 
 from . import topics
+from .reports.course import Outcome, TopicPage
 from .topics.topic import Inputs, Topic, for_side
 
 if TYPE_CHECKING:
     from .checks.result import Result
 
 
-@dataclass
-class Outcome:
-    topic: str
-    example: str = "all"
-    title: str = "This topic could not be run"
-    story: str = ""
-    credit: str = ""
-    record: dict[str, Any] = field(default_factory=lambda: {"verdict": "inconclusive"})
-    #: HTML fragments.
-    section: str = ""
-    explorer: str = ""
-    picture: Any = None
-    error: str | None = None
-
-    @property
-    def verdict(self) -> str:
-        return self.record["verdict"]
-
-    @property
-    def word(self) -> str:
-        return "failed" if self.error else self.verdict
-
-
-@dataclass
-class TopicPage:
-    template: ClassVar[str] = "topic.html"
-    name: str
-    outcomes: list[Outcome]
-    question: str = ""
-    #: The model, the derivation and the sources, as an HTML fragment.
-    theory: str = ""
-
-    @property
-    def title(self) -> str:
-        return topics.CATALOGUE[self.name]
-
-    @property
-    def chapter(self) -> str:
-        return topics.chapter(self.name)
-
-    @property
-    def picture(self) -> Any:
-        return self.outcomes[0].picture
-
-    @property
-    def interactive(self) -> bool:
-        return any(outcome.explorer for outcome in self.outcomes)
-
-    @property
-    def glance(self) -> list[tuple[str, str, str]]:
-        """The index's lines: a badge, an anchor and a text."""
-        return [(each.word, f"#{each.example}", each.title) for each in self.outcomes]
-
-    @property
-    def verdicts(self) -> list[str]:
-        return [word for each in self.outcomes for word in (each.verdict, each.word)]
+def topic_page(name: str, *parts: Any) -> TopicPage:
+    return TopicPage(name, topics.CATALOGUE[name], topics.chapter(name), *parts)
 
 
 def run_topic(name: str, traces: Path | None, sampling: dict[str, Any]) -> TopicPage:
     topic = topics.load(name)
-    page = TopicPage(name, [], topic.question, _theory(name, topic))
+    page = topic_page(name, [], topic.question, theory(name, topic))
     for key, example in topic.examples.items():
         outcome = Outcome(name, key, example.title, example.story, example.credit)
         try:
@@ -92,17 +39,19 @@ def trace_name(topic: str, example: str) -> str:
     return f"{topic}.{example}.nc"
 
 
-def _theory(name: str, topic: Topic) -> str:
+def theory(name: str, topic: Topic) -> str:
     from .reports.rendering import render
+    from .topics import source
 
-    twins = {"Closed form": "analytic", "PyMC model": "models"}
-    sources = {
-        f"{title}: `{folder}/{name}.py`": inspect.getsource(
-            sys.modules[f"{__package__}.{folder}.{name}"]
-        )
-        for title, folder in twins.items()
+    example = next(iter(topic.examples.values()))
+    inputs = for_side(source.plain_inputs(name, example)[0], "analytic")
+    formula, model, run = source.notebook_cells(name, example, list(topic.posterior(**inputs)))
+    files = {
+        f"{folder}/{name}.py": inspect.getsource(sys.modules[f"{__package__}.{folder}.{name}"])
+        for folder in ("analytic", "models")
     }
-    return render("theory.html", model=topic.model, derivation=topic.derivation, sources=sources)
+    cells = {"formula": formula, "model": model, "run": run}
+    return render("theory.html", topic=topic, example=example, cells=cells, files=files)
 
 
 def compare_twins(topic: Topic, inputs: Inputs, **options: Any) -> tuple[Any, "Result"]:
@@ -117,13 +66,19 @@ def compare_twins(topic: Topic, inputs: Inputs, **options: Any) -> tuple[Any, "R
 
 
 def _fill(outcome: Outcome, topic: Topic, traces: Path | None, sampling: dict[str, Any]) -> None:
-    from .reports import canvas, files, pages, records, sliders
+    from .reports import canvas, files, pages, records, rendering, sliders
 
     example = topic.examples[outcome.example]
     inputs = example.inputs()
     progress = partial(say, f"{outcome.topic}/{outcome.example}")
+    if example.fast:
+        fast: Any = topics.fast_form(outcome.topic)
+        topic = replace(topic, build_model=fast.build_model)
+        cost = fast.__doc__.strip().split("\n\n")
+        source = {f"models/fast/{outcome.topic}.py": inspect.getsource(fast)}
+        outcome.form = rendering.render("fast_form.html", paragraphs=cost, files=source)
     exact, result = compare_twins(topic, inputs, progress=progress, **sampling)
-    outcome.record = records.record(result)
+    outcome.record = records.record(result) | {"model": "fast" if example.fast else "textbook"}
     if traces and result.trace is not None:
         name = trace_name(outcome.topic, outcome.example)
         files.write_trace(result.trace, traces / name)

@@ -5,6 +5,9 @@ Sigma  ~ InverseWishart(prior_df, prior_scale)      for each class, shared, or i
 mu     ~ MvNormal(prior_mean, Sigma / prior_count)  for each class
 y      ~ Categorical(shares)
 X      ~ MvNormal(mu[y], Sigma[y])                  for each row
+
+X is written as a mixture with all its weight on the row's own class. That factors each class's
+covariance once, where `Sigma[y]` would do so for every row.
 """
 
 from collections.abc import Mapping
@@ -35,7 +38,7 @@ def model(
     """`y` numbers each row's class from 0."""
     K, d, matrix = len(prior_alpha), len(prior_mean), ("feature", "other_feature")
     with pm.Model(coords=coords) as model:
-        y = pm.Data("y_data", y, dims="observation")
+        X = pm.Data("X_data", X, dims=("observation", "feature"))
         prior_scale = pm.Data("prior_scale", prior_scale, dims=matrix)
         shares = pm.Dirichlet("shares", prior_alpha, shape=K, dims="class")
         if covariance == "diagonal":
@@ -52,9 +55,10 @@ def model(
             L = pt.linalg.cholesky(prior_scale) @ inverse
             pm.Deterministic("Sigma", L @ L.mT, dims=dims)
         mu = pm.MvNormal("mu", prior_mean, chol=L / prior_count**0.5, dims=("class", "feature"))
-        pm.Categorical("y", shares, observed=y, dims="observation")
-        own = L if covariance == "shared" else L[y]
-        pm.MvNormal("X", mu[y], chol=own, observed=X, dims=("observation", "feature"))
+        y = pm.Categorical("y", shares, observed=y, dims="observation")
+        L = pt.broadcast_to(L, (K, d, d))
+        classes = [pm.MvNormal.dist(mu[k], chol=L[k]) for k in range(K)]
+        pm.Mixture("X", pt.eye(K)[y], classes, observed=X, dims=("observation", "feature"))
     return model
 
 

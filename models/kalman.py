@@ -51,15 +51,12 @@ def model(
     with pm.Model(coords=coords) as model:
         times = pm.Data("times", seen, dims="observation")
         path = initial_mean, initial_cov, transition_matrix, process_cov
-        shape = len(y), len(initial_mean)
-        states = pm.CustomDist(
-            "states", *path, dist=draw, logp=logp, ndim_supp=2, shape=shape, dims=("time", "state")
-        )
+        axes = {"shape": (len(y), len(initial_mean)), "dims": ("time", "state")}
+        states = pm.CustomDist("states", *path, dist=draw, logp=logp, ndim_supp=2, **axes)
         level = pt.matvec(observation_matrix, states)[times]
         noise = pt.take(noise_cov, times, axis=0) if noise_cov.ndim == 3 else noise_cov
-        pm.MvNormal(
-            "y", level, noise, observed=y[seen], shape=level.shape, dims=("observation", "series")
-        )
+        axes = {"shape": level.shape, "dims": ("observation", "series")}
+        pm.MvNormal("y", level, noise, observed=y[seen], **axes)
     return model
 
 

@@ -11,3 +11,12 @@ import pytest
 @pytest.fixture
 def rng():
     return np.random.default_rng(2027)
+
+
+@pytest.fixture
+def uncompiled():
+    """Keywords for PyMC's samplers. A few draws never repay a compiler."""
+    import pytensor
+
+    with pytensor.config.change_flags(mode="FAST_COMPILE", cxx=""):
+        yield {"compile_kwargs": {"mode": "FAST_COMPILE"}}

@@ -108,6 +108,7 @@ TOPIC = Topic(
             draw_co2,
             "The forecast carries the trend and the seasons five years past the data.",
             datasets.CREDITS["co2"],
+            fast=True,
         ),
     },
 )

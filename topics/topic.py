@@ -74,6 +74,8 @@ class Example:
     caption: str
     credit: str = ""
     explorer: Callable[[Inputs, Draws], Explorer] | None = None
+    #: Sample the form in `models/fast/`, as the textbook model would take over a minute.
+    fast: bool = False
 
 
 @dataclass(frozen=True)

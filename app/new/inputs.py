@@ -1,68 +1,47 @@
-"""An example's inputs as Python source, with its tables and long arrays as CSV files."""
+"""An example's inputs for a project: long arrays go to CSV files, and a few rows are new."""
 
-import ast
-import inspect
-import textwrap
-from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from ..topics.topic import Example, Sides
+from ..topics.source import literal
+from ..topics.topic import Inputs
 
-#: An array with more values than this goes to a file.
-MOST_INLINE = 12
-
-
-@dataclass
-class Source:
-    #: An expression for each keyword, and for those that the closed form takes in its own form.
-    model: dict[str, str] = field(default_factory=dict)
-    analytic: dict[str, str] = field(default_factory=dict)
-    files: dict[str, str] = field(default_factory=dict)
+#: An array that takes more characters than this goes to a file.
+MOST_INLINE = 80
 
 
-def as_source(example: Example) -> Source:
-    source = Source()
-    for name, value in example.inputs().items():
-        if isinstance(value, Sides):
-            source.analytic[name], source.model[name] = _both_sides(example)
-        else:
-            source.model[name] = _expression(name, value, source.files)
-    return source
+class DataFolder:
+    def __init__(self, coords: dict[str, list[Any]]) -> None:
+        self.files: dict[str, str] = {}
+        self.labels = next(
+            (coords[d] for d in ("feature", "category", "series") if d in coords), []
+        )
+
+    def write(self, name: str, value: Any) -> str | None:
+        """The expression that reads it back, or None if it is short enough to stand in the code."""
+        if (
+            not isinstance(value, np.ndarray)
+            or value.ndim > 2
+            or len(literal(value)) <= MOST_INLINE
+        ):
+            return None
+        table = pd.DataFrame({name: value} if value.ndim == 1 else value)
+        if value.ndim == 2 and len(self.labels) == value.shape[1]:
+            table.columns = self.labels
+        self.files[f"data/{name}.csv"] = table.to_csv(
+            index=False, lineterminator="\n", na_rep="NaN"
+        )
+        column = f'["{name}"]' if value.ndim == 1 else ""
+        return f'read("{name}.csv"){column}.to_numpy()'
 
 
-def _expression(name: str, value: Any, files: dict[str, str]) -> str:
-    file = f"{name}.csv"
-    if isinstance(value, pd.DataFrame | pd.Series):
-        labelled = not value.index.equals(pd.RangeIndex(len(value)))
-        table = value if value.ndim == 2 else value.to_frame(value.name or name)
-        table = table.rename_axis(None) if table.index.name in table else table
-        files[file] = table.to_csv(index=labelled, lineterminator="\n")
-        read = f'read("{file}"{", index_col=0" * labelled})'
-        return read if value.ndim == 2 else f"{read}.iloc[:, 0]"
-    if isinstance(value, np.ndarray) and value.size > MOST_INLINE and value.ndim <= 2:
-        files[file] = pd.DataFrame(value).to_csv(index=False, header=False, lineterminator="\n")
-        return f'read("{file}", header=None){"[0]" * (value.ndim == 1)}.to_numpy()'
-    return f"np.array({value.tolist()})" if isinstance(value, np.ndarray) else repr(_plain(value))
-
-
-def _plain(value: Any) -> Any:
-    if isinstance(value, dict):
-        return {_plain(key): _plain(each) for key, each in value.items()}
-    if isinstance(value, list | tuple):
-        return [_plain(each) for each in value]
-    return value.item() if isinstance(value, np.generic) else value
-
-
-def _both_sides(example: Example) -> tuple[str, str]:
-    """A PyMC kernel does not print as code, so both kernels are taken from the topic's source."""
-    function = getattr(example.inputs, "func", example.inputs)
-    tree = ast.parse(textwrap.dedent(inspect.getsource(function)))
-    calls = (node for node in ast.walk(tree) if isinstance(node, ast.Call))
-    (call,) = (call for call in calls if ast.unparse(call.func) == Sides.__name__)
-    sides = inspect.signature(Sides).bind(
-        *call.args, **{k.arg or "": k.value for k in call.keywords}
-    )
-    return ast.unparse(sides.arguments["analytic"]), ast.unparse(sides.arguments["model"])
+def new_rows(model: Any, rest: Inputs) -> Inputs:
+    """Three rows for `pm.set_data`: the example's own new ones, or else its last."""
+    dim = "new" if "new" in model.dim_lengths else "observation"
+    return {
+        data.name: rest.get(f"{data.name}_new", data.get_value())[-3:]
+        for data in model.data_vars
+        if model.named_vars_to_dims.get(data.name, [None])[0] == dim
+    }

@@ -1,16 +1,20 @@
 """Put a project's files together, and write them where nothing is in their way."""
 
+import inspect
 import os
+import warnings
 from importlib.metadata import requires
 from pathlib import Path
+from typing import Any
 
 import jinja2
 
 from .. import topics
 from ..reports.files import staging
-from ..topics.topic import for_side
-from .flatten import flatten
-from .inputs import as_source
+from ..topics import source
+from ..topics.topic import Example, for_side
+from .inputs import DataFolder, new_rows
+from .model_file import edits, model_source
 
 _TEMPLATES = jinja2.Environment(
     loader=jinja2.PackageLoader(__package__),
@@ -42,36 +46,63 @@ def project_files(name: str, key: str | None = None, notebook: bool = False) -> 
     if key is not None and key not in topic.examples:
         raise ValueError(f"{name} has no example {key!r}; choose from {', '.join(topic.examples)}")
     example = topic.examples[key or next(iter(topic.examples))]
-    source = as_source(example)
-    values = dict(zip(["docstring", "imports", "model", "helpers"], flatten(name), strict=True)) | {
-        "name": name,
-        "title": topics.CATALOGUE[name],
-        "example": example,
-        "source": source,
-        "variables": list(topic.posterior(**for_side(example.inputs(), "analytic"))),
-        "requirements": [r for r in requires("twinbayes") or [] if r.startswith(_LIBRARIES)],
-        "notebook": notebook,
-    }
+    values = _values(name, example) | {"notebook": notebook}
 
     def render(file: str) -> str:
         return _TEMPLATES.get_template(f"{file}.jinja").render(values)
 
-    files = {file: render(file) for file in _FILES}
-    files |= {f"data/{file}": text for file, text in source.files.items()}
+    cells = [body for _, body in _cells(render("workflow"))]
+    values["steps"] = list(zip(cells[::2], cells[1::2], strict=True))
+    files = {file: render(file) for file in _FILES} | values["files"]
     if notebook:
         files["notebook.ipynb"] = _notebook(render("notebook"))
     return files
 
 
+def _values(name: str, example: Example) -> dict[str, Any]:
+    model = source.formula_and_model(name)[1]
+    inputs, options, rest = source.plain_inputs(name, example)
+    with warnings.catch_warnings(action="ignore"):  # of imputation, which the user will see in time
+        built, text = model(**for_side(inputs, "model"), **options), model_source(model)
+    rows, folder = new_rows(built, rest), DataFolder(options.get("coords", {}))
+    observed = built.observed_RVs[-1].name if rows else None
+    return {
+        "name": name,
+        "title": topics.CATALOGUE[name],
+        "example": example,
+        "docstring": inspect.getdoc(inspect.getmodule(model)),
+        "model": text,
+        "edits": edits(name, text),
+        "assignments": [
+            source.dictionary("INPUTS", inputs, example, folder.write),
+            source.dictionary("OPTIONS", options, example),
+            source.dictionary("NEW_ROWS", rows, example),
+        ],
+        "files": folder.files,
+        "kernel": "kernel" in inputs and source.kernels(example).analytic,
+        "variables": list(topics.load(name).posterior(**for_side(inputs, "analytic"))),
+        "new_rows": rows,
+        "observed": observed,
+        "predicted": ["z_new", "f_new"]
+        if "X_new" in rows
+        else [rv.name for rv in built.observed_RVs],
+        "requirements": [r for r in requires("twinbayes") or [] if r.startswith(_LIBRARIES)],
+    }
+
+
+def _cells(text: str) -> list[tuple[bool, str]]:
+    """Each begins with `# %%`, or with `# %% [markdown]` if it is prose."""
+    parts = (cell.partition("\n") for cell in f"\n{text}".split("\n# %%")[1:])
+    return [("markdown" in kind, body.strip()) for kind, _, body in parts]
+
+
 def _notebook(text: str) -> str:
-    """From cells that each begin with `# %%`, or with `# %% [markdown]`."""
     import nbformat
     from nbformat import v4
 
-    cells = []
-    for k, cell in enumerate(f"\n{text}".split("\n# %%")[1:]):
-        kind, _, body = cell.partition("\n")
-        make = v4.new_markdown_cell if "markdown" in kind else v4.new_code_cell
-        cells.append(make(body.strip(), id=f"cell-{k}"))
+    cells = [
+        (v4.new_markdown_cell if prose else v4.new_code_cell)(body, id=f"cell-{k}")
+        for k, (prose, body) in enumerate(_cells(text))
+    ]
     kernel = {"name": "python3", "display_name": "Python 3", "language": "python"}
     return nbformat.writes(v4.new_notebook(cells=cells, metadata={"kernelspec": kernel})) + "\n"

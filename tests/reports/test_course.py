@@ -4,22 +4,31 @@ Lessons run as they do for a user. Topics use exact draws, and only one has Arvi
 TWINBAYES_REPORT to the folder of a full `twinbayes run` to test that instead.
 """
 
+import html
 import json
 import os
 import re
 import shutil
+import subprocess
+import sys
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
 import numpy as np
+import pymc as pm
 import pytest
+from formulas import assert_formula_matches
 from playwright.sync_api import sync_playwright
 from report_jobs import SAMPLING, exact_draws
 from scipy import stats
 
+import twinbayes as tb
 from twinbayes import run, topic_run, topics
 from twinbayes.lessons import LESSONS
 from twinbayes.reports import figures
+from twinbayes.reports.course import write_site
+from twinbayes.topics import source
+from twinbayes.topics.topic import for_side
 
 NAMES = [*topics.CATALOGUE, *LESSONS]
 WITH_SLIDERS = {"conditioning", "linear_regression", "gaussian_process", "monte_carlo_error"}
@@ -35,7 +44,7 @@ def site(tmp_path_factory):
         pages = [run.run_job(NAMES[0], None, SAMPLING)]
         patch.setattr(figures, "available", lambda _: [])
         pages += [run.run_job(name, None, SAMPLING) for name in NAMES[1:]]
-    run.write_site(folder, pages, 0)
+    write_site(folder, pages, 0)
     return folder
 
 
@@ -93,6 +102,36 @@ def test_every_topic_has_a_model_and_a_derivation(name):
     topic = topics.load(name)
     assert r"\sim" in topic.model
     assert len(topic.derivation.split("\n\n")) >= 3
+
+
+@pytest.mark.filterwarnings("ignore::pymc.exceptions.ImputationWarning")
+@pytest.mark.parametrize("name", topics.CATALOGUE)
+def test_a_student_can_paste_both_panes_into_a_notebook(name, uncompiled, monkeypatch):
+    """The cells are taken from the page's HTML. Exact draws stand in for NUTS's."""
+    topic = topics.load(name)
+    page = topic_run.theory(name, topic)
+    blocks = re.findall(r"<pre[^>]*><code>(.*?)</code></pre>", page, re.S)
+    formula, model, cell, *files = (html.unescape(re.sub("<[^>]+>", "", x)) for x in blocks)
+    assert "twinbayes" not in formula + model + cell
+    assert formula[formula.index("def formula(") :] in files[0]
+    assert model[model.index("def model(") :] in files[1]
+    for pane in (formula, model):
+        assert not undefined_names(pane)
+
+    inputs = source.plain_inputs(name, next(iter(topic.examples.values())))[0]
+    exact, sampled = topic.posterior(**for_side(inputs, "analytic")), []
+    monkeypatch.setattr(pm, "sample", lambda model: sampled.append(model) or exact.to_datatree(50))
+    notebook = {}
+    for code in (formula, model, cell):
+        exec(code, notebook)
+    assert_formula_matches(name, notebook["exact"], exact)
+    result = tb.check_density(sampled[0], exact, exact.log_evidence)
+    assert result.verdict == "agree", result
+
+
+def undefined_names(code):
+    ruff = [sys.executable, "-m", "ruff", "check", "--isolated", "--quiet", "--select=F", "-"]
+    return subprocess.run(ruff, input=code, capture_output=True, encoding="utf-8").stdout
 
 
 @pytest.fixture

@@ -1,6 +1,8 @@
 """What every example of every topic in the catalogue must do."""
 
 import inspect
+from importlib import import_module
+from unittest import mock
 
 import numpy as np
 import pytest
@@ -19,7 +21,8 @@ def twins(name, key):
     topic = topics.load(name)
     inputs = topic.examples[key].inputs()
     exact = topic.posterior(**for_side(inputs, "analytic"))
-    return topic.build_model(**for_side(inputs, "model")), exact
+    form = topics.fast_form(name) if topic.examples[key].fast else topic
+    return form.build_model(**for_side(inputs, "model")), exact
 
 
 @each_example
@@ -61,6 +64,20 @@ def assert_moments_agree(result):
 def test_a_model_with_an_evidence_says_that_it_keeps_its_constants(name, key):
     model, exact = twins(name, key)
     assert exact.log_evidence is None or unmarked(model) == []
+
+
+@pytest.mark.parametrize("name", topics.CATALOGUE)
+def test_the_first_example_samples_the_textbook_model(name):
+    assert not next(iter(topics.load(name).examples.values())).fast
+
+
+@each_example
+def test_no_example_is_singular(name, key):
+    """Or the page would show one model, and the report sample another."""
+    module = import_module(f"twinbayes.models.{name}")
+    with mock.patch.object(module, "model", wraps=module.model) as model:
+        module.build_model(**for_side(topics.load(name).examples[key].inputs(), "model"))
+    model.assert_called_once()
 
 
 @pytest.mark.parametrize("name", topics.CATALOGUE)

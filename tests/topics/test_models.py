@@ -4,7 +4,9 @@ import ast
 import inspect
 from importlib import import_module
 
+import arviz as az
 import numpy as np
+import pandas as pd
 import pymc as pm
 import pytensor
 import pytest
@@ -19,12 +21,6 @@ from twinbayes.topics.topic import for_side
 each_topic = pytest.mark.parametrize("name", topics.CATALOGUE)
 FAST = [name for name in topics.CATALOGUE if topics.fast_form(name)]
 WITHOUT_ROWS = {"multivariate_gaussian", "linear_map", "conditioning"}
-
-
-@pytest.fixture
-def uncompiled():
-    with pytensor.config.change_flags(mode="FAST_COMPILE", cxx=""):
-        yield {"compile_kwargs": {"mode": "FAST_COMPILE"}}
 
 
 def module(name):
@@ -108,3 +104,70 @@ def test_a_model_without_rows_has_a_prior_to_draw_from(name, rng, uncompiled):
         model = topics.load(name).build_model(**inputs)
         x = pm.sample_prior_predictive(400, model=model, random_seed=1, **uncompiled)["prior"]["x"]
         assert_allclose(x.mean(("chain", "draw")), inputs["mean"], atol=0.5)
+
+
+@pytest.mark.parametrize("name", ["linear_regression", "regression_unknown_noise"])
+def test_loo_scores_the_users_rows_and_a_fast_form_offers_none(name, rng, uncompiled):
+    inputs, topic = easy_inputs(name, rng, 151)[0], topics.load(name)
+    exact, model = topic.posterior(**inputs), topic.build_model(**inputs)
+    found = az.loo(tb.to_datatree(exact, model, seed=1)).elpd
+    left_out = exact.leave_one_out(X=inputs["X"], y=inputs["y"])
+    assert found == pytest.approx(np.sum(left_out.logpdf(inputs["y"])), abs=0.5)
+    assert topics.fast_form(name).build_model(**inputs).observed_RVs == []
+
+
+@pytest.mark.parametrize("noise_sd", [0.2, 1e-6], ids=["textbook", "singular"])
+def test_a_process_predicts_its_readings_and_not_their_residuals(noise_sd, uncompiled):
+    x = np.linspace(0, 5, 6)
+    model = topics.load("gaussian_process").build_model(
+        X=x, y=6 + np.sin(x), kernel=pm.gp.cov.ExpQuad(1, 1.0), noise_sd=noise_sd, prior_mean=6
+    )
+    y = pm.sample_prior_predictive(400, model=model, random_seed=1, **uncompiled).prior_predictive.y
+    assert abs(y.mean() - 6) < 0.2
+
+
+def test_the_sampled_process_takes_a_prior_on_its_length_scale(uncompiled):
+    x = np.linspace(0, 5, 6)
+    with pm.Model() as model:
+        kernel = pm.gp.cov.ExpQuad(1, pm.LogNormal("length_scale"))
+        topics.load("gaussian_process").build_model(X=x, y=np.sin(x), kernel=kernel, noise_sd=0.2)
+    point = model.initial_point() | {"z": np.ones(6)}
+    gradient = model.compile_dlogp([model["length_scale"]], mode="FAST_COMPILE")(point)
+    assert np.isfinite(gradient).all()
+    assert gradient.any()
+
+
+def test_a_repeated_label_is_refused():
+    y = pd.Series([1.0, 2.0, 3.0], ["a", "b", "a"])
+    with pytest.raises(ValueError, match="one estimate for each group"):
+        topics.load("hierarchical_normal").build_model(y=y, noise_sd=1, prior_sd=2, tau=1)
+
+
+@pytest.mark.parametrize(
+    ("name", "known"),
+    [
+        ("gamma_exponential", {}),
+        ("gamma_weibull", {"shape": 2.5}),
+        ("gamma_pareto", {"minimum": 1e-300}),
+    ],
+)
+def test_censoring_far_in_the_priors_tail_is_sampled(name, known):
+    inputs = known | {"y": [3e4, 9e4, 1e5, 1e5], "censored": [False, False, True, True]}
+    inputs |= {"prior_shape": 3.0, "prior_rate": 0.7}
+    topic = topics.load(name)
+    tb.assert_agrees(topic.build_model(**inputs), topic.posterior(**inputs), tolerance=0.2)
+
+
+@pytest.mark.parametrize("change", ["partly missing", "varying", "one step", "no readings"])
+def test_the_textbook_state_space_model_takes_every_kind_of_series(change, rng):
+    inputs = easy_inputs("kalman", rng, 1 if change == "one step" else 6)[0]
+    if change == "partly missing":
+        inputs["y"][[1, 4], [0, 2]] = np.nan
+    if change == "no readings":
+        inputs["y"][:] = np.nan
+    if change == "varying":
+        inputs["y"][2] = np.nan
+        for key in ("transition_matrix", "process_cov", "observation_matrix", "noise_cov"):
+            steps = 6 if key in ("observation_matrix", "noise_cov") else 5
+            inputs[key] = inputs[key] * rng.uniform(0.5, 1.5, (steps, 1, 1))
+    assert_is_the_posterior(topics.load("kalman").build_model(**inputs), "kalman", inputs)
