@@ -56,8 +56,9 @@ def posterior(
         raise ValueError(
             f"y needs at least order = {p} values to start from, but has {len(series)}"
         )
-    labels = ("intercept",) * switch("intercept", intercept)
-    labels += tuple(f"lag {k + 1}" for k in range(p))
+    labels = tuple(f"lag {k + 1}" for k in range(p))
+    if switch("intercept", intercept):
+        labels = ("intercept", *labels)
     prior = prior_mean, prior_cov, prior_shape, prior_scale, reference_prior
     state = begin(_lags(series, p, intercept)[:-1], series[p:], labels, *prior)
     return SeriesPosterior(state, series[-p:].copy(), intercept)

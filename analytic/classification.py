@@ -144,8 +144,7 @@ class _Belief:
 class ClassPosterior(Posterior):
     def __init__(self, belief: _Belief) -> None:
         self._belief, self.classes = belief, belief.classes
-        shares = Dirichlet(belief.alpha)
-        shares.labels = belief.classes
+        shares = Dirichlet(belief.alpha, labels=belief.classes)
         laws, mu = belief.laws()
         super().__init__({"shares": shares} | laws, belief.log_evidence, {"mu": mu})
         self.classifier = Classifier(self.classes, shares.mean, belief.students(1), belief.columns)

@@ -14,6 +14,7 @@ from numpy.linalg import solve
 from numpy.typing import ArrayLike, NDArray
 
 from .distributions import Gaussian, JointLaw, Posterior
+from .distributions.gaussian_update import Readings
 
 
 def formula(mean: np.ndarray, cov: np.ndarray, given: dict, noise_sd: np.ndarray | float) -> tuple:
@@ -36,7 +37,7 @@ def posterior(
 ) -> Posterior:
     """`hidden` is the entries not in `given`; `measured` is those that were read with noise."""
     prior = Gaussian(mean, cov)
-    readings = prior.readings(given, noise_sd)
+    readings = Readings.of(given, noise_sd, prior.size, prior.labels)
     if not readings.noise_sd.any():
         if len(readings.y) == prior.size:
             raise ValueError("given fixes every entry, so nothing is left to infer")

@@ -39,8 +39,7 @@ def posterior(*, counts: ArrayLike, prior_alpha: records.PerGroup) -> "Multinomi
 
     after = formula(table, alpha)
     log_evidence = dirichlet_evidence(alpha[None], after[None], table, np.zeros(len(table), int))
-    law = Dirichlet(after)
-    law.labels = labels
+    law = Dirichlet(after, labels=labels)
     as_prior = {"prior_alpha": dict(zip(labels, after.tolist(), strict=True)) if labels else after}
     return MultinomialPosterior(posterior, {"shares": law}, log_evidence, as_prior)
 

@@ -48,8 +48,7 @@ def posterior(
     by, (a, b) = records.grouped(groups, len(time), prior_shape=prior_shape, prior_rate=prior_rate)
 
     shape, rate = formula(events, time, a, b, by.index)
-    law = Gamma(by.shaped(shape), rate=by.shaped(rate))
-    law.labels = by.labels
+    law = Gamma(by.shaped(shape), rate=by.shaped(rate), labels=by.labels)
     at, log_ratio = gamma_ratio((a, b), (shape, rate))
     log_evidence = log_poisson(events, time, at[by.index]).sum() + log_ratio
     as_prior = by.keywords(prior_shape=shape, prior_rate=rate)

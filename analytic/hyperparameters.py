@@ -24,7 +24,7 @@ from .numerics.linalg import LOG_2PI, reduce_rows, row_norms
 from .numerics.matern import Series, as_markov
 from .tuning import gp_evidence as _gp_evidence
 from .tuning import kernel_parameters as _kernel_tuning
-from .tuning.search import Knob, Summit, maximise
+from .tuning.search import Optimum, Parameter, maximise
 
 
 @dataclass(frozen=True)
@@ -61,26 +61,28 @@ def linear_regression(
     rows, targets = check.observations(X, y)
     (n, width), labels = rows.shape, check.column_labels(X)
     residual = targets - rows @ check.vector("prior_mean", prior_mean, width, labels)
-    size, noise, noise_knob = _sizes(X, residual, noise_sd)
+    size, noise, noise_parameter = _sizes(X, residual, noise_sd)
     prior = check.sds("prior_sd", 1 if prior_sd is None else prior_sd, width, labels)
     # The evidence needs the rows only through this triangle, so a trial's cost is free of n.
     reduced = reduce_rows(rows, residual, 1 / noise)
     reach = np.sqrt(np.mean(rows**2, axis=0)) * prior
     reach = size / reach[reach > 0] if reach.any() else np.ones(1)
-    prior_knob = Knob("prior_sd", None if prior_sd is None else 1, reach.min() / 10, reach.max())
+    prior_parameter = Parameter(
+        "prior_sd", None if prior_sd is None else 1, reach.min() / 10, reach.max()
+    )
 
     def evidence(factors: Array) -> float:
         weights = regression.weight_prior(width, None, 0.0, factors[1] * prior, None)
         update = weights.observe(reduced[:, :-1], reduced[:, -1], np.full(len(reduced), factors[0]))
         return update.log_evidence - (n - len(reduced)) * (np.log(factors[0]) + LOG_2PI / 2)
 
-    summit = maximise(evidence, [noise_knob, prior_knob], fixed, restarts, seed)
+    optimum = maximise(evidence, [noise_parameter, prior_parameter], fixed, restarts, seed)
     chosen = {
-        "noise_sd": _scaled(noise_sd, noise, summit.values[0]),
-        "prior_sd": _scaled(prior_sd, prior, summit.values[1]),
+        "noise_sd": _scaled(noise_sd, noise, optimum.values[0]),
+        "prior_sd": _scaled(prior_sd, prior, optimum.values[1]),
     }
     given = {"X": X, "y": y, "prior_mean": prior_mean, "X_new": X_new}
-    return _tuned(regression.posterior, given, chosen, summit)
+    return _tuned(regression.posterior, given, chosen, optimum)
 
 
 def gaussian_process(
@@ -99,7 +101,7 @@ def gaussian_process(
     """Choose `kernel`'s parameters and `noise_sd`; with X_inducing, by the sparse GP's bound."""
     rows, targets = check.observations(X, y)
     residual = targets - process.mean_at(prior_mean, rows)
-    size, noise, noise_knob = _sizes(X, residual, noise_sd)
+    size, noise, noise_parameter = _sizes(X, residual, noise_sd)
     require_kernel(kernel).diag(rows)  # refuses length scales that do not fit the columns
     given: dict[str, Any] = {"X": X, "y": y, "prior_mean": prior_mean}
     topic: Callable[..., Any] = process.posterior
@@ -124,9 +126,9 @@ def gaussian_process(
             return markov.log_evidence(Series(x, centred, values[-1] ** 2 * noise_var))
         return _gp_evidence.evidence(tried, rows, residual, (values[-1] * noise) ** 2)
 
-    knobs = [*_kernel_tuning.knobs(kernel, rows, size), noise_knob]
-    summit = maximise(evidence, knobs, fixed, restarts, seed)
-    return _tuned(topic, given | {"X_new": X_new}, choice(summit.values), summit)
+    parameters = [*_kernel_tuning.parameters_of(kernel, rows, size), noise_parameter]
+    optimum = maximise(evidence, parameters, fixed, restarts, seed)
+    return _tuned(topic, given | {"X_new": X_new}, choice(optimum.values), optimum)
 
 
 def kalman(
@@ -153,11 +155,11 @@ def kalman(
     }
     shapes = {name: 1.0 if cov is None else cov for name, cov in covs.items()}
     values, system = _state_space.read_system(**given, **shapes)
-    knobs, k = [], len(system.initial_mean)
+    parameters, k = [], len(system.initial_mean)
     for name, F, sizes in zip(covs, (system.G, system.E), system.step_sizes(values), strict=True):
         for i, sd in enumerate(row_norms(np.hstack(list(F))) / len(F) ** 0.5):
             start, unit = None if covs[name] is None else float(sd > 0), sizes[i] / (sd or 1)
-            knobs.append(Knob(f"{name}[{i}]", start, unit / 30, unit))
+            parameters.append(Parameter(f"{name}[{i}]", start, unit / 30, unit))
 
     def scaled(factors: Array) -> _state_space.System:
         return replace(system, G=system.G * factors[:k, None], E=system.E * factors[k:, None])
@@ -168,28 +170,30 @@ def kalman(
             raise ValueError("y has no density with this noise_cov, so it has no evidence")
         return found
 
-    summit = maximise(evidence, knobs, fixed, restarts, seed)
-    best = scaled(summit.values)
+    optimum = maximise(evidence, parameters, fixed, restarts, seed)
+    best = scaled(optimum.values)
     chosen = {
         name: (F @ F.mT)[slice(None) if np.ndim(shapes[name]) == 3 else 0]
         for name, F in zip(covs, (best.G, best.E), strict=True)
     }
-    return _tuned(state_space.posterior, given, chosen, summit)
+    return _tuned(state_space.posterior, given, chosen, optimum)
 
 
-def _sizes(X: Any, residual: Array, noise_sd: ArrayLike | None) -> tuple[float, Array, Knob]:
+def _sizes(X: Any, residual: Array, noise_sd: ArrayLike | None) -> tuple[float, Array, Parameter]:
     """The size of what is to be explained, each row's noise, and a factor on that noise."""
     if not residual.any():
         raise ValueError("y is empty or equals its prior mean, so the evidence has no maximum")
     noise = check.row_noise(1 if noise_sd is None else noise_sd, X, len(residual))
     size = float(np.sqrt(np.mean(residual**2)))
     unit = (np.std(residual) or size) / check.positive("noise_sd", noise).mean()
-    return size, noise, Knob("noise_sd", None if noise_sd is None else 1, unit / 30, unit)
+    return size, noise, Parameter("noise_sd", None if noise_sd is None else 1, unit / 30, unit)
 
 
 def _scaled(given: ArrayLike | None, values: Array, factor: float) -> Array | float:
     return factor * values if np.ndim(given) else float(factor * values[0])  # type: ignore[arg-type]
 
 
-def _tuned(topic: Callable, given: dict[str, Any], chosen: dict[str, Any], top: Summit) -> Tuned:
-    return Tuned(chosen, topic(**given, **chosen), top.converged, top.at_limit)
+def _tuned(
+    topic: Callable, given: dict[str, Any], chosen: dict[str, Any], optimum: Optimum
+) -> Tuned:
+    return Tuned(chosen, topic(**given, **chosen), optimum.converged, optimum.at_limit)

@@ -91,8 +91,8 @@ def smooth(filtered: Filtered) -> GaussianPath:
     from .numerics.kalman_passes import backward
 
     mean, var = np.empty(filtered.means.shape), np.empty(filtered.means.shape)
-    backward(filtered.means, filtered.pulls, *filtered.chain, mean, var)
-    return GaussianPath(mean, var, filtered.chain)
+    backward(filtered.means, filtered.corrections, *filtered.recursion, mean, var)
+    return GaussianPath(mean, var, filtered.recursion)
 
 
 class Forecast(Prediction[GaussianTable]):
@@ -118,14 +118,16 @@ class KalmanPosterior(Posterior):
     @cached_property
     def filtered(self) -> Normal:
         """Each state's own law, given the readings up to and including its step."""
-        chain = self._filtered.chain
-        return Normal(self._filtered.means, np.linalg.norm(chain.factors, axis=-1)[chain.slots])
+        recursion = self._filtered.recursion
+        return Normal(
+            self._filtered.means, np.linalg.norm(recursion.factors, axis=-1)[recursion.slots]
+        )
 
     @property
     def filtered_cov(self) -> Array:
         """(time, state, state)."""
-        chain = self._filtered.chain
-        return (chain.factors @ chain.factors.mT)[chain.slots]
+        recursion = self._filtered.recursion
+        return (recursion.factors @ recursion.factors.mT)[recursion.slots]
 
     def forecast(
         self,
@@ -152,12 +154,12 @@ class KalmanPosterior(Posterior):
         H = future("observation_matrix", observation_matrix, now.H, matrices, (p, k), series, state)
         E = future("noise_cov", noise_cov, now.E, factors, p, series)
 
-        m, F = self._filtered.means[-1], self._filtered.chain.factors[-1]
+        m, F = self._filtered.means[-1], self._filtered.recursion.factors[-1]
         ahead = System(A, G, H[:1], E[:1], m, F).filter(np.full((steps + 1, p), np.nan))
-        chain = ahead.chain._replace(slots=ahead.chain.slots[1:])
-        states = smooth(Filtered(ahead.means[1:], ahead.pulls[1:], chain, 0.0))
+        recursion = ahead.recursion._replace(slots=ahead.recursion.slots[1:])
+        states = smooth(Filtered(ahead.means[1:], ahead.corrections[1:], recursion, 0.0))
         mean = (H @ states.mean[..., None])[..., 0]
-        var = np.sum((H @ chain.factors[chain.slots]) ** 2, axis=-1)
+        var = np.sum((H @ recursion.factors[recursion.slots]) ** 2, axis=-1)
         latent = GaussianTable(mean, var, lambda: H @ states.factor.reshape(steps, k, -1))
 
         def noisy_factor() -> Array:

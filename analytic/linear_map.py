@@ -43,9 +43,8 @@ def posterior(
 
 class MapPosterior(Posterior):
     def __init__(self, x: Gaussian, B: Array, b: Array, rows: check.Labels) -> None:
-        mapped = x.affine(B, b)
-        gradient = mapped.affine(B.T)
-        mapped.labels, gradient.labels = rows, x.labels
+        mapped = x.affine(B, b, labels=rows)
+        gradient = mapped.affine(B.T, labels=x.labels)
         self.expected_loss = 0.5 * float(mapped.mean @ mapped.mean + mapped.var.sum())
         self.mean_gradient, self.cov_gradient = gradient.mean, 0.5 * B.T @ B
         super().__init__({"x": x, "mapped": mapped, "gradient": gradient}, 0.0)

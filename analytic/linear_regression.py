@@ -90,8 +90,10 @@ class RegressionPosterior(Posterior):
     def predict(self, X_new: ArrayLike, noise_sd: ArrayLike | None = None) -> Prediction[Gaussian]:
         """Latent: N(X_new m, X_new S X_newᵀ). Noisy: the same, plus noise on the diagonal."""
         weights = self._weights
-        latent = weights.affine(check.matrix("X_new", X_new, weights.size, weights.labels))
-        latent.labels = check.row_labels(X_new)
+        latent = weights.affine(
+            check.matrix("X_new", X_new, weights.size, weights.labels),
+            labels=check.row_labels(X_new),
+        )
         return with_noise(latent, noise_sd, self._noise_sd)
 
 

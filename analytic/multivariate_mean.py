@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 
 from .conjugate.normal import centred, cholesky_of_rows, definite, scatter_rows, triangular_root
 from .distributions import Gaussian, Posterior
-from .distributions._update import fit
+from .distributions.gaussian_update import fit
 from .inputs import arrays as check
 from .inputs.arrays import Array
 from .linear_regression import weight_prior

@@ -16,7 +16,7 @@ from numpy.typing import ArrayLike
 from .conjugate.conditionals import given_noise_var, rescaled
 from .conjugate.normal import variance_prior, variance_update
 from .distributions import Gaussian, InverseGamma, JointLaw, MultivariateT, Posterior, Prediction
-from .distributions._update import fit
+from .distributions.gaussian_update import fit
 from .inputs import arrays as check
 from .inputs.arrays import Array, Labels
 from .inputs.records import switch
@@ -135,8 +135,10 @@ class StudentRegression(Posterior):
 
     def _at(self, X_new: ArrayLike) -> Prediction[MultivariateT]:
         weights, df = self._weights.core, self._weights.df
-        core = weights.affine(check.matrix("X_new", X_new, weights.size, weights.labels))
-        core.labels = check.row_labels(X_new)
+        core = weights.affine(
+            check.matrix("X_new", X_new, weights.size, weights.labels),
+            labels=check.row_labels(X_new),
+        )
         return Prediction(
             MultivariateT(df, core=core), lambda: MultivariateT(df, core=core.add_noise(self._sd))
         )

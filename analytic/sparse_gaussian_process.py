@@ -104,8 +104,9 @@ class SparsePosterior(Posterior):
         self._spread = after.factor
         fit = -0.5 * (misfit - after.log_det + len(inputs) * LOG_2PI) - np.log(noise).sum()
 
-        u = Gaussian.of_root(self._w, after).affine(self._root.factor, mean_at(prior_mean, Z))
-        u.labels = check.row_labels(X_inducing)
+        u = Gaussian.of_root(self._w, after).affine(
+            self._root.factor, mean_at(prior_mean, Z), labels=check.row_labels(X_inducing)
+        )
         u.rounding = self._rounding(self._root.scale, kernel.diag(Z), "X")
         laws = {"f_inducing": u}
         if X_new is not None:

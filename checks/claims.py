@@ -60,12 +60,12 @@ class Scope:
 
 @dataclass(frozen=True, eq=False)
 class Claim:
-    """`chain` has one entry for each variable, parents first. `marginals` are the plain laws."""
+    """`factors` has one entry for each variable, parents first. `marginals` are the plain laws."""
 
-    chain: dict[str, Entry]
+    factors: dict[str, Entry]
     marginals: dict[str, Distribution]
     log_evidence: float | None
-    #: The joint law of variables that `chain` only describes one at a time.
+    #: The joint law of variables that `factors` only describe one at a time.
     stack: Entry | None = None
     #: How far the claim says that rounding may have moved its log evidence.
     evidence_rounding: float = 0.0
@@ -73,22 +73,22 @@ class Claim:
     @property
     def doubled(self) -> list[str]:
         """The variables that have a marginal law beside their conditional one."""
-        return [name for name in self.marginals if self.chain[name].parents]
+        return [name for name in self.marginals if self.factors[name].parents]
 
     @property
     def scope(self) -> Scope:
         """As far as it shows without a model, in which separate marginals may be independent."""
-        names, stacked = tuple(self.chain), set(self.stack.members if self.stack else ())
+        names, stacked = tuple(self.factors), set(self.stack.members if self.stack else ())
         joint = all(
             set(names[:k]) <= set(entry.parents) | (stacked if name in stacked else set())
-            for k, (name, entry) in enumerate(self.chain.items())
+            for k, (name, entry) in enumerate(self.factors.items())
         )
         return Scope(names, tuple(name for name in self.variables if name not in names), joint)
 
     @property
     def variables(self) -> list[str]:
         """All that the claim mentions, if only as a parent."""
-        names = (name for entry in self.chain.values() for name in (*entry.parents, entry.name))
+        names = (name for entry in self.factors.values() for name in (*entry.parents, entry.name))
         return list(dict.fromkeys(names))
 
 
@@ -100,7 +100,7 @@ def read_claim(claim: Any, known: Collection[str], source: str, example: Example
         entries |= read_entries(conditionals, known, source, example, "claim")
     try:
         order = TopologicalSorter({name: e.parents for name, e in entries.items()}).static_order()
-        chain = {name: entries[name] for name in order if name in entries}
+        factors = {name: entries[name] for name in order if name in entries}
     except CycleError as error:
         raise ValueError(
             f"claim is circular ({' → '.join(error.args[1])}). For the full conditionals of a "
@@ -111,7 +111,7 @@ def read_claim(claim: Any, known: Collection[str], source: str, example: Example
         stack = _entry(listed(joint.names), joint.law, known, source, example, "claim")
         stack = replace(stack, members=joint.names)
     evidence = getattr(claim, "log_evidence", None)
-    return Claim(chain, marginals, evidence, stack, getattr(claim, "evidence_rounding", 0.0))
+    return Claim(factors, marginals, evidence, stack, getattr(claim, "evidence_rounding", 0.0))
 
 
 def listed(names: Iterable[str]) -> str:

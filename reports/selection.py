@@ -30,7 +30,7 @@ class Shown:
 def select(result: Result, most: int, length: int | None = None, thin: bool = True) -> list[Shown]:
     """Entries that vary, spread evenly. Chains are thinned, or else cut, to `length` draws."""
     trace, pools = result.require_trace(), []
-    for variable in result.claim.chain:
+    for variable in result.claim.factors:
         x = traces.values(trace, variable)
         step = max(x.shape[1] // length, 1) if length and thin else 1
         x = x[:, ::step][:, :length]

@@ -77,7 +77,6 @@ def beta_posterior(
 ) -> tuple[Beta, float, dict[str, Any]]:
     """The law, the log evidence of binomial (successes, failures), and the law as keywords."""
     before, now, table = map(np.column_stack, (prior, after, counts))
-    law = Beta(by.shaped(after[0]), by.shaped(after[1]))
-    law.labels = by.labels
+    law = Beta(by.shaped(after[0]), by.shaped(after[1]), labels=by.labels)
     as_prior = by.keywords(prior_alpha=after[0], prior_beta=after[1])
     return law, dirichlet_evidence(before, now, table, by.index), as_prior

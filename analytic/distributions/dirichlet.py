@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import gammaln, xlogy
 
-from ..inputs.arrays import Array, positive, row_labels
+from ..inputs.arrays import Array, Labels, positive, row_labels
 from .base import Distribution, Seed
 from .elementwise import Beta
 
@@ -14,12 +14,12 @@ from .elementwise import Beta
 class Dirichlet(Distribution):
     """Density ∝ Π xₖ^(alphaₖ − 1). The rows of a matrix `alpha` are independent."""
 
-    def __init__(self, alpha: ArrayLike) -> None:
+    def __init__(self, alpha: ArrayLike, *, labels: Labels = None) -> None:
         self.alpha = positive("alpha", alpha)
         if self.alpha.ndim == 0 or self.alpha.shape[-1] < 2:
             raise ValueError(f"alpha needs two or more entries, but has shape {self.alpha.shape}")
         self.event_shape = self.alpha.shape
-        self.labels = row_labels(alpha) if self.alpha.ndim == 1 else None
+        self.labels = (labels or row_labels(alpha)) if self.alpha.ndim == 1 else None
         self._total = self.alpha.sum(axis=-1, keepdims=True)
 
     @property

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import gammainccinv, gammaincinv, ndtr, ndtri
 
-from ..inputs.arrays import Array, numbers, positive, probability
+from ..inputs.arrays import Array, Labels, numbers, positive, probability
 from ..numerics.linalg import LOG_2PI
 from .base import Distribution, Seed
 
@@ -165,8 +165,9 @@ class StudentT(Elementwise):
 class Gamma(Elementwise):
     """Density ∝ x^(shape − 1) exp(−rate · x)."""
 
-    def __init__(self, shape: ArrayLike, *, rate: ArrayLike) -> None:
+    def __init__(self, shape: ArrayLike, *, rate: ArrayLike, labels: Labels = None) -> None:
         self.shape, self.rate = positive("shape", shape)[()], positive("rate", rate)[()]
+        self.labels = labels
         super().__init__("gamma", self.shape, scale=1 / self.rate)
 
     @property
@@ -211,8 +212,9 @@ def _unit_gamma(shape: Array, z: Array) -> Array:
 class Beta(Elementwise):
     """Density ∝ x^(alpha − 1) (1 − x)^(beta − 1)."""
 
-    def __init__(self, alpha: ArrayLike, beta: ArrayLike) -> None:
+    def __init__(self, alpha: ArrayLike, beta: ArrayLike, *, labels: Labels = None) -> None:
         self.alpha, self.beta = positive("alpha", alpha)[()], positive("beta", beta)[()]
+        self.labels = labels
         super().__init__("beta", self.alpha, self.beta)
 
     @property

@@ -11,9 +11,10 @@ from scipy.special import chdtrc, chdtri
 from ..inputs import arrays as check
 from ..inputs.arrays import Array, Labels
 from ..numerics.linalg import LOG_2PI, Root, reduce_rows, row_norms
-from . import _update
+from . import gaussian_update
 from .base import Distribution
 from .elementwise import Normal
+from .gaussian_update import Readings
 
 #: An sd below this share of the terms that were summed for it may be all rounding.
 CANCELLED = 1e-11
@@ -217,7 +218,7 @@ class Gaussian(Distribution):
         root = Root.of_factor(self.factor[keep], self.root.scale[keep])
         return Gaussian.of_root(self.mean[keep], root, labels)
 
-    def affine(self, B: ArrayLike, b: ArrayLike = 0.0) -> "Gaussian":
+    def affine(self, B: ArrayLike, b: ArrayLike = 0.0, *, labels: Labels = None) -> "Gaussian":
         """The law of B x + b: N(B mean + b, B cov Bᵀ). A 1-D `B` is one row."""
         rows = B if np.ndim(B) == 2 else np.atleast_2d(B)
         if np.ndim(B) == 0:
@@ -225,7 +226,7 @@ class Gaussian(Distribution):
         A = check.matrix("B", rows, self.size, self.labels)
         loadings, scale = self._sources
         mean = A @ self.mean + check.vector("b", b, len(A))
-        return Image(mean, A @ loadings, np.abs(A) @ scale, check.row_labels(rows))
+        return Image(mean, A @ loadings, np.abs(A) @ scale, labels or check.row_labels(rows))
 
     @property
     def _sources(self) -> tuple[Array, Array]:
@@ -258,47 +259,29 @@ class Gaussian(Distribution):
 
     def observe(self, H: Array, y: Array, noise_sd: Array, name: str = "y") -> "Update":
         """Bayes' rule for y ~ N(H x, noise_sd²), on checked arrays. A zero sd is exact."""
-        mean, root, log_evidence = _update.observe(self.mean, self.root, H, y, noise_sd, name)
-        return Update(Gaussian.of_root(mean, root, self.labels), log_evidence)
-
-    def readings(self, given: Mapping[Any, float], noise_sd: Any = 0.0) -> "Readings":
-        """Readings of single entries, as the arguments of `observe`."""
-        if not hasattr(given, "items"):
-            raise ValueError("given must map an index or a label to a value, such as {0: 26.0}")
-        values = dict(given.items())
-        seen = check.positions("given", values, self.size, self.labels)
-        if isinstance(noise_sd, Mapping):
-            if set(noise_sd) != set(values):
-                raise ValueError("noise_sd must have the same keys as given")
-            noise_sd = [noise_sd[key] for key in values]
-        return Readings(
-            np.eye(self.size)[seen],
-            check.vector("given", list(values.values()), len(seen)),
-            check.sds("noise_sd", noise_sd, len(seen), tuple(values)),
+        mean, root, log_evidence = gaussian_update.observe(
+            self.mean, self.root, H, y, noise_sd, name
         )
+        return Update(Gaussian.of_root(mean, root, self.labels), log_evidence)
 
     def condition(self, given: Mapping[Any, float], noise_sd: Any = 0.0) -> "Gaussian":
         """The law of the entries that are not in `given`."""
-        readings = self.readings(given, noise_sd)
+        readings = Readings.of(given, noise_sd, self.size, self.labels)
         if len(readings.y) == self.size:
             raise ValueError("given covers every entry, so none is left to describe")
         return self.hidden_given(readings).posterior
 
-    def hidden_given(self, readings: "Readings") -> "Update":
+    def hidden_given(self, readings: Readings) -> "Update":
         """The entries that were not read, and the log evidence."""
         seen, hidden = readings.H.argmax(axis=1), np.flatnonzero(~readings.H.any(axis=0))
         if not (self._plain and len(seen)) or readings.noise_sd.any():
             joint, log_evidence = self.observe(*readings, "given")
             return Update(joint.entries(hidden), log_evidence)
-        mean, root, log_evidence = _update.split(self.mean, self.cov, seen, hidden, readings.y)
+        mean, root, log_evidence = gaussian_update.split(
+            self.mean, self.cov, seen, hidden, readings.y
+        )
         labels = tuple(self.labels[i] for i in hidden) if self.labels else None
         return Update(Gaussian.of_root(mean, root, labels), log_evidence)
-
-
-class Readings(NamedTuple):
-    H: Array
-    y: Array
-    noise_sd: Array
 
 
 class Update(NamedTuple):

@@ -74,7 +74,7 @@ class GaussianTable(Distribution):
         return self.flat.from_scores(z).reshape(z.shape[:-1] + self.event_shape)
 
 
-class Chain(NamedTuple):
+class BackwardRecursion(NamedTuple):
     """xₜ = meanₜ + Fₜ zₜ and zₜ = Jₜ zₜ₊₁ + Nₜ vₜ, for independent standard normal vₜ.
 
     Steps with equal matrices share a slot. Step t's holds Fₜ, [Jₜ₋₁ Nₜ₋₁] and the lengths of
@@ -100,10 +100,10 @@ class Chain(NamedTuple):
 
 
 class GaussianPath(GaussianTable):
-    """A Gaussian Markov chain. Its scores are the v of `Chain`; all but `cov` is linear in time."""
+    """A Gauss–Markov process. Its scores are the recursion's v; all but `cov` is linear in time."""
 
-    def __init__(self, mean: Array, var: Array, chain: Chain) -> None:
-        self._chain = chain
+    def __init__(self, mean: Array, var: Array, recursion: BackwardRecursion) -> None:
+        self._recursion = recursion
         super().__init__(mean, var, self._loadings)
 
     def _loadings(self) -> Array:
@@ -112,7 +112,7 @@ class GaussianPath(GaussianTable):
     @cached_property
     def _edges(self) -> NDArray[np.int64]:
         """Where each step's scores begin."""
-        ranks = self._chain.ranks[self._chain.slots]
+        ranks = self._recursion.ranks[self._recursion.slots]
         return np.cumsum(np.concatenate([[0], ranks[1:, 1], ranks[-1:, 0]]))
 
     @property
@@ -124,7 +124,7 @@ class GaussianPath(GaussianTable):
         """For each step, F with F Fᵀ the covariance of that step's entries."""
         steps, k = self.event_shape
         factors, Z = np.zeros((steps, k, k)), np.zeros((0, 0))
-        for t, F, J, N in self._chain.backwards():
+        for t, F, J, N in self._recursion.backwards():
             Z = np.linalg.qr(np.hstack([J @ Z, N]).T, mode="r").T
             factors[t, :, : Z.shape[1]] = F @ Z
         return factors
@@ -142,7 +142,7 @@ class GaussianPath(GaussianTable):
     def _deviations(self, v: Array) -> Array:
         """(score, draw) to (time, entry, draw)."""
         deviations, z = np.empty((*self.event_shape, v.shape[1])), v[:0]
-        for t, F, J, N in self._chain.backwards():
+        for t, F, J, N in self._recursion.backwards():
             z = J @ z + N @ v[self._edges[t] : self._edges[t + 1]]
             deviations[t] = F @ z
         return deviations
@@ -155,7 +155,7 @@ class GaussianPath(GaussianTable):
         for t, (Q, R) in enumerate(self._weighted):
             rotated = Q.T @ np.vstack([carried, gaps[t] * self._weights[t, :, None]])
             v[self._edges[t] : self._edges[t + 1]], carried = np.split(rotated, [len(R)])
-        for t, _, J, N in self._chain.backwards():
+        for t, _, J, N in self._recursion.backwards():
             R, own = self._weighted[t][1], v[self._edges[t] : self._edges[t + 1]]
             own[:] = np.linalg.inv(R[:, : len(R)]) @ (own - R[:, len(R) :] @ z)
             z = J @ z + N @ own
@@ -189,9 +189,9 @@ class GaussianPath(GaussianTable):
 
     def _eliminate(self, weights: Array) -> Iterator[tuple[Array, Array]]:
         """The QR factorisation of weights · M, one step at a time: rows for (vₜ, zₜ₊₁)."""
-        carried = np.zeros((0, self._chain.step(0)[0].shape[1]))
+        carried = np.zeros((0, self._recursion.step(0)[0].shape[1]))
         for t, weight in enumerate(weights):
-            F, J, N = self._chain.step(t)
+            F, J, N = self._recursion.step(t)
             Q, R = np.linalg.qr(np.vstack([carried, weight[:, None] * F]) @ np.hstack([N, J]))
             carried = R[N.shape[1] :, N.shape[1] :]
             yield Q, R[: N.shape[1]]

@@ -43,8 +43,8 @@ class JointLaw:
 class Posterior(Mapping[str, Any]):
     """Each variable's marginal law, by name, and the log evidence log p(data).
 
-    Where variables depend on each other, `conditionals` holds the laws that chain them into the
-    joint posterior, each a function of its parents, and `joint` holds the law of those that are
+    Where variables depend on each other, `conditionals` holds the factors of the joint posterior,
+    each a function of its parents, and `joint` holds the law of those that are
     Gaussian together. The checks test those and the marginals. `log_evidence` is None under an
     improper prior.
     """

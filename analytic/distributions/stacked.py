@@ -95,7 +95,7 @@ class MatrixT(Stacked):
         lower = np.linalg.cholesky((df * np.eye(d) + before.mT @ before) / (df + k))
         return MultivariateT(df + k, loc=np.zeros(d), scale=1.0), lower
 
-    def _chain(self, x: Array) -> Any:
+    def _conditional_rows(self, x: Array) -> Any:
         u = np.stack([law.core.to_scores(row) for law, row in self._paired(x)], axis=-2)
         for k in range(len(self.laws)):
             law, lower = self._step(u[..., :k, :])
@@ -104,12 +104,14 @@ class MatrixT(Stacked):
     def logpdf(self, x: ArrayLike) -> Array:
         terms = [
             law.logpdf(v) - np.log(np.linalg.diagonal(lower)).sum(axis=-1)
-            for law, lower, v in self._chain(self._events(x))
+            for law, lower, v in self._conditional_rows(self._events(x))
         ]
         return np.sum(terms, axis=0) - sum(law.core.root.log_det for law in self.laws) / 2
 
     def to_scores(self, x: Array) -> Array:
-        return np.concatenate([law.to_scores(v) for law, _, v in self._chain(x)], axis=-1)
+        return np.concatenate(
+            [law.to_scores(v) for law, _, v in self._conditional_rows(x)], axis=-1
+        )
 
     def from_scores(self, z: Array) -> Array:
         u = z.reshape(z.shape[:-1] + self.event_shape).copy()

@@ -26,17 +26,17 @@ class VonMises(Elementwise):
 
     def arc(self, prob: float = 0.95) -> tuple[float, float]:
         """The shortest arc that holds `prob`. Its ends may lie beyond ±π."""
-        reach = float(self._turn(np.asarray((1 - probability("prob", prob)) / 2)))
+        reach = float(self._offset_of_tail(np.asarray((1 - probability("prob", prob)) / 2)))
         return self.direction - reach, self.direction + reach
 
     def to_scores(self, x: Array) -> Array:
         """Counted from the point opposite `direction`, so that the cut at ±π leaves no jump."""
-        turn = _wrap(x - self.direction)
-        z = (-np.sign(turn) * ndtri(self._tail(np.abs(turn)))).clip(-38, 38)
+        offset = _wrap(x - self.direction)
+        z = (-np.sign(offset) * ndtri(self._tail(np.abs(offset)))).clip(-38, 38)
         return np.where(np.abs(x) > np.pi, np.inf, z)[..., None]
 
     def from_scores(self, z: Array) -> Array:
-        return _wrap(self.direction + np.sign(z) * self._turn(ndtr(-np.abs(z))))[..., 0]
+        return _wrap(self.direction + np.sign(z) * self._offset_of_tail(ndtr(-np.abs(z))))[..., 0]
 
     def _call(self, method: str, *x: ArrayLike) -> Any:
         if not x:
@@ -47,66 +47,71 @@ class VonMises(Elementwise):
         # The upper tail is the lower tail of the mirror image.
         side = 1 if method in ("cdf", "ppf") else -1
         centre = side * self.direction
-        start = self._wound(np.asarray(-np.pi - centre))
+        start = self._unwrapped_cdf(np.asarray(-np.pi - centre))
         if method in ("cdf", "sf"):
-            return (self._wound((side * at).clip(-np.pi, np.pi) - centre) - start).clip(0, 1)
+            return (self._unwrapped_cdf((side * at).clip(-np.pi, np.pi) - centre) - start).clip(
+                0, 1
+            )
         laps = np.round(at + start)
         rest = at + start - laps
-        turn = (2 * laps - 1) * np.pi
-        turn += np.sign(rest) * (np.pi - self._turn(np.abs(rest)))
-        inside = np.where(at == 0, -np.pi, np.where(at == 1, np.pi, centre + turn))
+        offset = (2 * laps - 1) * np.pi
+        offset += np.sign(rest) * (np.pi - self._offset_of_tail(np.abs(rest)))
+        inside = np.where(at == 0, -np.pi, np.where(at == 1, np.pi, centre + offset))
         return np.where((at >= 0) & (at <= 1), side * inside.clip(-np.pi, np.pi), np.nan)[()]
 
-    def _log_density(self, turn: Array) -> Array:
+    def _log_density(self, offset: Array) -> Array:
         k = self.concentration
-        return -2 * k * np.sin(turn / 2) ** 2 - np.log(2 * np.pi * i0e(k))
+        return -2 * k * np.sin(offset / 2) ** 2 - np.log(2 * np.pi * i0e(k))
 
-    def _fade(self, turn: Array | float, by: float = 40.0) -> Array:
-        """The turn at which the log density has fallen `by` more."""
+    def _offset_of_drop(self, offset: Array | float, by: float = 40.0) -> Array:
+        """The offset at which the log density has fallen `by` more."""
         drop = by / max(2 * self.concentration, 1e-300)
-        return 2 * np.arcsin(np.sqrt(np.minimum(np.sin(turn / 2) ** 2 + drop, 1)))
+        return 2 * np.arcsin(np.sqrt(np.minimum(np.sin(offset / 2) ** 2 + drop, 1)))
 
-    def _tail(self, turn: Array) -> Array:
-        """The mass between `turn` and π past the direction, by Gauss-Legendre quadrature."""
-        half = np.maximum(self._fade(turn) - turn, 0) / 2
+    def _tail(self, offset: Array) -> Array:
+        """The mass between `offset` and π past the direction, by Gauss-Legendre quadrature."""
+        half = np.maximum(self._offset_of_drop(offset) - offset, 0) / 2
         return half * sum(
-            weight * np.exp(self._log_density(turn + half * (1 + node)))
+            weight * np.exp(self._log_density(offset + half * (1 + node)))
             for node, weight in zip(NODES, WEIGHTS, strict=True)
         )
 
-    def _wound(self, turn: Array) -> Array:
-        """The mass from −π to `turn`, which grows by one with each lap."""
-        rest = _wrap(turn)
+    def _unwrapped_cdf(self, offset: Array) -> Array:
+        """The mass from −π to `offset`, which grows by one with each lap."""
+        rest = _wrap(offset)
         tail = self._tail(np.abs(rest))
-        return np.round((turn - rest) / (2 * np.pi)) + np.where(rest < 0, tail, 1 - tail)
+        return np.round((offset - rest) / (2 * np.pi)) + np.where(rest < 0, tail, 1 - tail)
 
-    def _turn(self, tail: Array) -> Array:
+    def _offset_of_tail(self, tail: Array) -> Array:
         """The inverse of `_tail`: Newton's method on its log, kept inside a bracket."""
         tail = np.maximum(tail, 1e-300)
-        low, high = np.zeros_like(tail), np.full_like(tail, self._fade(0.0, 720.0))
-        turn = np.minimum(self._fade(0.0, 0.5) * -ndtri(tail), high * (1 - 2 * tail))
+        low, high = np.zeros_like(tail), np.full_like(tail, self._offset_of_drop(0.0, 720.0))
+        offset = np.minimum(self._offset_of_drop(0.0, 0.5) * -ndtri(tail), high * (1 - 2 * tail))
         for _ in range(80):
-            mass = self._tail(turn)
-            low, high = np.where(mass > tail, turn, low), np.where(mass > tail, high, turn)
+            mass = self._tail(offset)
+            low, high = np.where(mass > tail, offset, low), np.where(mass > tail, high, offset)
             with np.errstate(all="ignore"):
-                step = np.log(mass / tail) * np.exp(np.log(mass) - self._log_density(turn))
-            inside = (turn + step >= low) & (turn + step <= high)
-            before, turn = turn, np.where(inside, turn + step, (low + high) / 2)
-            if (np.abs(turn - before) < 1e-12 * self._fade(0.0, 0.5)).all():
+                step = np.log(mass / tail) * np.exp(np.log(mass) - self._log_density(offset))
+            inside = (offset + step >= low) & (offset + step <= high)
+            before, offset = offset, np.where(inside, offset + step, (low + high) / 2)
+            if (np.abs(offset - before) < 1e-12 * self._offset_of_drop(0.0, 0.5)).all():
                 break
-        return turn
+        return offset
 
     def _moments(self) -> dict[str, Array]:
         """In pieces that end at the peak and at the cut, where x jumps by 2π."""
-        reach = float(self._fade(0.0))
+        reach = float(self._offset_of_drop(0.0))
         cut = np.clip(_wrap(np.pi - self.direction), -reach, reach)
         edges = np.sort([-reach, 0, cut, reach])
         half = np.diff(edges)[:, None] / 2
-        turn = edges[:-1, None] + half * (1 + NODES)
-        mass = half * WEIGHTS * np.exp(self._log_density(turn))
-        shift = turn - 2 * np.pi * np.round((self.direction + turn) / (2 * np.pi))
-        offset = np.sum(mass * shift)
-        return {"mean": self.direction + offset, "var": np.sum(mass * (shift - offset) ** 2)}
+        offset = edges[:-1, None] + half * (1 + NODES)
+        mass = half * WEIGHTS * np.exp(self._log_density(offset))
+        shift = offset - 2 * np.pi * np.round((self.direction + offset) / (2 * np.pi))
+        mean_shift = np.sum(mass * shift)
+        return {
+            "mean": self.direction + mean_shift,
+            "var": np.sum(mass * (shift - mean_shift) ** 2),
+        }
 
 
 def _wrap(angle: Array | float) -> Array:

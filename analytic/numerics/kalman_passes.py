@@ -65,7 +65,7 @@ def forward(
     initial_mean: Array,
     initial_factor: Array,
     means: Array,
-    pulls: Array,
+    corrections: Array,
     slots: Index,
     factors: Array,
     links: Array,
@@ -135,18 +135,18 @@ def forward(
                 return total, redundant, t
         total, redundant = total - log_det, redundant + p - found
         for i in range(k):
-            shift, pull = 0.0, 0.0
+            shift, correction = 0.0, 0.0
             for j in range(found):
                 shift += M[p + i, j] * e[j]
-                pull += M[p + k + i, j] * e[j]
-            means[t, i], pulls[t, i] = ahead[i] + shift, pull
+                correction += M[p + k + i, j] * e[j]
+            means[t, i], corrections[t, i] = ahead[i] + shift, correction
     return total, redundant, -1
 
 
 @compiled
 def backward(
     filtered: Array,
-    pulls: Array,
+    corrections: Array,
     slots: Index,
     factors: Array,
     links: Array,
@@ -167,7 +167,7 @@ def backward(
         steady = steady and here == link
         if t < n - 1:
             for i in range(k):
-                total = pulls[t + 1, i]
+                total = corrections[t + 1, i]
                 for j in range(rank):
                     total += links[link, i, j] * later[j]
                 centre[i] = total

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..distributions.gaussian_path import Chain
+from ..distributions.gaussian_path import BackwardRecursion
 from ..inputs import arrays as check
 from ..inputs.arrays import Array, Labels
 from .linalg import Root
@@ -14,8 +14,8 @@ from .linalg import Root
 
 class Filtered(NamedTuple):
     means: Array
-    pulls: Array
-    chain: Chain
+    corrections: Array
+    recursion: BackwardRecursion
     log_evidence: float | None
 
 
@@ -34,23 +34,25 @@ class System:
         from .kalman_passes import forward
 
         n, k = len(y), len(self.initial_mean)
-        means, pulls = np.empty((n, k)), np.empty((n, k))
+        means, corrections = np.empty((n, k)), np.empty((n, k))
         # Slots that a settled filter never fills take no memory.
         slots, ranks = np.empty(n, np.int64), np.empty((n, 2), np.int64)
-        chain = Chain(slots, np.empty((n, k, k)), np.empty((n, k, 2 * k)), ranks)
+        recursion = BackwardRecursion(slots, np.empty((n, k, k)), np.empty((n, k, 2 * k)), ranks)
         arrays = (np.require(each, float, ["C", "W"]) for each in (y, *vars(self).values()))
-        log_evidence, redundant, impossible = forward(*arrays, means, pulls, *chain)
+        log_evidence, redundant, impossible = forward(*arrays, means, corrections, *recursion)
         if impossible >= 0:
             raise ValueError(
                 f"y is impossible at step {impossible}: with this noise_cov, its values "
                 "contradict each other or the prior"
             )
         used = slice(slots[-1] + 1)
-        chain = Chain(slots, chain.factors[used], chain.links[used], ranks[used])
-        size = np.abs(chain.factors).max()
+        recursion = BackwardRecursion(
+            slots, recursion.factors[used], recursion.links[used], ranks[used]
+        )
+        size = np.abs(recursion.factors).max()
         if not (np.isfinite(means).all() and size < 1e150 and np.isfinite(log_evidence)):
             raise ValueError("the states overflow: transition_matrix or y is too large")
-        return Filtered(means, pulls, chain, None if redundant else log_evidence)
+        return Filtered(means, corrections, recursion, None if redundant else log_evidence)
 
     def step_sizes(self, y: Array) -> tuple[Array, Array]:
         """How far each state and each series moves in a step, roughly, in its own units."""

@@ -25,7 +25,7 @@ from ..kernels import (
     RationalQuadratic,
     Sum,
 )
-from .search import Knob
+from .search import Parameter
 
 #: −2 ∂ log correlation / ∂ r².
 DECAY: dict[type, Callable[[Any, Array], Array | float]] = {
@@ -43,14 +43,18 @@ FIELDS = dict.fromkeys(DECAY, ("sd", "length_scale")) | {
 }
 
 
-def knobs(kernel: Any, X: Array, size: float, parts: Iterator[int] | None = None) -> list[Knob]:
+def parameters_of(
+    kernel: Any, X: Array, size: float, parts: Iterator[int] | None = None
+) -> list[Parameter]:
     """Ranges for a function of about this `size` at X. The parts of a compound are numbered."""
     if isinstance(kernel, Sum | Product):
         parts, sizes = parts or count(), (size, size)
         if isinstance(kernel, Product):
             right = np.sqrt(kernel.right.diag(X).mean()) or 1.0
             sizes = (size / right, right)
-        return knobs(kernel.left, X, sizes[0], parts) + knobs(kernel.right, X, sizes[1], parts)
+        return parameters_of(kernel.left, X, sizes[0], parts) + parameters_of(
+            kernel.right, X, sizes[1], parts
+        )
     prefix, found = f"{next(parts)}." if parts else "", []
     for name in FIELDS.get(type(kernel), ()):
         values = np.ravel(getattr(kernel, name))
@@ -58,14 +62,14 @@ def knobs(kernel: Any, X: Array, size: float, parts: Iterator[int] | None = None
             label = prefix + name + (f"[{i}]" if len(values) > 1 else "")
             if name == "sd":
                 unit = size / (np.sqrt(replace(kernel, sd=1.0).diag(X).mean()) or 1.0)
-                found.append(Knob(label, value, unit / 10, 3 * unit))
+                found.append(Parameter(label, value, unit / 10, 3 * unit))
             elif name == "alpha" or (name == "length_scale" and isinstance(kernel, Periodic)):
-                found.append(Knob(label, value, 0.3, 3.0, (1e-5, 1e5)))
+                found.append(Parameter(label, value, 0.3, 3.0, (1e-5, 1e5)))
             else:
                 spans = np.ptp(X, axis=0)
                 span = float(spans[i] if len(values) > 1 else np.linalg.norm(spans)) or value
                 spacing = span / (3 * len(X) ** (1 / X.shape[1]))
-                found.append(Knob(label, value, max(spacing, span / 300), span, (1e-5, 1e5)))
+                found.append(Parameter(label, value, max(spacing, span / 300), span, (1e-5, 1e5)))
     return found
 
 

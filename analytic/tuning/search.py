@@ -11,7 +11,7 @@ from ..inputs.arrays import Array
 FLAT = 1e-2
 
 
-class Knob(NamedTuple):
+class Parameter(NamedTuple):
     """A positive parameter. The data suggest a value from `low` to `high`; a `start` is given."""
 
     name: str
@@ -22,7 +22,7 @@ class Knob(NamedTuple):
     reach: tuple[float, float] = (1e-7, 1e4)
 
 
-class Summit(NamedTuple):
+class Optimum(NamedTuple):
     values: Array
     converged: bool
     at_limit: tuple[str, ...]
@@ -33,27 +33,31 @@ type Objective = Callable[[Array], float | tuple[float, Array]]
 
 
 def maximise(
-    objective: Objective, knobs: list[Knob], fixed: Collection[str], restarts: int, seed: int
-) -> Summit:
+    objective: Objective,
+    parameters: list[Parameter],
+    fixed: Collection[str],
+    restarts: int,
+    seed: int,
+) -> Optimum:
     """Start from the given values, then mid-range, then at random. A ValueError is a bad point."""
     for name, count in {"restarts": restarts, "seed": seed}.items():
         if not isinstance(count, int | np.integer) or count < 0:
             raise ValueError(f"{name} must be a whole number from 0 up, but is {count!r}")
-    free = _free(knobs, [fixed] if isinstance(fixed, str) else fixed)
+    free = _free(parameters, [fixed] if isinstance(fixed, str) else fixed)
     values = np.array(
-        [np.sqrt(k.low * k.high) if k.start is None else k.start for k in knobs], float
+        [np.sqrt(k.low * k.high) if k.start is None else k.start for k in parameters], float
     )
     if not free.any():
-        return Summit(values, True, ())
-    moving = [knob for knob, moves in zip(knobs, free, strict=True) if moves]
-    low, high = np.log([[knob.low, knob.high] for knob in moving]).T
-    given, reach = np.log(values[free]), np.log([knob.reach for knob in moving]).T
+        return Optimum(values, True, ())
+    moving = [parameter for parameter, moves in zip(parameters, free, strict=True) if moves]
+    low, high = np.log([[parameter.low, parameter.high] for parameter in moving]).T
+    given, reach = np.log(values[free]), np.log([parameter.reach for parameter in moving]).T
     box = np.array([np.minimum(low + reach[0], given), np.maximum(high + reach[1], given)])
     starts = [given] if np.allclose(given, (low + high) / 2) else [given, (low + high) / 2]
     starts += list(np.random.default_rng(seed).uniform(low, high, (restarts, len(low))))
     failures: list[ValueError] = []
 
-    def height(x: Array) -> tuple[float, Array | None]:
+    def objective_at(x: Array) -> tuple[float, Array | None]:
         trial = values.copy()
         trial[free] = np.exp(x)
         try:
@@ -63,45 +67,55 @@ def maximise(
             return -np.inf, None
         return (found[0], found[1][free]) if isinstance(found, tuple) else (found, None)
 
-    climbs = [_climb(height, start, box) for start in starts[: restarts + 1]]
-    top, x, slope = max(climbs, key=lambda climb: climb[0])
+    maxima = [_local_maximum(objective_at, start, box) for start in starts[: restarts + 1]]
+    top, x, slope = max(maxima, key=lambda found: found[0])
     if top == -np.inf:
         raise failures[0]
     values[free] = np.exp(x)
     edge = (np.abs(x - box) < 1e-3).any(axis=0)
-    at_limit = tuple(knob.name for knob, stuck in zip(moving, edge, strict=True) if stuck)
+    at_limit = tuple(parameter.name for parameter, stuck in zip(moving, edge, strict=True) if stuck)
     # With a million rows the peak is so sharp that rounding leaves a slope at its very top.
     steps = 1e-4 * np.vstack([np.eye(len(x)), -np.eye(len(x))])
-    peaked = FLAT <= slope < 1 and all(-np.inf < height(x + step)[0] < top for step in steps)
-    return Summit(values, bool(slope < FLAT or peaked), at_limit)
+    peaked = FLAT <= slope < 1 and all(-np.inf < objective_at(x + step)[0] < top for step in steps)
+    return Optimum(values, bool(slope < FLAT or peaked), at_limit)
 
 
-def _free(knobs: list[Knob], fixed: Collection[str]) -> np.ndarray:
+def _free(parameters: list[Parameter], fixed: Collection[str]) -> np.ndarray:
     """A key matches a whole name or a part: `period` fixes `2.period[0]`. A zero stays zero."""
-    free = np.array([knob.start != 0 for knob in knobs])
+    free = np.array([parameter.start != 0 for parameter in parameters])
     for key in fixed:
-        match = [f".{key}.".replace("[", ".[") in f".{k.name}.".replace("[", ".[") for k in knobs]
+        match = [
+            f".{key}.".replace("[", ".[") in f".{k.name}.".replace("[", ".[") for k in parameters
+        ]
         if not any(match):
-            raise ValueError(f"fixed has {key!r}, which is not among {[k.name for k in knobs]}")
-        if any(knob.start is None for knob, found in zip(knobs, match, strict=True) if found):
+            raise ValueError(
+                f"fixed has {key!r}, which is not among {[k.name for k in parameters]}"
+            )
+        if any(
+            parameter.start is None
+            for parameter, found in zip(parameters, match, strict=True)
+            if found
+        ):
             raise ValueError(f"fixed has {key!r}, so give its value")
         free &= ~np.array(match)
     return free
 
 
-def _climb(
-    height: Callable[[Array], tuple[float, Array | None]], x: Array, box: Array
+def _local_maximum(
+    objective_at: Callable[[Array], tuple[float, Array | None]], x: Array, box: Array
 ) -> tuple[float, Array, float]:
-    """L-BFGS-B, begun again if it stalls. Returns the top, its place and the slope left there."""
+    """L-BFGS-B, begun again if it stalls. Returns the maximum, its place and the slope there."""
     from scipy.optimize import minimize
 
     seen: dict[bytes, tuple[float, Array]] = {}
 
     def with_gradient(x: Array) -> tuple[float, Array]:
         if x.tobytes() not in seen:
-            value, gradient = height(x)
+            value, gradient = objective_at(x)
             if gradient is None and value > -np.inf:
-                rises = [height(x + h)[0] - height(x - h)[0] for h in 1e-4 * np.eye(len(x))]
+                rises = [
+                    objective_at(x + h)[0] - objective_at(x - h)[0] for h in 1e-4 * np.eye(len(x))
+                ]
                 gradient = np.array(rises) / 2e-4
             usable = gradient is not None and np.isfinite([value, *gradient]).all()
             seen[x.tobytes()] = (value, np.array(gradient)) if usable else (-np.inf, 0 * x)

@@ -71,7 +71,7 @@ class Checker:
                 part.require_range(point, law)
                 noises.append(match.noise)
             elif isinstance(part, MappedSlice):
-                section(law, ratio.layout.outer().x)  # far probes find a fold in the function
+                section(law, ratio.design.outer().x)  # far probes find a fold in the function
             return match, section
 
         return self._at_each(entry, states, compare)

@@ -20,14 +20,14 @@ from ..result import Conditionals, Result
 from ..threads import one_blas_thread
 from . import explaining, grounds
 from .blocks import Block, Checker
-from .chain import Chain
+from .elimination import Elimination
 from .findings import DensityCheck, rounded_up, worst
 from .joint import Joint
 from .pymc_model import keeps_its_constants, require_shapes, variable_names
 from .rounding import LOST, Match, cancellation
 from .slices import Slice
 from .states import States
-from .walk import Link
+from .walk import Proposal
 
 
 def check_density(model: pm.Model, claim: Any, log_evidence: float | None = None) -> Result:
@@ -58,7 +58,7 @@ class DensityJudge:
     def read(self, claim: Any) -> Claim:
         joint = self.joint
         parsed = read_claim(claim, self.names, "the model", joint.example)
-        require_shapes(self.model, parsed, {n: joint.example(n).shape for n in parsed.chain})
+        require_shapes(self.model, parsed, {n: joint.example(n).shape for n in parsed.factors})
         if parsed.stack:
             joint.define_stack(parsed.stack.name, parsed.stack.members)
         return parsed
@@ -71,13 +71,13 @@ class DensityJudge:
         if reason := grounds.why_no_density(self.joint, [*claim.variables, *self.joint.symbols]):
             return _without_density(claim.scope, reason)
         with _probing():
-            chain = Chain(self.checker, claim, self._finish)
-            blocks = {block.entry.name: block for block in self._as_needed(chain.blocks())}
-        in_order = [blocks.pop(name) for name in claim.chain if name in blocks]
-        check = _gather([*in_order, *blocks.values()], claim, chain.scope)
-        if chain.found_no_density:
+            elimination = Elimination(self.checker, claim, self._finish)
+            blocks = {block.entry.name: block for block in self._as_needed(elimination.blocks())}
+        in_order = [blocks.pop(name) for name in claim.factors if name in blocks]
+        check = _gather([*in_order, *blocks.values()], claim, elimination.scope)
+        if elimination.found_no_density:
             return replace(check, no_density=True)
-        measured = chain.evidence
+        measured = elimination.log_ratio
         check = replace(check, log_evidence=float(measured.value) if measured else None)
         if log_evidence is not None:
             return check.and_evidence(log_evidence, measured, normalised=True)
@@ -104,9 +104,11 @@ class DensityJudge:
                 f"one of the model's free variables: {', '.join(joint.symbols)}."
             )
         entries = {name: _given_all(entry, joint) for name, entry in entries.items()}
-        links = [Link(partial(self.checker.law, e), Slice(joint, n)) for n, e in entries.items()]
+        proposals = [
+            Proposal(partial(self.checker.law, e), Slice(joint, n)) for n, e in entries.items()
+        ]
         wanted = joint.sources(parent for entry in entries.values() for parent in entry.parents)
-        states = States(joint, links, wanted, ancestral=False)
+        states = States(joint, proposals, wanted, ancestral=False)
         with _probing():
             found = (self._full_conditional(e, states) for e in entries.values())
             blocks = list(self._as_needed(map(self._finish, found)))
@@ -127,12 +129,14 @@ class DensityJudge:
         reason = grounds.why_no_density(self.joint, [entry.name])
         if reason or states.start is None:
             return Block(entry, Match.undecided(reason or grounds.nowhere_finite(self.joint), True))
-        link = next(link for link in states.links if link.part.name == entry.name)
+        proposal = next(
+            proposal for proposal in states.proposals if proposal.part.name == entry.name
+        )
         point, extra = next(iter(states)).point, 0.0
-        if not link.law(point).is_gaussian:
-            laws = (each.law_if_any(point) for each in states.links)
+        if not proposal.law(point).is_gaussian:
+            laws = (each.law_if_any(point) for each in states.proposals)
             extra = sum(cancellation(law) for law in laws if law)
-        return self.checker.by_ratio(entry, link.part, self.joint.log_density, states, extra)
+        return self.checker.by_ratio(entry, proposal.part, self.joint.log_density, states, extra)
 
     def _finish(self, block: Block) -> Block:
         block = explaining.with_grounds(self.checker, block)
@@ -172,7 +176,7 @@ def _gather(blocks: list[Block], claim: Claim, scope: Scope) -> DensityCheck:
     # A law is tested where its parents' claimed law goes, so it is proven only with that one.
     proven: list[str] = []
     for name, block in right.items():
-        if all(parent in proven or parent not in claim.chain for parent in block.entry.parents):
+        if all(parent in proven or parent not in claim.factors for parent in block.entry.parents):
             proven.append(name)
     resolutions = [block.match.resolution for block in right.values()]
     return DensityCheck(

@@ -8,7 +8,7 @@ import numpy as np
 
 from ..claims import Scope
 from ..draws.verdict import Verdict
-from .rounding import HARMLESS, Evidence
+from .rounding import HARMLESS, LogRatio
 
 
 def worst(verdicts: Iterable[Verdict]) -> Verdict:
@@ -42,7 +42,7 @@ class DensityCheck:
     #: Whether the model has no density that NUTS could follow either.
     no_density: bool = False
 
-    def and_evidence(self, claimed: float, measured: Evidence | None, normalised: bool) -> Self:
+    def and_evidence(self, claimed: float, measured: LogRatio | None, normalised: bool) -> Self:
         """`normalised` is whether the model's density can be taken to keep all its constants."""
         if self.verdict == "disagree":
             return self

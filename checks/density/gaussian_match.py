@@ -29,7 +29,7 @@ class _Comparison:
         self.gap = np.ravel(claim.mean) - truth.mean
         self.spread = claim.cov - truth.slopes @ truth.slopes.T
         #: The variance that the claim itself says it cannot tell from zero.
-        self.blur = np.broadcast_to(getattr(claim, "rounding", 0.0), claim.size)
+        self.var_rounding = np.broadcast_to(getattr(claim, "rounding", 0.0), claim.size)
         self.precision = claim.eps / EPS
         self.noise = rounding.excused_by(truth.noise, truth.sd + truth.last_digits * ~self.fixed)
 
@@ -39,9 +39,11 @@ class _Comparison:
         truth, var = self.truth, np.ravel(self.claim.var)
         still = truth.sd <= truth.last_digits * (self.name not in self.solution.chart.own)
         # Rounding on the scale of the whole law says that a variance is lost, not that it is zero.
-        blur = self.blur * (np.sqrt(self.blur) <= 1e-3 * np.max(np.abs(truth.mean) + truth.sd))
-        still |= truth.sd <= 1e-3 * np.sqrt(blur)
-        return still & (var <= blur + SLACK * truth.terms**2 * (truth.sd == 0))
+        var_rounding = self.var_rounding * (
+            np.sqrt(self.var_rounding) <= 1e-3 * np.max(np.abs(truth.mean) + truth.sd)
+        )
+        still |= truth.sd <= 1e-3 * np.sqrt(var_rounding)
+        return still & (var <= var_rounding + SLACK * truth.terms**2 * (truth.sd == 0))
 
     def match(self) -> Match:
         truth, fixed, sd = self.truth, self.fixed, self.truth.sd
@@ -66,7 +68,7 @@ class _Comparison:
         if not (self.noise <= 2 * cap)[~still | ~fixed & (sd > 0)].all():
             return Match.undecided(rounding.LOST, groundless=True)
         if error > HARMLESS or not within(shift, stretch).all():
-            return Match.undecided(rounding.BLURRED)
+            return Match.undecided(rounding.ILL_CONDITIONED)
         sharpest = np.max(np.maximum(shift, stretch)[~fixed] / sd[~fixed], initial=FLOOR)
         remark = ""
         if fixed.any():
@@ -74,8 +76,8 @@ class _Comparison:
                 f"The model fixes {fixed.sum():,} of the {len(fixed):,} entries of {self.name}. "
                 f"The claim has them to within {np.maximum(shift, stretch)[fixed].max():.0e}."
             )
-        evidence = replace(self.solution.evidence, slack=SLACK * self._gain + len(sd) * FLOOR)
-        return Match("agree", error, min(MARGIN * sharpest, HARMLESS), remark, evidence)
+        log_ratio = replace(self.solution.log_ratio, slack=SLACK * self._gain + len(sd) * FLOOR)
+        return Match("agree", error, min(MARGIN * sharpest, HARMLESS), remark, log_ratio)
 
     def _allowances(self) -> tuple[Array, Array]:
         """For each entry's mean and for its sd."""
@@ -83,9 +85,9 @@ class _Comparison:
         means, variances = rounding.of_inverse(
             solution.mean, solution.factor, solution.whiten, truth.slopes
         )
-        lost = self.blur + self._subtraction
+        lost = self.var_rounding + self._subtraction
         # The same inverse gives the mean, so its error is the variance's over one sd.
-        drift = np.sqrt(self.blur) * np.where(self.fixed, 1, 0.1)
+        drift = np.sqrt(self.var_rounding) * np.where(self.fixed, 1, 0.1)
         drift += _over(self._subtraction, np.sqrt(sd**2 + lost))
         drift += self.fixed * (FLOOR * truth.terms + 100 * truth.last_digits)
         own = FLOOR * sd + self.noise
@@ -119,7 +121,7 @@ class _Comparison:
         excused &= sizes(np.sqrt(relative), np.sqrt(count * lost))[1] <= 0.5
         # No matrix of floats holds a direction thinner than this. The textbook's subtraction may
         # blur thicker ones, but never an entry's own variance.
-        certain = 1e3 * np.sqrt(count) * (self.blur + SLACK * self.precision * var)
+        certain = 1e3 * np.sqrt(count) * (self.var_rounding + SLACK * self.precision * var)
         certain += 1e3 * count * (self.noise + self.precision * truth.last_digits) ** 2
         subtraction = 1e3 * np.sqrt(count) * self._subtraction
         error = max(sizes(1.0, np.sqrt(certain + np.minimum(subtraction, 1e-3 * var))))

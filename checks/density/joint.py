@@ -183,7 +183,7 @@ class Joint:
         blank = {name: np.zeros([n or 1 for n in s.type.shape]) for name, s in self.symbols.items()}
         return self.whole.point(blank, self.whole.start)
 
-    def jiggled(self, point: Point, names: Iterable[str], rng: Any, size: float = 1.0) -> Point:
+    def jittered(self, point: Point, names: Iterable[str], rng: Any, size: float = 1.0) -> Point:
         """`point` with these variables at random valid values near PyMC's start."""
         if not (own := self.ordered(names)):
             return point

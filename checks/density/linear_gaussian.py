@@ -14,7 +14,7 @@ from . import grounds
 from .joint import Chart, Joint
 from .probes import STRATA, strata
 from .pymc_model import variable_names
-from .rounding import EPS, FLOOR, HARMLESS, LOST, SLACK, Evidence
+from .rounding import EPS, FLOOR, HARMLESS, LOST, SLACK, LogRatio
 
 MAX_DIMENSION = 5_000
 #: Differences of a linear function are exact at any step, and a long one drowns their rounding.
@@ -61,7 +61,7 @@ class Quadratic:
     strays: Array
     #: The log of the density's integral over its peak.
     log_volume: float
-    evidence: Evidence
+    log_ratio: LogRatio
     _affines: dict[str, Affine] = field(default_factory=dict)
 
     @cached_property
@@ -179,8 +179,8 @@ def _examined(chart: Chart, held: Point, mean: Array, factor: Array, skew: float
     if noise > HARMLESS * d:  # then that test proves nothing
         strays = [np.full(d, np.nan)] * len(REPLICAS)
     volume = float(d / 2 * np.log(2 * np.pi) + np.linalg.slogdet(factor)[1])
-    evidence = Evidence(peak + volume, 4 * (np.max(drift) + noise + d * skew))
-    return Quadratic(chart, held, mean, factor, np.array(strays), volume, evidence)
+    log_ratio = LogRatio(peak + volume, 4 * (np.max(drift) + noise + d * skew))
+    return Quadratic(chart, held, mean, factor, np.array(strays), volume, log_ratio)
 
 
 def _probes(size: int) -> Array:
@@ -224,11 +224,11 @@ def exact_posterior(model: pm.Model) -> Posterior:
         if len(dims) == 1 and model.coords.get(dims[0]) is not None:
             law.labels = tuple(model.coords[dims[0]])
     if len(affines) == 1:
-        return Posterior(laws, solution.evidence.value)
+        return Posterior(laws, solution.log_ratio.value)
     stack = Affine(
         *(
             np.concatenate([getattr(each, key) for each in affines.values()])
             for key in Affine.__match_args__
         )
     )
-    return Posterior(laws, solution.evidence.value, joint=JointLaw(tuple(laws), stack.law))
+    return Posterior(laws, solution.log_ratio.value, joint=JointLaw(tuple(laws), stack.law))

@@ -36,7 +36,7 @@ class Probes:
         return type(self)(*map(np.concatenate, pairs))
 
 
-class Layout:
+class ProbeDesign:
     """The probes for one law. `allowances` has a number for each score, and `eps` is the precision
     of the model's variable."""
 

@@ -9,8 +9,8 @@ import numpy as np
 from twinbayes.analytic.distributions import Array, Distribution
 
 from . import rounding
-from .probes import Layout, Probes, on_edge
-from .rounding import FLOOR, HARMLESS, SLACK, WRONG, Evidence, Match
+from .probes import ProbeDesign, Probes, on_edge
+from .rounding import FLOOR, HARMLESS, SLACK, WRONG, LogRatio, Match
 from .slices import Section
 
 #: Beyond this many nats below its peak, the claim has no mass that a missing tail could remove.
@@ -65,22 +65,22 @@ class Ratio:
     def __init__(self, section: Section, law: Distribution, extra: float = 0.0) -> None:
         self.section, self.law = section, law
         allowances = (FLOOR + extra + 2 * rounding.allowances(law)).clip(max=WRONG)
-        self.layout = Layout(law, allowances, float(np.finfo(section.part.dtype).eps))
-        self.base = self._read(self.layout.base[None])
+        self.design = ProbeDesign(law, allowances, float(np.finfo(section.part.dtype).eps))
+        self.base = self._read(self.design.base[None])
 
     def looks_right(self, noise: float) -> bool:
         """A few probes, which may pass on the `noise` that was measured at other states."""
-        central = self._gaps(self.layout.central(pairs=3))
+        central = self._gaps(self.design.central(pairs=3))
         limit = np.minimum(central.allowed + noise, central.harmless)
         if not (np.abs(central.excess) <= limit).all():
             return False
         return not any(self._gaps(probes).suspect.any() for probes in self._beyond_edges())
 
     def noise(self) -> float:
-        return self._noise(self._gaps(self.layout.central(pairs=2)))
+        return self._noise(self._gaps(self.design.central(pairs=2)))
 
     def match(self) -> Match:
-        central = self._gaps(self.layout.central(pairs=7))
+        central = self._gaps(self.design.central(pairs=7))
         if np.isneginf(self.base.residual[0]):
             return Match("disagree", np.inf, remark=_MASS_OUTSIDE)
         if np.isnan(self.base.log_p[0]):
@@ -100,7 +100,9 @@ class Ratio:
             limit = np.minimum(gaps.allowed + noise if gaps is central else np.inf, gaps.harmless)
             if (over := likely & (np.abs(gaps.excess) > limit)).any():
                 lost = bool(noise > HARMLESS / MARGIN or gaps.suspect[over].any())
-                doubt = doubt or Match.undecided(rounding.LOST if lost else rounding.BLURRED, lost)
+                doubt = doubt or Match.undecided(
+                    rounding.LOST if lost else rounding.ILL_CONDITIONED, lost
+                )
         if not self._resolves(central.reading.x[usable]):
             return Match.undecided(_TOO_COARSE, groundless=True)
         if doubt:
@@ -109,22 +111,22 @@ class Ratio:
         # The claim's normaliser is off by about as much as its density is.
         seen = MARGIN * np.abs(central.excess[usable]).max()
         drift = np.max([abs(each.residual[0] - self.base.residual[0]) for each in self._bases])
-        evidence = Evidence(self.base.residual[0], 4 * drift + SLACK * self.base.size[0], seen)
-        return Match("agree", float(error), float(resolution), evidence=evidence, noise=noise)
+        log_ratio = LogRatio(self.base.residual[0], 4 * drift + SLACK * self.base.size[0], seen)
+        return Match("agree", float(error), float(resolution), log_ratio=log_ratio, noise=noise)
 
     def _stages(self, central: _Gaps) -> Iterator[_Gaps]:
         yield central
         yield from map(self._gaps, self._beyond_edges())
-        yield self._gaps(self.layout.outer())
-        yield from map(self._gaps, self.layout.towards_walls(self._ruled_out))
+        yield self._gaps(self.design.outer())
+        yield from map(self._gaps, self.design.towards_walls(self._ruled_out))
         if self.section.part.joint.is_constrained(self.section.part.own):
-            yield from map(self._gaps, self.layout.towards_pockets(self._ruled_out))
+            yield from map(self._gaps, self.design.towards_pockets(self._ruled_out))
 
     def _ruled_out(self, x: Array) -> np.ndarray:
         return np.isneginf(self._read(x).residual)
 
     def _beyond_edges(self) -> Iterator[Probes]:
-        return self.layout.beyond_edges(self.section.rules_out)
+        return self.design.beyond_edges(self.section.rules_out)
 
     def _read(self, asked: Array) -> _Reading:
         law, (x, log_p) = self.law, self.section(self.law, asked)
@@ -149,7 +151,7 @@ class Ratio:
 
     @cached_property
     def _bases(self) -> list[_Reading]:
-        return [self._shaken(self.layout.base[None], replica) for replica in (1, 2, 3)]
+        return [self._shaken(self.design.base[None], replica) for replica in (1, 2, 3)]
 
     def _shaken(self, x: Array, replica: int) -> _Reading:
         with self.section.shaken(replica):
@@ -165,7 +167,7 @@ class Ratio:
 
     def _noise(self, central: _Gaps) -> float:
         """The rounding in a central probe, in nats. The line sees that of the claim's density."""
-        line = np.diff(self._read(self.layout.line().x).residual, 4)
+        line = np.diff(self._read(self.design.line().x).residual, 4)
         line = line[np.isfinite(line)]
         shaken = self._rounding(central, np.flatnonzero(np.isfinite(central.excess))[:3])
         # One probe may lie beside an edge, and say nothing of the others.
@@ -178,7 +180,7 @@ class Ratio:
             if np.isinf(gaps.probes.reach[k]) or self._persists(gaps, k):
                 return k
         # Entries that stay put round alike in a probe and in the base, and so excuse nothing.
-        whole = gaps.probes.allowance > self.layout.allowances.max() / 10
+        whole = gaps.probes.allowance > self.design.allowances.max() / 10
         allowed = gaps.allowed + np.where(whole, noise, 0)
         size = np.where(np.isfinite(size) & (size > allowed), size / allowed, 0)
         likely = gaps.probes.reach <= 4
@@ -193,7 +195,7 @@ class Ratio:
         x, excess = gaps.probes.x[k], gaps.excess[k]
         # An edge is only known to within the allowance, so the neighbours lie further across it.
         step = -np.sign(excess) * min(gaps.probes.allowance[k], 1e-3) if np.isinf(excess) else 1e-7
-        nearby = x + np.multiply.outer(step * np.linspace(0.2, 1, 5), self.layout.base - x)
+        nearby = x + np.multiply.outer(step * np.linspace(0.2, 1, 5), self.design.base - x)
         again = self._read(nearby).residual - self.base.residual
         if np.isinf(excess):
             return bool((again == excess).all())

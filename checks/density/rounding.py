@@ -34,14 +34,14 @@ LOST = (
     "the model's own density is lost to rounding: a change in the last digits of its numbers "
     "moves the posterior. Centre or rescale the data, or use double precision"
 )
-BLURRED = (
+ILL_CONDITIONED = (
     "the claim is not exact, but the problem is so ill-conditioned that rounding in its formula "
     "could be the cause. Centre the data, or solve by QR and not by an inverse"
 )
 
 
 @dataclass(frozen=True)
-class Evidence:
+class LogRatio:
     """log p − log q, which is the log evidence once every variable is accounted for."""
 
     value: float = np.nan
@@ -59,7 +59,7 @@ class Match:
     error: float = np.nan
     resolution: float = np.nan
     remark: str = ""
-    evidence: Evidence = Evidence()
+    log_ratio: LogRatio = LogRatio()
     #: The model's rounding at a central probe, in nats.
     noise: float = 0.0
     #: Whether the model's own arithmetic is why nothing can be said.

@@ -204,15 +204,15 @@ class MappedSlice(Slice):
         sign, log_det = np.linalg.slogdet(jacobian)
         worst = 1e4 * _condition(jacobian)
 
-        def height(moved: Point, u: Array) -> float:
+        def log_density(moved: Point, u: Array) -> float:
             return self.joint.log_density(moved) + self.chart.point_and_log_jacobian(point, u)[1]
 
-        top = height(self.chart.point(point, centre.u), centre.u)
+        top = log_density(self.chart.point(point, centre.u), centre.u)
 
         def reading(step: Array) -> tuple[Array, float] | None:
             moved, correction, local = self._at(point, law, centre.u + step)
             x = self.joint.value(self.name, moved)
-            if correction == np.inf and height(moved, centre.u + step) > top - 30:
+            if correction == np.inf and log_density(moved, centre.u + step) > top - 30:
                 raise DoesNotApply(f"{self.name} stays put over a range of {', '.join(self.own)}")
             # Far out, x overflows or rounds onto an edge, and no longer stands for this u.
             sound = np.isfinite(x).all() and abs(correction + log_det) < 300 * np.sqrt(len(step))

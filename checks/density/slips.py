@@ -180,11 +180,11 @@ def _gaussian_gaps(claim: Distribution, truth: Distribution, wrong: list[str]) -
         yield f"{'Means are off by up to' if several else 'The mean is off by'} {gap:.2g} sd."
     if "spread" in wrong:
         mine, true = (law.cov[varies][:, varies] for law in (claim, truth))
-        unit, stretch = sd.clip(1e-150), np.abs(sd / true_sd - 1).max()
-        turn = np.abs(mine / np.outer(unit, unit) - true / np.outer(true_sd, true_sd)).max()
+        unit, sd_gap = sd.clip(1e-150), np.abs(sd / true_sd - 1).max()
+        corr_gap = np.abs(mine / np.outer(unit, unit) - true / np.outer(true_sd, true_sd)).max()
         # Whichever of the two is dwarfed by the other is rounding.
-        if stretch > 1e-6 * turn:
+        if sd_gap > 1e-6 * corr_gap:
             subject = "Sds are off by up to" if several else "The sd is off by"
-            yield f"{subject} {float(f'{100 * stretch:.2g}'):g}%."
-        if several and turn > 1e-6 * stretch:
-            yield f"Correlations are off by up to {turn:.2g}."
+            yield f"{subject} {float(f'{100 * sd_gap:.2g}'):g}%."
+        if several and corr_gap > 1e-6 * sd_gap:
+            yield f"Correlations are off by up to {corr_gap:.2g}."

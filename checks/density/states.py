@@ -16,7 +16,7 @@ from twinbayes.analytic.distributions import Array
 from ..claims import Point
 from .joint import Joint
 from .probes import strata
-from .walk import Link, Walk
+from .walk import Proposal, Walk
 
 #: The first few states are typical, then come the tails, and then this many more typical ones.
 FIRST, MORE = 3, 24
@@ -32,13 +32,13 @@ class State(NamedTuple):
 class States:
     """Found as they are asked for. `wanted` are the free variables whose tails matter.
 
-    `ancestral` says that the links, taken in order, are claimed to draw those from the posterior.
+    `ancestral` says that the proposals, in order, are claimed to draw those from the posterior.
     """
 
     def __init__(
-        self, joint: Joint, links: Sequence[Link], wanted: set[str], ancestral: bool
+        self, joint: Joint, proposals: Sequence[Proposal], wanted: set[str], ancestral: bool
     ) -> None:
-        self.joint, self.links, self.wanted = joint, links, wanted
+        self.joint, self.proposals, self.wanted = joint, proposals, wanted
         self.rng = np.random.default_rng(6)
         self._source = self._states(ancestral)
 
@@ -57,8 +57,8 @@ class States:
         """Any point of positive density, drawn from the claim as far as the model allows."""
         point = self.joint.origin
         for _ in range(3):
-            for link in self.links:
-                moved = link.moved(point, self._normal)
+            for proposal in self.proposals:
+                moved = proposal.moved(point, self._normal)
                 if moved and self._faults(moved) <= self._faults(point):
                     point = moved
             if self._alive(point):
@@ -85,14 +85,14 @@ class States:
     def _states(self, ancestral: bool) -> Iterator[State]:
         if (start := self.start) is None:
             return
-        drawn = {name for link in self.links for name in link.part.own}
+        drawn = {name for proposal in self.proposals for name in proposal.part.own}
         # A variable that is left far from its data would drown the others' terms in its rounding.
         astray = drawn != set(self.joint.symbols) and abs(self.joint.log_density(start)) > 1e5
         if ancestral and not astray:
             yield State(start)
             yield from self._drawn(start) if self.wanted else ()
         else:
-            yield from self._walked(Walk(self.joint, self.links, start, self.rng))
+            yield from self._walked(Walk(self.joint, self.proposals, start, self.rng))
 
     def _walked(self, walk: Walk) -> Iterator[State]:
         walk.warm_up()
@@ -107,18 +107,20 @@ class States:
         yield from map(State, points[FIRST:])
 
     def _drawn(self, start: Point) -> Iterator[State]:
-        parents = [link for link in self.links if self.wanted.intersection(link.part.own)]
-        size = sum(link.law(start).n_scores for link in parents)
+        parents = [
+            proposal for proposal in self.proposals if self.wanted.intersection(proposal.part.own)
+        ]
+        size = sum(proposal.law(start).n_scores for proposal in parents)
         signs = [np.ones(size), (-1) ** np.arange(size), *self.rng.choice([-1, 1], (2, size))]
         signs = list(np.unique([each * each[0] for each in signs], axis=0))
         tails = [side * sds * each for sds in TAIL_SDS for each in signs for side in (-1, 1)]
         rows = [*self.rng.normal(size=(FIRST - 1, size)), *tails, *strata(MORE, size, self.rng)]
         for k, row in enumerate(rows):
             point, scores = start, iter(row)
-            for link in self.links:
-                if link in parents:
-                    point = link.moved(point, partial(np.fromiter, scores, float)) or point
+            for proposal in self.proposals:
+                if proposal in parents:
+                    point = proposal.moved(point, partial(np.fromiter, scores, float)) or point
                 elif not self._alive(point):
-                    point = link.moved(point, self._normal) or point
+                    point = proposal.moved(point, self._normal) or point
             if self._alive(point):
                 yield State(point, in_tail=0 <= k - (FIRST - 1) < len(tails))

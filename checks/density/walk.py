@@ -20,7 +20,7 @@ MAX_CURVATURE = 600
 
 
 @dataclass(frozen=True)
-class Link:
+class Proposal:
     """A variable that can be set to a draw of its claimed law."""
 
     law: Callable[[Point], Distribution]
@@ -49,9 +49,9 @@ class Link:
 
 class Walk:
     def __init__(
-        self, joint: Joint, links: Sequence[Link], point: Point, rng: np.random.Generator
+        self, joint: Joint, proposals: Sequence[Proposal], point: Point, rng: np.random.Generator
     ) -> None:
-        self.joint, self.links, self.point, self.rng = joint, links, point, rng
+        self.joint, self.proposals, self.point, self.rng = joint, proposals, point, rng
         self.chart = joint.whole
         self.widths = np.maximum(1, 1e-3 * np.abs(self.chart.start))
         self.history: list[Array] = []
@@ -67,7 +67,12 @@ class Walk:
 
     def sweep(self, measure: bool = False) -> float:
         """Move every variable. Returns the log density."""
-        moved = {name for link in self.links if self._propose(link) for name in link.part.own}
+        moved = {
+            name
+            for proposal in self.proposals
+            if self._propose(proposal)
+            for name in proposal.part.own
+        }
         u = start = self.chart.coordinates(self.point)
         if not np.isfinite(u).all():  # a draw rounded onto an edge
             return self.joint.log_density(self.point)
@@ -85,12 +90,12 @@ class Walk:
         if u is not start:
             self.point = self.chart.point(self.point, u)
         self.history.append(u)
-        return self._height(u)
+        return self._log_density(u)
 
-    def _height(self, u: Array) -> float:
+    def _log_density(self, u: Array) -> float:
         point, log_jacobian = self.chart.point_and_log_jacobian(self.point, u)
-        height = self.joint.log_density(point) + log_jacobian
-        return height if np.isfinite(height) else -np.inf
+        log_density = self.joint.log_density(point) + log_jacobian
+        return log_density if np.isfinite(log_density) else -np.inf
 
     def _by_curvature(self, u: Array) -> Array:
         """Measure `factor`. Far from the posterior, go on to a draw of its normal approximation."""
@@ -113,15 +118,15 @@ class Walk:
         order = np.argsort(-np.abs(values))
         self.factor = scale[:, None] * (axes / np.sqrt(np.abs(values).clip(1e-15)))[:, order]
         leap = u + self.factor @ (self.factor.T @ slope + self.rng.normal(size=len(u)))
-        return leap if self._height(leap) > self._height(u) + 10 else u
+        return leap if self._log_density(leap) > self._log_density(u) + 10 else u
 
-    def _propose(self, link: Link) -> bool:
-        moved = link.moved(self.point, lambda size: self.rng.normal(size=size))
+    def _propose(self, proposal: Proposal) -> bool:
+        moved = proposal.moved(self.point, lambda size: self.rng.normal(size=size))
         if moved is None or not np.isfinite(self.joint.log_density(moved)):
             return False
         try:
-            law = link.law(self.point)
-            before, after = (link.log_weight(point, law) for point in (self.point, moved))
+            law = proposal.law(self.point)
+            before, after = (proposal.log_weight(point, law) for point in (self.point, moved))
         except DoesNotApply:
             return False
         # Far from the posterior the weights are all rounding, and any step uphill will do.
@@ -131,17 +136,21 @@ class Walk:
         return accepted
 
     def _slice(self, u: Array, direction: Array) -> Array:
-        level = self._height(u) - self.rng.exponential()
+        level = self._log_density(u) - self.rng.exponential()
         low, high = (self._beyond(u, direction, level, side) for side in (-1.0, 1.0))
         for _ in range(100):
             step = self.rng.uniform(low, high)
-            if self._height(v := u + step * direction) > level:
+            if self._log_density(v := u + step * direction) > level:
                 return v
             low, high = (step, high) if step < 0 else (low, step)
         return u
 
     def _beyond(self, u: Array, direction: Array, level: float, step: float) -> float:
-        while abs(step) < 1e30 and direction.any() and self._height(u + step * direction) >= level:
+        while (
+            abs(step) < 1e30
+            and direction.any()
+            and self._log_density(u + step * direction) >= level
+        ):
             step *= 4
         return step
 
@@ -153,9 +162,9 @@ class Walk:
         states = np.array(self.history)
         if not (names and len(states) > 1):
             return
-        u, sd = states[np.argmax([self._height(each) for each in states])], states.std(axis=0)
+        u, sd = states[np.argmax([self._log_density(each) for each in states])], states.std(axis=0)
         spread = (states - states.mean(axis=0)).T / np.sqrt(len(states))
-        spread, level = spread if self.factor is None else self.factor, self._height(u) - drop
+        spread, level = spread if self.factor is None else self.factor, self._log_density(u) - drop
         places = [self.chart.places[name] for name in self.joint.ordered(names)]
         share = max(12 // len(places), 1)
         for k in (k for place in places for k in self.rng.permutation(place)[:share]):
@@ -169,7 +178,7 @@ class Walk:
         inside, outside = 0.0, self._beyond(u, direction, level, 4.0)
         for _ in range(60):
             step = (inside + outside) / 2
-            above = self._height(u + step * direction) > level
+            above = self._log_density(u + step * direction) > level
             inside, outside = (step, outside) if above else (inside, step)
             if inside > 0.95 * outside:
                 break

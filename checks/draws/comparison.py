@@ -29,7 +29,7 @@ class Comparison:
         self.layout: list[list[str]] = []
         #: The independent scores of each variable so far, and their names.
         scored: dict[str, tuple[Array, list[str]]] = {}
-        entries = [*claim.chain.values(), *([claim.stack] if claim.stack else [])]
+        entries = [*claim.factors.values(), *([claim.stack] if claim.stack else [])]
         parents = {parent for entry in entries for parent in entry.parents}
         for entry in entries:
             if (last := self._examine(entry, trace, claim)) is None:

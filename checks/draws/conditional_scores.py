@@ -115,12 +115,21 @@ def _of_gaussians(
     entries, raw = every.columns(slice(first.size)), own_draws(entry, draws)
     if fixed.any():
         yield from of_fixed(entries, first, fixed, names, testable=np.zeros_like(fixed))
-    blur = rounding_of(first)[~fixed] / first.var[~fixed]
+    claim_rounding = rounding_of(first)[~fixed] / first.var[~fixed]
     if len(rest):
-        yield from of_held(every.columns(slice(end, None)), name, 0.0, blur.max())
+        yield from of_held(every.columns(slice(end, None)), name, 0.0, claim_rounding.max())
     labels = [names[i] for i in np.flatnonzero(~fixed)]
-    yield from of_scores(entries.columns(~fixed), labels, None, entrywise=True, blur=blur, raw=raw)
+    yield from of_scores(
+        entries.columns(~fixed),
+        labels,
+        None,
+        entrywise=True,
+        claim_rounding=claim_rounding,
+        raw=raw,
+    )
     labels = [f"{name} (normal score {k + 1} of {len(keep)})" for k in range(len(keep))]
     white = every.columns(slice(first.size, end))
-    blur = rounding_of(first)[keep] / root.pivots[np.isin(leading, keep)] ** 2
-    yield from of_scores(white, labels, np.eye(len(keep)), entrywise=False, blur=blur, raw=raw)
+    claim_rounding = rounding_of(first)[keep] / root.pivots[np.isin(leading, keep)] ** 2
+    yield from of_scores(
+        white, labels, np.eye(len(keep)), entrywise=False, claim_rounding=claim_rounding, raw=raw
+    )

@@ -33,29 +33,38 @@ def of_gaussian(
     del gaps
     corr = (law.cov[np.ix_(tested, tested)] / sd / sd[:, None]).clip(-1, 1)
     if np.count_nonzero(corr) == len(corr):
-        yield from of_scores(z, names, corr, entrywise=True, blur=_blur(rounding / var))
+        yield from of_scores(
+            z, names, corr, entrywise=True, claim_rounding=_claim_rounding(rounding / var)
+        )
         return
     variances, axes = np.linalg.eigh(corr)
     variances, axes = variances[::-1], axes[:, ::-1]
     # A negative eigenvalue is a sample of the claim's own rounding.
-    fuzz = (rounding / var) @ axes**2 + max(-variances[-1], 0)
-    wide = variances > np.maximum(FLAT, 1e3 * fuzz)
+    axis_rounding = (rounding / var) @ axes**2 + max(-variances[-1], 0)
+    wide = variances > np.maximum(FLAT, 1e3 * axis_rounding)
     if not wide.all():
         # A singular covariance often comes of a subtraction, which leaves the large entries'
         # rounding in the small ones.
         inherited = 100 * EPS * var.max()
-        rounding, fuzz = rounding + inherited, fuzz + (inherited / var) @ axes**2
+        rounding, axis_rounding = rounding + inherited, axis_rounding + (inherited / var) @ axes**2
         held = z.map(lambda u: u[:, :: max(u.shape[1] // 2_000, 1)] @ axes[:, ~wide])
-        yield from of_held(held, name, variances[~wide].clip(0), fuzz[~wide])
-    yield from of_scores(z, names, corr, entrywise=True, blur=_blur(rounding / var))
+        yield from of_held(held, name, variances[~wide].clip(0), axis_rounding[~wide])
+    yield from of_scores(
+        z, names, corr, entrywise=True, claim_rounding=_claim_rounding(rounding / var)
+    )
     if whiten and wide.any():
         whitening = axes[:, wide] / np.sqrt(variances[wide])
         labels = [f"{name} along principal axis {k + 1}" for k in np.flatnonzero(wide)]
-        white, blur = z.map(lambda u: u @ whitening), _blur(fuzz[wide] / variances[wide])
-        yield from of_scores(white, labels, np.eye(len(labels)), entrywise=False, blur=blur)
+        white, claim_rounding = (
+            z.map(lambda u: u @ whitening),
+            _claim_rounding(axis_rounding[wide] / variances[wide]),
+        )
+        yield from of_scores(
+            white, labels, np.eye(len(labels)), entrywise=False, claim_rounding=claim_rounding
+        )
 
 
-def _blur(share: Array) -> Array:
+def _claim_rounding(share: Array) -> Array:
     """The error in a log variance, when this share of the variance may be rounding."""
     with np.errstate(divide="ignore"):
         return -np.log1p(-share.clip(max=1))
@@ -93,7 +102,7 @@ def of_fixed(
     Returns which of them vary within the claim's rounding, and are `testable` instead.
     """
     gaps, names = gaps.columns(fixed), _chosen(names, fixed)
-    digits, unknown = 4 * gaps.recipe.noise(ulps=256), np.sqrt(rounding_of(law)[fixed])
+    digits, unknown = 4 * gaps.computation.noise(ulps=256), np.sqrt(rounding_of(law)[fixed])
     offset, spread = np.abs(gaps.values.mean(axis=(0, 1))), gaps.values.std(axis=(0, 1))
     off, sd = np.hypot(offset, spread), np.ravel(law.sd)[fixed]
     largest = max(np.abs(law.mean).max(), law.sd.max())
@@ -116,7 +125,7 @@ def of_fixed(
 
 
 def of_held(
-    held: Derived, name: str, variances: Array | float, fuzz: Array | float
+    held: Derived, name: str, variances: Array | float, axis_rounding: Array | float
 ) -> Iterator[Finding]:
     """Combinations of standardised entries that the claim gives next to no variance."""
     spread, allowed = np.mean(held.values**2, axis=(0, 1)), 4 * variances + 10 * FLAT
@@ -126,5 +135,5 @@ def of_held(
         f"the claim holds a combination of the entries of {name} fixed, "
         f"but the draws move {np.sqrt(spread.max()):.2g} sd along it"
     )
-    excused = (spread <= allowed + 100 * fuzz + (4 * held.recipe.noise()) ** 2).all()
+    excused = (spread <= allowed + 100 * axis_rounding + (4 * held.computation.noise()) ** 2).all()
     yield Doubt(f"{text}, which rounding may explain") if excused else Violation(text)

@@ -19,7 +19,7 @@ def _batches(trace: xr.DataTree, name: str) -> Batches:
 def means_and_sds(trace: xr.DataTree, claim: Claim) -> pd.DataFrame:
     """A row for each entry. The exact columns are NaN where the claim is only a conditional."""
     tables = []
-    for name in claim.chain:
+    for name in claim.factors:
         law, batches = claim.marginals.get(name), _batches(trace, name)
         columns = {
             "exact_mean": np.ravel(law.mean) if law else np.nan,
@@ -36,7 +36,7 @@ def means_and_sds(trace: xr.DataTree, claim: Claim) -> pd.DataFrame:
 def covariances(trace: xr.DataTree, claim: Claim) -> pd.DataFrame:
     """A row for each pair of entries of one variable, an entry with itself included."""
     tables = []
-    for name in claim.chain:
+    for name in claim.factors:
         batches, names = _batches(trace, name), np.array(traces.entry_names(trace, name))
         i, j = np.triu_indices(len(names))
         try:

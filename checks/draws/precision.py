@@ -20,13 +20,13 @@ SOME = 256
 LARGEST_SCORE = 38
 
 
-def tamed(z: Array) -> Array:
+def finite_scores(z: Array) -> Array:
     """Finite scores for the draws outside the support."""
     return np.nan_to_num(z, posinf=LARGEST_SCORE, neginf=-LARGEST_SCORE)
 
 
 @dataclass(frozen=True, eq=False)
-class Recipe:
+class Computation:
     """A computation that goes draw by draw. Rows count through the chains, laid end to end."""
 
     draws: Draws
@@ -64,7 +64,7 @@ class Recipe:
 
     def moves(self, rows: Rows, ulps: float = 1) -> tuple[Array, Array]:
         """The results, and how far a nudge moves each without leaving the support."""
-        start = tamed(self.at(rows))
+        start = finite_scores(self.at(rows))
         moves = np.zeros_like(start)
         for moved in self.nudged(rows, ulps=ulps):
             moves = np.maximum(moves, np.where(np.isfinite(moved), np.abs(moved - start), 0))
@@ -80,18 +80,20 @@ class Recipe:
 
 @dataclass(frozen=True, eq=False)
 class Derived:
-    """(chain, draw, ...) values, and the recipe that made them."""
+    """(chain, draw, ...) values, and the computation that made them."""
 
     values: Array
-    recipe: Recipe
+    computation: Computation
 
     @classmethod
     def of(cls, draws: Draws, compute: Callable[[Draws], Array]) -> "Derived":
-        return cls(compute(_widened(draws)), Recipe(draws, compute))
+        return cls(compute(_widened(draws)), Computation(draws, compute))
 
     def map(self, step: Callable[[Array], Array]) -> "Derived":
-        before = self.recipe.compute
-        return Derived(step(self.values), Recipe(self.recipe.draws, lambda d: step(before(d))))
+        before = self.computation.compute
+        return Derived(
+            step(self.values), Computation(self.computation.draws, lambda d: step(before(d)))
+        )
 
     def columns(self, index: slice | NDArray[np.bool_]) -> "Derived":
         everything = not isinstance(index, slice) and index.all()
@@ -99,22 +101,25 @@ class Derived:
 
 
 @dataclass(frozen=True, eq=False)
-class Grain:
+class DrawRounding:
     """How far the draws' last digits may move a mean, log sd, share or correlation of scores.
 
     The `extreme` rows are nudged too: near the edge of a support, a few draws move a long way.
     """
 
-    recipe: Recipe
+    computation: Computation
     extreme: Rows
 
     @cached_property
     def size(self) -> Array:
-        typical = np.setdiff1d(self.recipe.typical, self.extreme)
-        z, moves = self.recipe.moves(np.concatenate([typical, self.extreme]))
+        typical = np.setdiff1d(self.computation.typical, self.extreme)
+        z, moves = self.computation.moves(np.concatenate([typical, self.extreme]))
         effects = moves * np.maximum(np.abs(z) + moves / 2, 1)
         usual, rare = np.split(effects, [len(typical)])
-        return usual.sum(axis=0) / len(self.recipe.typical) + rare.sum(axis=0) / self.recipe.count
+        return (
+            usual.sum(axis=0) / len(self.computation.typical)
+            + rare.sum(axis=0) / self.computation.count
+        )
 
 
 def _widened(draws: Draws) -> Draws:

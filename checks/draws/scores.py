@@ -40,7 +40,7 @@ def of_own_scores(
     labels = [f"{name} (normal score {k + 1} of {count})" for k in range(count)]
     findings = list(of_scores(z, labels, np.eye(count), entrywise=False, raw=raw))
     off_support = any(isinstance(finding, Violation) for finding in findings)
-    if off_support and count < law.size and z.recipe.is_single_precision and _is_fragile(law):
+    if off_support and count < law.size and z.computation.is_single_precision and _is_fragile(law):
         yield Doubt(f"the draws of {name} have too few digits to lie on the claim's thin support")
         return
     yield from findings

@@ -9,24 +9,24 @@ from scipy.special import ndtri
 
 from twinbayes.analytic.distributions import Array
 
-from .precision import LARGEST_SCORE, SOME, Derived, Grain, Rows, tamed
+from .precision import LARGEST_SCORE, SOME, Derived, DrawRounding, Rows, finite_scores
 
 #: A standard normal passes this once in 1e15 draws.
 OUTLIER = 8.0
 #: The number of draws beyond that, furthest first, for which an excuse is sought.
-MOST_STRAYS = 32
+MOST_OUTLIERS = 32
 
 
 @dataclass(frozen=True)
-class Leeway:
+class Allowance:
     """How far rounding may move the statistics of each score. It excuses, and never confirms."""
 
     #: From the arithmetic behind the claim.
-    blur: Array
-    grain: Grain
+    claim_rounding: Array
+    draw_rounding: DrawRounding
 
     def __call__(self) -> Array:
-        return self.blur + self.grain.size
+        return self.claim_rounding + self.draw_rounding.size
 
 
 @dataclass(frozen=True)
@@ -36,7 +36,7 @@ class Series:
     z: Array
     names: list[str]
     corr: Array | None  # None where the claim does not give them
-    leeway: Leeway
+    allowance: Allowance
     independent: bool = False
     #: How much of a relative error in an entry's sd reaches its score. Heavy tails damp it.
     gain: Array | float = 1.0
@@ -67,12 +67,12 @@ def of_scores(
     corr: Array | None,
     *,
     entrywise: bool,
-    blur: Array | float = 0.0,
+    claim_rounding: Array | float = 0.0,
     gain: Array | float = 1.0,
     raw: Array | None = None,
 ) -> Iterator[Finding]:
     """`entrywise` scores each come from one entry. `raw` are the draws that went through a CDF."""
-    z, blur = scores.values, np.broadcast_to(blur, len(names))
+    z, claim_rounding = scores.values, np.broadcast_to(claim_rounding, len(names))
     if not names:
         return
     reach = np.maximum(z.max(axis=-1), -z.min(axis=-1)).ravel()
@@ -80,12 +80,12 @@ def of_scores(
     extreme = np.argpartition(-reach, min(SOME, len(reach) - 1))[:SOME]
     limit, ranks = OUTLIER if entrywise else np.inf, None
     if reach.max() >= limit:
-        yield _strays(scores, names, extreme[reach[extreme] >= limit], limit, blur)
+        yield _outliers(scores, names, extreme[reach[extreme] >= limit], limit, claim_rounding)
     if raw is not None and reach.max() >= OUTLIER:
-        z, ranks = tamed(z).clip(-LARGEST_SCORE, LARGEST_SCORE), rank_scores(raw)
-    leeway = Leeway(blur, Grain(scores.recipe, extreme))
+        z, ranks = finite_scores(z).clip(-LARGEST_SCORE, LARGEST_SCORE), rank_scores(raw)
+    allowance = Allowance(claim_rounding, DrawRounding(scores.computation, extreme))
     independent = corr is not None and np.count_nonzero(corr) == len(corr)
-    yield Series(z, names, corr, leeway, independent, gain, ranks)
+    yield Series(z, names, corr, allowance, independent, gain, ranks)
 
 
 def rank_scores(x: Array) -> Array:
@@ -96,17 +96,19 @@ def rank_scores(x: Array) -> Array:
     return ndtri(rankdata(flat, axis=0) / (len(flat) + 1)).reshape(*x.shape[:2], -1)
 
 
-def _strays(scores: Derived, names: list[str], rows: Rows, limit: float, blur: Array) -> Finding:
+def _outliers(
+    scores: Derived, names: list[str], rows: Rows, limit: float, claim_rounding: Array
+) -> Finding:
     """Draws that the claim rules out. They are excused if a nudge brings each of them back."""
     z = scores.values.reshape(-1, len(names))
-    rows = rows[np.argsort(-np.abs(z[rows]).max(axis=1))[:MOST_STRAYS]]
+    rows = rows[np.argsort(-np.abs(z[rows]).max(axis=1))[:MOST_OUTLIERS]]
 
     def beyond(values: Array, far: Array | float) -> NDArray[np.bool_]:
         return ~(np.abs(values) < far)
 
-    firm = beyond(z[rows], limit * (1 + blur))
-    for moved in scores.recipe.nudged(rows, pairs=12):
-        firm &= beyond(moved, limit * (1 + blur))
+    firm = beyond(z[rows], limit * (1 + claim_rounding))
+    for moved in scores.computation.nudged(rows, pairs=12):
+        firm &= beyond(moved, limit * (1 + claim_rounding))
     stray = firm if firm.any() else beyond(z[rows], limit)
     k = int(stray.sum(axis=0).argmax())
     if count := np.count_nonzero(~np.isfinite(z[:, k])):

@@ -42,7 +42,7 @@ REGIONS = _regions()
 
 def shares(series: Series, batches: Batches) -> Tests:
     """The share of each score's draws in each region."""
-    names, leeway, places = series.names, series.leeway, list(REGIONS)
+    names, allowance, places = series.names, series.allowance, list(REGIONS)
     unions, bins = np.array(list(REGIONS.values()), float).T, len(EDGES) - 1
     starts = bins * np.arange(len(names))
     counts = []
@@ -58,7 +58,7 @@ def shares(series: Series, batches: Batches) -> Tests:
         (found.mean(axis=0) - claimed).ravel(),
         np.maximum(standard_error(found), least).ravel(),
         lambda i: f"the share of draws of {names[i // len(places)]} {places[i % len(places)]}",
-        lambda: leeway().repeat(len(places)),
+        lambda: allowance().repeat(len(places)),
     )
 
 
@@ -70,7 +70,7 @@ def joint_shape(series: Series, batches: Batches) -> Iterator[Tests]:
 
 
 def _pairs(series: Series, batches: Batches, run: slice) -> Tests:
-    names, leeway = series.names[run], series.leeway
+    names, allowance = series.names[run], series.allowance
     k = len(names)
     step = int(np.ceil(batches.count / max(PAIR_WORK / k**2, LEAST_DRAWS)))
     step = min(step, batches.length)
@@ -85,14 +85,14 @@ def _pairs(series: Series, batches: Batches, run: slice) -> Tests:
         return f"the sampled correlation of the size of {names[i[n]]}, with {other},"
 
     def excuse() -> Array:
-        return 2 * (leeway()[run][i] + leeway()[run][j % k])
+        return 2 * (allowance()[run][i] + allowance()[run][j % k])
 
     return Tests("shape", error[i, j], np.maximum(se[i, j], least), label, excuse)
 
 
 def independence(child: Series, parent: Array, others: list[str]) -> Iterator[Tests]:
     """A right conditional leaves scores whose level and spread ignore the `parent` scores."""
-    names, leeway, width = child.names, child.leeway, len(others)
+    names, allowance, width = child.names, child.allowance, len(others)
     both = cross_correlations([child.z, np.abs(child.z)], [parent])
     (level, spread), (level_se, spread_se) = (each.reshape(2, -1) for each in both)
     least = (parent.size / width) ** -0.5
@@ -107,4 +107,4 @@ def independence(child: Series, parent: Array, others: list[str]) -> Iterator[Te
                 f"the sampled correlation of {words}{names[i // width]}, with {others[i % width]},"
             )
 
-        yield Tests(kind, error, se, label, lambda: 2 * leeway().repeat(width))
+        yield Tests(kind, error, se, label, lambda: 2 * allowance().repeat(width))

@@ -59,18 +59,18 @@ class Tests:
 
 
 def means_and_sds(series: Series, batches: Batches) -> Iterator[Tests]:
-    names, leeway = series.names, series.leeway
+    names, allowance = series.names, series.allowance
     error, se = batches.mean, batches.mean_error + LEAST_ERROR
-    yield Tests("mean", error, se, lambda i: f"the sampled mean of {names[i]}", leeway)
+    yield Tests("mean", error, se, lambda i: f"the sampled mean of {names[i]}", allowance)
     error, se = np.log(batches.sd.clip(1e-300)), batches.log_sd_error + LEAST_ERROR
-    yield Tests("sd", error, se, lambda i: f"the sampled sd of {names[i]}", leeway, series.gain)
+    yield Tests("sd", error, se, lambda i: f"the sampled sd of {names[i]}", allowance, series.gain)
 
 
 def correlations(
     series: Series, batches: Batches, owners: NDArray[np.intp] | None = None
 ) -> Iterator[Tests]:
     """With `owners`, only between scores that belong to different variables."""
-    names, leeway = series.names, series.leeway
+    names, allowance = series.names, series.allowance
     i, j = np.triu_indices(len(names), 1)
     if owners is not None:
         i, j = (index[owners[i] != owners[j]] for index in (i, j))
@@ -82,5 +82,5 @@ def correlations(
         error[i, j],
         se[i, j] + FLAT,
         lambda k: f"the sampled correlation of {names[i[k]]} and {names[j[k]]}",
-        lambda: leeway()[i] + leeway()[j],
+        lambda: allowance()[i] + allowance()[j],
     )

@@ -107,7 +107,7 @@ def entry_names(trace: xr.DataTree, name: str) -> list[str]:
 
 def require_match(trace: xr.DataTree, claim: Claim) -> None:
     require_sizes(claim)
-    for name in claim.chain:
+    for name in claim.factors:
         array = variable(trace, name)
         if array.dtype.kind != "f":
             raise ValueError(f"draws of {name} are discrete; only continuous ones can be checked")
@@ -119,7 +119,7 @@ def require_match(trace: xr.DataTree, claim: Claim) -> None:
 
 def require_sizes(claim: Claim) -> None:
     """Refuse a claim that is too large to test, as far as that shows without draws."""
-    sizes = {name: e.pivot.pivot_law.size for name, e in claim.chain.items() if e.pivot}
+    sizes = {name: e.pivot.pivot_law.size for name, e in claim.factors.items() if e.pivot}
     sizes |= {name: law.size for name, law in claim.marginals.items()}
     for name, size in sizes.items():
         require_size(name, (size,))

@@ -39,7 +39,9 @@ def table(rng):
 )
 def test_gradients_match_differences_of_the_evidence(rng, kernel):
     X, y, noise = rng.normal(size=(200, 2)), rng.normal(size=200), rng.uniform(0.5, 0.9, 200)
-    start = np.array([knob.start for knob in _kernel_tuning.knobs(kernel, X, 1.0)] + [1.0])
+    start = np.array(
+        [parameter.start for parameter in _kernel_tuning.parameters_of(kernel, X, 1.0)] + [1.0]
+    )
 
     def at(v):
         changes = {"kernel": _kernel_tuning.rebuild(kernel, iter(v)), "noise_sd": v[-1] * noise}
@@ -181,6 +183,6 @@ def test_a_peak_too_sharp_for_its_rounding_has_converged():
         gap = np.log(values / 3)
         return -1e6 * gap[0] ** 2, -2e6 * gap - np.copysign(0.3, gap)
 
-    summit = _search.maximise(sharp, [_search.Knob("a", 1.0, 0.1, 10)], (), 0, 0)
-    assert summit.converged
-    assert summit.values == pytest.approx([3], rel=1e-5)
+    optimum = _search.maximise(sharp, [_search.Parameter("a", 1.0, 0.1, 10)], (), 0, 0)
+    assert optimum.converged
+    assert optimum.values == pytest.approx([3], rel=1e-5)

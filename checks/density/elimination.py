@@ -1,4 +1,4 @@
-"""Take a claim apart from its last variable to its first.
+"""Variable elimination: check a claim from its last variable to its first.
 
 The last variable's law must be proportional to the model's density. Dividing by that law then
 sums the variable out exactly, which leaves a density for the variables before it.
@@ -20,16 +20,16 @@ from .blocks import Block, Checker
 from .grounds import nowhere_finite
 from .joint import Joint
 from .linear_gaussian import NotLinearGaussian, Quadratic
-from .rounding import HARMLESS, SLACK, Evidence, Match
+from .rounding import HARMLESS, SLACK, LogRatio, Match
 from .slices import NO_READING, DoesNotApply, Slice, Target, slice_for
 from .states import State, States
-from .walk import Link
+from .walk import Proposal
 
 #: A value of some variables, and what dividing by their law there adds to the log density.
 type _Value = tuple[Point, float]
 
 
-class Chain:
+class Elimination:
     """`finish` is given each block as it is found, and may add the right law to a wrong one."""
 
     def __init__(self, checker: Checker, claim: Claim, finish: Callable[[Block], Block]) -> None:
@@ -39,27 +39,27 @@ class Chain:
         self.target: Target = self.joint.log_density
         self.remaining = set(self.joint.symbols)
         self.allowance = 0.0
-        self.evidence: Evidence | None = None
+        self.log_ratio: LogRatio | None = None
         self.found_no_density = False
-        self._so_far = Evidence()
+        self._so_far = LogRatio()
         #: The free variables that were summed out by dividing by their claimed law.
         self._divided: set[str] = set()
         #: The variables that were shown to depend on earlier ones through their parents alone.
-        self._chained: set[str] = set()
+        self._factorised: set[str] = set()
         #: The free variables that the claimed ones determine.
-        self._determined = set(claim.chain)
+        self._determined = set(claim.factors)
         self.states = self._states()
 
     def blocks(self) -> Iterator[Block]:
         """From the last variable to the first, and then the joint law, if there is one."""
-        entries = [*reversed(self.claim.chain.values()), *filter(None, [self.claim.stack])]
+        entries = [*reversed(self.claim.factors.values()), *filter(None, [self.claim.stack])]
         return map(self._block, entries)
 
     @property
     def scope(self) -> Scope:
         """What the claim amounts to in this model. It is known once the blocks are."""
         scope = self.claim.scope
-        joint = scope.joint or self._chained >= set(list(self.claim.chain)[1:])
+        joint = scope.joint or self._factorised >= set(list(self.claim.factors)[1:])
         whole = joint and not scope.given and self._determined >= set(self.joint.symbols)
         return Scope(scope.names, scope.given, joint, whole)
 
@@ -77,30 +77,30 @@ class Chain:
 
     def _slice(self, entry: Entry, law: Distribution) -> Slice:
         own = self._own(entry)
-        rivals = set(own) & set(self.claim.chain) - {entry.name}
+        rivals = set(own) & set(self.claim.factors) - {entry.name}
         if entry.members or rivals or not own or not set(own) <= self.remaining:
             raise DoesNotApply("it is a function of other variables in the claim")
         return slice_for(self.joint, entry.name, own, law)
 
     def _states(self) -> States:
-        joint, links, drawn = self.joint, [], set[str]()
-        for entry in self.claim.chain.values():
+        joint, proposals, drawn = self.joint, [], set[str]()
+        for entry in self.claim.factors.values():
             with suppress(DoesNotApply):
                 if entry.name in joint.symbols:
                     part = Slice(joint, entry.name)
                 else:
                     part = self._slice(entry, self.checker.law(entry, joint.origin))
-                links.append(Link(partial(self.checker.law, entry), part))
+                proposals.append(Proposal(partial(self.checker.law, entry), part))
                 if joint.sources(entry.parents) <= drawn:
                     drawn.update(part.own)
         wanted: set[str] = set()
-        for entry in self.claim.chain.values():
+        for entry in self.claim.factors.values():
             wanted |= joint.sources(entry.parents) | self._others(entry)
-        return States(joint, links, wanted, ancestral=wanted <= drawn)
+        return States(joint, proposals, wanted, ancestral=wanted <= drawn)
 
     def _others(self, entry: Entry) -> set[str]:
         """What the variable may depend on besides its parents, with the later ones summed out."""
-        joint, names = self.joint, list(self.claim.chain)
+        joint, names = self.joint, list(self.claim.factors)
         later = joint.sources(names[names.index(entry.name) + 1 :])
         later -= joint.sources(names[: names.index(entry.name)])
         tied = joint.tied_to(set(self._own(entry)), held=joint.sources(entry.parents))
@@ -126,14 +126,14 @@ class Chain:
                     return self._by_gradient(entry)
             raise reason from None
         block = self.finish(block)
-        self._chained.add(entry.name)
+        self._factorised.add(entry.name)
         self._determined.update(part.own)
         if block.verdict == "agree" or (block.right and law.size <= 8):
             self._sum_out(entry, part, block, law)
             self.allowance += rounding.allowances(law).max() + rounding.cancellation(law)
             self._divided.update(part.own)
         if block.verdict == "agree":
-            self._account_for(block.match.evidence)
+            self._account_for(block.match.log_ratio)
         return block
 
     def _half_summed(self, entry: Entry) -> bool:
@@ -141,42 +141,42 @@ class Chain:
         component = self.checker.component(entry)
         return bool(component & self._divided) and component != set(self.joint.symbols)
 
-    def _account_for(self, found: Evidence) -> None:
-        self._so_far = Evidence(
+    def _account_for(self, found: LogRatio) -> None:
+        self._so_far = LogRatio(
             found.value, self._so_far.noise + found.noise, self._so_far.slack + found.slack
         )
         if not self.remaining:
-            self.evidence = self._so_far
+            self.log_ratio = self._so_far
 
     def _by_gradient(self, entry: Entry) -> Block:
         states = self.states if entry.parents else [State(self.joint.origin)]
         block = self.checker.by_gradient(entry, states)
         if isinstance(solution := block.against, Quadratic):
             if not entry.parents and block.verdict == "agree":
-                self._integrate(solution, block.match.evidence)
+                self._integrate(solution, block.match.log_ratio)
             with suppress(NotLinearGaussian):
                 self._note_dependence(entry, solution)
         return self.finish(block)
 
-    def _integrate(self, solution: Quadratic, evidence: Evidence) -> None:
+    def _integrate(self, solution: Quadratic, log_ratio: LogRatio) -> None:
         """Sum out a Gaussian part of the model: its density at the mean, times its volume."""
         chart, target = solution.chart, self.target
         if len(chart.own) == len(self.joint.symbols):
-            self.evidence = evidence
+            self.log_ratio = log_ratio
         elif self.remaining.issuperset(chart.own):
             peak, log_jacobian = chart.point_and_log_jacobian(solution.held, solution.mean)
             peak = {name: peak[name] for name in chart.own}
             self.target = lambda point: target(point | peak) + solution.log_volume + log_jacobian
             self.remaining -= set(chart.own)
             value = self.target(self.states.start or solution.held)
-            self._account_for(replace(evidence, value=value))
+            self._account_for(replace(log_ratio, value=value))
 
     def _note_dependence(self, entry: Entry, solution: Quadratic) -> None:
         def directions(name: str) -> np.ndarray:
             affine = solution.affine(name)
             return affine.slopes[affine.sd > 0] / affine.sd[affine.sd > 0, None]
 
-        own, names = directions(entry.name), list(self.claim.chain)
+        own, names = directions(entry.name), list(self.claim.factors)
         if len(own) >= solution.chart.size == np.linalg.matrix_rank(own, tol=1e-9):
             self._determined.update(solution.chart.own)
         if entry.members:
@@ -185,7 +185,7 @@ class Chain:
             related = self.joint.sources([name]) & set(solution.chart.own)
             if related and np.abs(own @ directions(name).T).max(initial=0) > 1e-9:
                 return
-        self._chained.add(entry.name)
+        self._factorised.add(entry.name)
 
     def _require_plain_parents(self, entry: Entry, point: Point) -> None:
         """Fixing a sum is not the same as fixing its terms."""
@@ -193,8 +193,8 @@ class Chain:
         freedom = sum(
             joint.dimension([name])
             if name in joint.symbols
-            else self.checker.law(self.claim.chain[name], point).n_scores
-            if name in self.claim.chain
+            else self.checker.law(self.claim.factors[name], point).n_scores
+            if name in self.claim.factors
             else joint.value(name, point).size
             for name in entry.parents
         )
@@ -210,7 +210,7 @@ class Chain:
 
         def moves() -> Iterator[list[Point]]:
             """Near PyMC's start first, which costs nothing. Then in the posterior's own units."""
-            yield [joint.jiggled(start, others, self.rng, size) for size in (0.5, 1, 2, 4)]
+            yield [joint.jittered(start, others, self.rng, size) for size in (0.5, 1, 2, 4)]
             yield [state.point for state in islice(self.states, 9)]
 
         law = self.checker.law(entry, start)

@@ -1,10 +1,38 @@
 """Bayes' rule for a Gaussian prior and linear observations, in square-root form."""
 
+from collections.abc import Mapping
+from typing import Any, NamedTuple, Self
+
 import numpy as np
 from scipy import linalg
 
-from ..inputs.arrays import Array
+from ..inputs import arrays as check
+from ..inputs.arrays import Array, Labels
 from ..numerics.linalg import EPS, LOG_2PI, Root, least_squares, reduce_rows, row_norms, solve_lower
+
+
+class Readings(NamedTuple):
+    """Readings of single entries, as the arguments of `observe`."""
+
+    H: Array
+    y: Array
+    noise_sd: Array
+
+    @classmethod
+    def of(cls, given: Mapping[Any, float], noise_sd: Any, size: int, labels: Labels) -> Self:
+        if not hasattr(given, "items"):
+            raise ValueError("given must map an index or a label to a value, such as {0: 26.0}")
+        values = dict(given.items())
+        seen = check.positions("given", values, size, labels)
+        if isinstance(noise_sd, Mapping):
+            if set(noise_sd) != set(values):
+                raise ValueError("noise_sd must have the same keys as given")
+            noise_sd = [noise_sd[key] for key in values]
+        return cls(
+            np.eye(size)[seen],
+            check.vector("given", list(values.values()), len(seen)),
+            check.sds("noise_sd", noise_sd, len(seen), tuple(values)),
+        )
 
 
 def observe(
