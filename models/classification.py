@@ -5,9 +5,6 @@ Sigma  ~ InverseWishart(prior_df, prior_scale)      for each class, shared, or i
 mu     ~ MvNormal(prior_mean, Sigma / prior_count)  for each class
 y      ~ Categorical(shares)
 X      ~ MvNormal(mu[y], Sigma[y])                  for each row
-
-X is written as a mixture with all its weight on the row's own class. That factors each class's
-covariance once, where `Sigma[y]` would do so for every row.
 """
 
 from collections.abc import Mapping
@@ -56,9 +53,8 @@ def model(
             pm.Deterministic("Sigma", L @ L.mT, dims=dims)
         mu = pm.MvNormal("mu", prior_mean, chol=L / prior_count**0.5, dims=("class", "feature"))
         y = pm.Categorical("y", shares, observed=y, dims="observation")
-        L = pt.broadcast_to(L, (K, d, d))
-        classes = [pm.MvNormal.dist(mu[k], chol=L[k]) for k in range(K)]
-        pm.Mixture("X", pt.eye(K)[y], classes, observed=X, dims=("observation", "feature"))
+        own = L if covariance == "shared" else L[y]
+        pm.MvNormal("X", mu[y], chol=own, observed=X, dims=("observation", "feature"))
     return model
 
 
