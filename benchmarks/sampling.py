@@ -1,8 +1,9 @@
 """One whole process for one side of a sampling benchmark: `sampling.py SIDE PLAN [measure]`.
 
 PLAN is JSON, from each case to the peer's draws for a chain. Ours runs to its verdict, and the
-peer is the plain model under a default `pm.sample`. Several cases run side by side on both sides.
-With `measure`, which is never timed, it prints each case's ESS and the peer's pace.
+peer is the textbook model, with its data frozen, under a default `pm.sample`. Several cases run
+side by side on both sides. With `measure`, which is never timed, it prints each case's ESS and
+the peer's pace.
 """
 
 import json
@@ -37,24 +38,27 @@ def inputs(case, side):
     return for_side(topics.load(topic).examples[example].inputs(), side)
 
 
-def twin(case, side):
+def twin(case, side, fast=False):
     topic = case.split("/")[0]
     if side == "analytic":
         return import_module(f"twinbayes.analytic.{topic}").posterior(**inputs(case, side))
-    return import_module(f"twinbayes.models.{topic}").build_model(**inputs(case, side))
+    package = "models.fast" if fast else "models"
+    return import_module(f"twinbayes.{package}.{topic}").build_model(**inputs(case, side))
 
 
 def ours(case, _):
     import twinbayes as tb
 
-    return tb.assert_agrees(twin(case, "model"), twin(case, "analytic")).trace
+    topic, example = case.split("/")
+    fast = example == "large" or tb.topics.load(topic).examples[example].fast
+    return tb.assert_agrees(twin(case, "model", fast), twin(case, "analytic")).trace
 
 
 def peer(case, draws):
-    import plain_models
     import pymc as pm
+    from pymc.model.transform.optimization import freeze_dims_and_data
 
-    with plain_models.build(case.split("/")[0], inputs(case, "model")):
+    with freeze_dims_and_data(twin(case, "model")):
         return pm.sample(draws, random_seed=1, progressbar=False, quiet=True)
 
 

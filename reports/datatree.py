@@ -26,10 +26,9 @@ def to_datatree(
 ) -> xr.DataTree:
     """`draws` in each chain from an exact posterior, or from the NUTS trace of a result.
 
-    The log likelihood comes from the PyMC `model` if that has a term for each row. Our Gaussian
-    models fold many rows into a few terms, so for those give the data: X and y (and `noise_sd`,
-    if it was known) for a regression, y and `noise_sd` for a GP with f_new at X, or X alone for a
-    mean and covariance.
+    The log likelihood comes from the PyMC `model` if that has a term for each row. Or give the
+    data: X and y (and `noise_sd`, if it was known) for a regression, y and `noise_sd` for a GP
+    with f_new at X, or X alone for a mean and covariance.
     """
     if not isinstance(draws, int | np.integer) or draws < 1:
         raise ValueError(f"draws must be a whole number from 1 up, but is {draws!r}")
