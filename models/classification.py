@@ -35,7 +35,7 @@ def model(
     """`y` numbers each row's class from 0."""
     K, d, matrix = len(prior_alpha), len(prior_mean), ("feature", "other_feature")
     with pm.Model(coords=coords) as model:
-        y = pm.Data("y_data", y, dims="observation")
+        X = pm.Data("X_data", X, dims=("observation", "feature"))
         prior_scale = pm.Data("prior_scale", prior_scale, dims=matrix)
         shares = pm.Dirichlet("shares", prior_alpha, shape=K, dims="class")
         if covariance == "diagonal":
@@ -52,7 +52,7 @@ def model(
             L = pt.linalg.cholesky(prior_scale) @ inverse
             pm.Deterministic("Sigma", L @ L.mT, dims=dims)
         mu = pm.MvNormal("mu", prior_mean, chol=L / prior_count**0.5, dims=("class", "feature"))
-        pm.Categorical("y", shares, observed=y, dims="observation")
+        y = pm.Categorical("y", shares, observed=y, dims="observation")
         own = L if covariance == "shared" else L[y]
         pm.MvNormal("X", mu[y], chol=own, observed=X, dims=("observation", "feature"))
     return model
