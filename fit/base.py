@@ -115,6 +115,8 @@ class Fit(ABC):
         rows = new_rows.like(self._inputs, table)
         with one_blas_thread():
             found = pd.DataFrame(self._predict(rows), rows.index)
+        if len(found) < len(table.rows):  # NaN among plain booleans would count as true
+            found = found.astype(dict.fromkeys(found.select_dtypes(bool), "boolean"))
         found = found.reindex(table.rows).set_axis(table.index)
         found.attrs["notes"] = table.notes
         return found

@@ -2,7 +2,8 @@
 
 import datetime
 import re
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from decimal import Decimal
 
 import numpy as np
@@ -47,6 +48,11 @@ class Spelling:
     continental: bool = False
     text_is_meant: bool = False
 
+    @property
+    def point_is_decimal(self) -> bool:
+        settled = self.decimal or self.likely_decimal
+        return settled == "." if settled else not self.continental
+
 
 def is_category(column: pd.Series) -> bool:
     return isinstance(column.dtype, pd.CategoricalDtype)
@@ -83,7 +89,9 @@ def _is_number(text: pd.Series, mark: str) -> pd.Series:
 
 
 def _floats(text: pd.Series) -> pd.Series:
-    return pd.Series(pa.array(text).cast(pa.float64()).to_numpy(zero_copy_only=False), text.index)
+    return pd.Series(
+        pa.array(text).cast(pa.float64()).to_numpy(zero_copy_only=False), text.index, name=text.name
+    )
 
 
 def decimal_marks(cells: pd.Series) -> set[str]:
@@ -125,12 +133,17 @@ def interpret(
     if (named or is_text) and (dates := _compact_dates(values, named)) is not None:
         notes.append(f"{name!r} is read as dates, year first.")
         return dates
+    if re.search(r"date|\bday\b", name, re.IGNORECASE) and 2e4 < low <= values.max() < 6e4:
+        notes.append(f"{name!r} may hold a spreadsheet's day numbers; it is read as numbers.")
     meant = is_text and spelling.text_is_meant and values.notna().any()
     return None if meant and cells.str.fullmatch(r"\d*").all() else values
 
 
 def _read_text(cells: pd.Series, spelling: Spelling, notes: list[str]) -> pd.Series | None:
     """A number or date among the text is kept as it is, and a neutral one is read in its place."""
+    if cells.dtype == "str" and spelling.point_is_decimal:
+        with suppress(pa.ArrowInvalid):  # most long columns need no tidying
+            return _floats(cells)
     text = present(cells, (*MISSING, *BLANKS, *spelling.missing))
     typed = cells.iloc[:0]
     if cells.dtype == object:
@@ -144,6 +157,8 @@ def _read_text(cells: pd.Series, spelling: Spelling, notes: list[str]) -> pd.Ser
             else pd.to_datetime(dates, utc=True).dt.tz_convert(None)
         )
         text.loc[typed.index] = "0" if numeric else "2000-01-01"
+        # The program that typed the other cells took this 1.234 for no number.
+        spelling = replace(spelling, continental=spelling.continental or len(typed) > 0)
     values = _numbers(text, spelling, notes)
     if values is None and (values := _dates(text, spelling)) is None:
         ordinal = text.str.fullmatch(r"\d+(st|nd|rd|th)", case=False)
@@ -157,11 +172,9 @@ def _read_text(cells: pd.Series, spelling: Spelling, notes: list[str]) -> pd.Ser
 
 def _numbers(text: pd.Series, spelling: Spelling, notes: list[str]) -> pd.Series | None:
     name, settled = text.name, spelling.decimal or spelling.likely_decimal
-    if settled == "." or not (settled or spelling.continental):
-        try:
+    if spelling.point_is_decimal:
+        with suppress(pa.ArrowInvalid):
             return _floats(text)
-        except pa.ArrowInvalid:
-            pass
     bare = text.str.replace("[−–]", "-", regex=True).str.removeprefix("'")
     bare = bare.str.replace(f"{_GROUPING}?{_UNIT}{_GROUPING}?", "", regex=True)
     bare = bare.str.replace(r"^\((\d.*)\)$", r"-\1", regex=True)  # as accountants write them

@@ -29,6 +29,8 @@ def read(function: Callable[..., Any], values: Mapping[str, Any]) -> Options:
             setattr(options, name, None if value is None else (rule or get_args(hint)[1])(value))
         except _Unwanted as wanted:
             raise ValueError(f"{option(name)} must be {wanted}, but is {value!r:.80}") from None
+    if getattr(options, "columns", None) == [] and not isinstance(values["columns"], tuple | None):
+        raise ValueError(f"{option('columns')} is empty; leave it out to use every column")
     return options
 
 

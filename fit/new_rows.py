@@ -31,7 +31,7 @@ def _like(fitted: pd.Series, new: Table, name: str) -> pd.Series:
         known = list(fitted.cat.categories)
         literal = any(label.lower() in MISSING for label in known)
         column = new.labels(name, literal, keep_case=True)
-        what = f"fitted category of {name!r} to match, in {new.title},"
+        what = f"category of {name!r} in the fitted rows called"
         same = {
             label: match(label, known, what, new.spelling.keep_case)
             for label in column.cat.categories

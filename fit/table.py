@@ -37,7 +37,7 @@ def match(name: str, known: Iterable[str], what: str, keep_case: bool = False) -
 
 
 def _key(name: str) -> str:
-    return " ".join(name.casefold().split())
+    return re.sub(r"^(-?\d+)\.0$", r"\1", " ".join(name.casefold().split()))
 
 
 def listed(names: Collection[str], most: int = 12) -> str:
@@ -61,8 +61,9 @@ class Table:
         self.title = sheet.name or ("the data" if main else "the new rows")
         self._raw, self._read = dict(sheet.columns), dict[str, pd.Series]()
         self.names, self.rows, self.dropped = list(self._raw), sheet.rows, 0
-        texts = [column.head(2000) for column in self._raw.values() if column.dtype == "str"]
-        marks = cells.decimal_marks(pd.concat(texts, ignore_index=True)) if texts else set()
+        tops = [column.head(2000) for column in self._raw.values() if column.dtype.kind == "O"]
+        texts = [cell for top in tops for cell in top.tolist() if isinstance(cell, str)]
+        marks = cells.decimal_marks(pd.Series(texts, dtype="str"))
         # Among commas, a stray "1,2" says nothing of other columns.
         telling = marks == {"."} or (marks == {","} and sheet.separator not in (",", None))
         self.spelling = cells.Spelling(
@@ -164,7 +165,12 @@ class Table:
         if named:
             return [name for name in names if not numeric or self.numbers(name) is not None]
         # An index labels the rows, and is an input only for want of any other.
-        names = [name for name in names if name not in self._source.from_index] or names
+        levels = [name for name in names if name in self._source.from_index]
+        if 0 < len(levels) < len(names):
+            names = [name for name in names if name not in levels]
+            self.notes.append(
+                f"The index {listed(levels)} is left out; {option('columns')} can name it."
+            )
         reasons = {name: self._unfit(name, numeric) for name in names}
         for name, reason in reasons.items():
             if reason:

@@ -16,6 +16,7 @@ from . import text
 from .layout import Layout
 
 MAX_BYTES, MAX_WORKBOOK_BYTES, MAX_CELLS = 2e9, 5e7, 1e8
+_DAMAGED = (ValueError, LookupError, SyntaxError, csv.Error, zipfile.BadZipFile, pa.ArrowException)
 _SUMMARY = re.compile(r"(grand |sub)?(totals?|sum|summe|gesamt|average|mean):?", re.IGNORECASE)
 
 
@@ -46,7 +47,7 @@ def read(path: Path, layout: Layout, may_sum_up: bool = True) -> Source:
             f"{path} is not {layout.encoding.removesuffix('-sig')} text; name its encoding, such "
             "as --encoding cp1252 or --encoding utf-16"
         ) from None
-    except (ValueError, LookupError, csv.Error, zipfile.BadZipFile, pa.ArrowException) as error:
+    except _DAMAGED as error:
         raise ValueError(f"{path}: {error}") from None
     source = as_source(frame, notes)
     return replace(source, name=path.name, separator=separator, text_is_meant=parquet)

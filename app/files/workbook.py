@@ -8,6 +8,7 @@ from typing import Any
 
 import openpyxl
 import pandas as pd
+from openpyxl.cell.read_only import EMPTY_CELL
 from openpyxl.utils import range_boundaries
 
 from ..fit.cells import UNCALCULATED
@@ -32,14 +33,16 @@ def read(path: Path, layout: Layout, notes: list[str]) -> pd.DataFrame:
     grid = pd.DataFrame(values, dtype=object)
     for left, first, _, last in (range_boundaries(span.decode()) for span in merged):
         if first < last and first <= len(grid) and left <= grid.shape[1]:
-            grid.iloc[first:last, left - 1] = grid.iat[first - 1, left - 1]
+            for each in (grid, percent):
+                each.iloc[first:last, left - 1] = each.iat[first - 1, left - 1]
     top = grid.head(TOP_ROWS + (layout.header_row or 0)).fillna("").map(lambda c: str(c).strip())
     if not top.to_numpy().any():
         raise ValueError(f"the sheet {sheet.title!r} is empty; --sheet chooses another")
     names, at = header(top.to_numpy().tolist(), grid.shape[1], layout.header_row, notes)
     body, percent = grid.iloc[at : layout.last_row], percent.iloc[at : layout.last_row]
     for k in percent.columns[percent.mean() >= 0.5]:
-        body.loc[percent[k].notna(), k] *= 100
+        numbers = body.loc[percent[k].notna(), k]
+        body.loc[numbers.index, k] = numbers.map(lambda share: float(f"{100 * share:.15g}"))
         notes.append(f"{names[k]!r} is read in units of %.")
     return body.set_axis(body.index + 1).set_axis(names, axis=1)
 
@@ -50,7 +53,9 @@ def _open(path: Path, values: bool) -> Any:
 
 def _rows(sheet: Any) -> list[list[Any]]:
     sheet.reset_dimensions()  # some programs state them wrongly
-    return [list(row) for row in sheet.rows]
+    rows = list(sheet.rows)
+    width = max(map(len, rows), default=0)
+    return [[*row, *[EMPTY_CELL] * (width - len(row))] for row in rows]
 
 
 def _chosen(book: Any, wanted: str | None, notes: list[str]) -> Any:

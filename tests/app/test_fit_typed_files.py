@@ -54,6 +54,21 @@ def test_typed_numbers_are_not_read_again_as_text(fit, data):
     assert_frame_equal(fit.table("regression", parquet(exact), *Y, "--decimal", ","), clean)
 
 
+def test_text_among_typed_numbers_that_may_hold_thousands_is_asked_about(fit, data):
+    mixed = data.astype({"x": object})
+    mixed.loc[0, "x"], data.loc[0, "x"] = "2.315", 2315
+    assert "thousands or decimals" in fit.refusal("regression", workbook(mixed), *Y)
+    found = fit.table("regression", "data.xlsx", *Y, "--decimal", ",")
+    assert_frame_equal(found, fit.table("regression", data, *Y))
+
+
+def test_day_numbers_and_a_damaged_sheet_are_pointed_out(fit, data):
+    serial = data.assign(date=45000 + np.arange(40) ** 2)
+    assert "day numbers" in fit("regression", workbook(serial), *Y)["notes"][0]
+    rewrite_sheet(b"</sheetData>", b"")
+    assert "data.xlsx: " in fit.refusal("regression", "data.xlsx", *Y)
+
+
 @pytest.mark.parametrize("cell", ["soon", pd.Timestamp("2024-05-01"), True])
 def test_a_cell_of_another_type_among_numbers_is_named(fit, data, cell):
     data = data.astype({"x": object})
@@ -128,9 +143,13 @@ def test_a_merged_label_belongs_to_each_of_its_rows(fit, data):
     def merge(sheet):
         for first in range(2, 42, 10):
             sheet.merge_cells(f"B{first}:B{first + 9}")
+        for cell in sheet["A"]:
+            cell.number_format = "0%"
+        sheet.merge_cells("A2:A3")
 
+    data.loc[1, "x"] = data.x[0]
     found = fit.table("regression", workbook(data, merge), *Y)
-    assert_frame_equal(found, fit.table("regression", data, *Y))
+    assert_frame_equal(found, fit.table("regression", data.assign(x=100 * data.x), *Y))
 
 
 def test_a_hidden_sheet_is_read_only_by_name(fit, data):

@@ -93,9 +93,14 @@ def test_declared_categories_keep_their_order_and_spelling(data):
     assert_allclose(fit.predict(pd.DataFrame({"g": ["aa", "Aa", "NA"]}))["mean"], means)
 
 
+def test_a_row_with_a_gap_is_not_called_anomalous(data):
+    found = tb.fit.gaussian(data).predict(data.assign(y=data.y + 99 * (data.index == 7)))
+    assert list(data[found.anomalous].index) == [7]
+
+
 def test_groups_predict_counts():
-    data = pd.DataFrame({"g": [1, 2], "y": [3, 20], "t": pd.to_timedelta([48, 120], "h")})
-    fit = tb.fit.rate(data, "y", group="g", exposure="t", prior_shape=2, prior_rate=1)
+    data = pd.DataFrame({"g": [1.0, 2.0], "y": [3, 20], "t": pd.to_timedelta([48, 120], "h")})
+    fit = tb.fit.rate(data, "y", group="g", exposure="t", prior_shape={2.0: 2}, prior_rate=1)
     law = stats.nbinom(22, 6 / (6 + 5))
     found = fit.predict(data).loc[1, ["mean", "sd", "low", "high"]]
     assert_allclose(found, [law.mean(), law.std(), *law.interval(0.95)])
@@ -113,6 +118,7 @@ def test_groups_predict_counts():
         ("regression", {"prior_sd": -1}, "prior_sd= must be a number above 0"),
         ("regression", {"prior_mean": {"n": np.nan}}, "prior_mean= must be a finite number"),
         ("regression", {"prior_sd": {"shoe": 1}}, "no name for prior_sd= called 'shoe'"),
+        ("regression", {"columns": []}, "columns= is empty"),
         ("regression", {"interval": 95}, "interval= must be a number between 0 and 1"),
         ("regression", {"reference_prior": "no"}, "reference_prior= must be True or False"),
         ("regression", {"formula": "y ~ n +"}, "formula="),
