@@ -131,12 +131,12 @@ class KalmanPosterior(Posterior):
 
     def one_step_ahead(self) -> Normal:
         """Each reading's own law, given those of earlier steps; shaped (time, series)."""
-        now, chain, means = self._system, self._filtered.chain, self._filtered.means
+        now, recursion, means = self._system, self._filtered.recursion, self._filtered.means
         H, rest = now.H[0], now.H[1:] if len(now.H) > 1 else now.H
         first = H @ now.initial_mean, np.sum((H @ now.initial_factor) ** 2, axis=-1)
         ahead = rest @ now.A
         mean = (ahead @ means[:-1, :, None])[..., 0]
-        var = np.sum((ahead @ chain.factors[chain.slots[:-1]]) ** 2, axis=-1)
+        var = np.sum((ahead @ recursion.factors[recursion.slots[:-1]]) ** 2, axis=-1)
         var = var + np.sum((rest @ now.G) ** 2, axis=-1)
         noise = np.sum(now.E**2, axis=-1)
         return Normal(np.vstack([first[0], mean]), np.sqrt(np.vstack([first[1], var]) + noise))

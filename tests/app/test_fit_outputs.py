@@ -1,8 +1,10 @@
 """What is written, what is kept, and the way through NUTS."""
 
+import inspect
 import json
 import subprocess
 import sys
+from argparse import ArgumentParser
 
 import numpy as np
 import pandas as pd
@@ -10,6 +12,7 @@ import pytest
 
 import twinbayes as tb
 from twinbayes.fit import answer
+from twinbayes.fit_command.options import KINDS, add_kinds
 
 Y = ("--target", "y")
 
@@ -59,6 +62,27 @@ def test_a_failure_while_writing_leaves_the_earlier_results(fit, data, monkeypat
         "regression", "data.csv", *Y, "--predict=data.csv", "--ignore=g"
     )
     assert {file: file.read_bytes() for file in (fit.folder / "twinbayes-fit").iterdir()} == before
+
+
+def test_the_command_gives_what_python_gives(fit, data):
+    flags = ["--prior-sd=x=0.5", "--prior-sd=9", "--interval=0.8", "--predict=data.csv"]
+    record = fit("regression", data, *Y, *flags)
+    same = tb.fit.regression(data, "y", prior_sd={"x": 0.5, ...: 9}, interval=0.8)
+    pd.testing.assert_frame_equal(pd.DataFrame(record["posterior"]).T, same.summary())
+    pd.testing.assert_frame_equal(fit.written().iloc[:, 3:], same.predict(data))
+    assert list(record) == [*same.to_dict(), "files"]
+    assert "--slope-sd needs --trend" in fit.refusal("kalman", data, *Y, "--slope-sd=1")
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_each_option_of_a_model_is_a_keyword(kind):
+    parser = ArgumentParser()
+    add_kinds(parser)
+    flags = set(vars(parser.parse_args([kind, "data.csv"])))
+    keywords = set(inspect.signature(getattr(tb.fit, kind)).parameters)
+    of_files = {"file", "predict", "separator", "encoding", "sheet", "header_row", "last_row"}
+    of_output = {"kind", "out", "json", "no_report", "exact_only"}
+    assert flags - of_files - of_output == keywords - {"data", "seed", "progress"}
 
 
 def test_a_limit_is_refused_before_any_fitting(fit, rng):
