@@ -37,9 +37,10 @@ def model(
     with pm.Model(coords=coords) as model:
         lags = pm.Data("lags", np.column_stack(columns), dims=("observation", "feature"))
         noise_var = pm.InverseGamma("noise_var", prior_shape, prior_scale)
-        root = noise_var**0.5 * np.linalg.cholesky(prior_cov)
+        noise_sd = noise_var**0.5
+        root = noise_sd * np.linalg.cholesky(prior_cov)
         weights = pm.MvNormal("weights", prior_mean, chol=root, dims="feature")
-        pm.Normal("y", lags @ weights, noise_var**0.5, observed=y[order:], dims="observation")
+        pm.Normal("y", mu=lags @ weights, sigma=noise_sd, observed=y[order:], dims="observation")
     return model
 
 

@@ -14,6 +14,7 @@ from numpy.typing import ArrayLike
 
 from .inputs import records as check
 from .inputs.keywords import Arguments, keywords_of
+from .survival import use_exact_survival
 
 
 def model(
@@ -44,4 +45,5 @@ def read_inputs(
 
 @keywords_of(read_inputs)
 def build_model(**keywords: Any) -> pm.Model:
+    use_exact_survival()
     return model(**read_inputs(**keywords))

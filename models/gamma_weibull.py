@@ -15,6 +15,7 @@ from numpy.typing import ArrayLike
 from .inputs import records as check
 from .inputs.arrays import require_positive
 from .inputs.keywords import Arguments, keywords_of
+from .survival import use_exact_survival
 
 
 def model(
@@ -46,4 +47,5 @@ def read_inputs(
 
 @keywords_of(read_inputs)
 def build_model(**keywords: Any) -> pm.Model:
+    use_exact_survival()
     return model(**read_inputs(**keywords))

@@ -40,7 +40,7 @@ def model(
         L = pt.linalg.cholesky(kernel(X) + jitter * pt.eye(len(y)))
         z = pm.Normal("z", dims="observation")
         f = mean(X) + L @ z
-        pm.Normal("y", f, (noise_sd**2 - jitter) ** 0.5, observed=y, dims="observation")
+        pm.Normal("y", mu=f, sigma=(noise_sd**2 - jitter) ** 0.5, observed=y, dims="observation")
 
         # The prior ties the new values to z, and leaves them some variance of their own.
         A = pt.linalg.solve_triangular(L, kernel(X, X_new), lower=True)

@@ -40,7 +40,7 @@ def model(
         else:
             z = pm.Normal("z", shape=len(y), dims="group")
             theta = pm.Deterministic("theta", mu + tau * z, dims="group")
-        pm.Normal("y", theta[group], noise_sd, observed=y, dims="observation")
+        pm.Normal("y", mu=theta[group], sigma=noise_sd, observed=y, dims="observation")
     return model
 
 

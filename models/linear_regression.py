@@ -30,7 +30,7 @@ def model(
     with pm.Model(coords=coords) as model:
         X = pm.Data("X", X, dims=("observation", "feature"))
         weights = pm.MvNormal("weights", prior_mean, prior_cov, dims="feature")
-        pm.Normal("y", X @ weights, noise_sd, observed=y, dims="observation")
+        pm.Normal("y", mu=X @ weights, sigma=noise_sd, observed=y, dims="observation")
     return model
 
 

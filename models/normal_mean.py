@@ -19,7 +19,7 @@ def model(y: np.ndarray, noise_sd: np.ndarray, prior_mean: float, prior_sd: floa
     with pm.Model() as model:
         noise_sd = pm.Data("noise_sd", noise_sd, dims="observation")
         mu = pm.Normal("mu", prior_mean, prior_sd)
-        pm.Normal("y", mu, noise_sd, observed=y, dims="observation")
+        pm.Normal("y", mu=mu, sigma=noise_sd, observed=y, dims="observation")
     return model
 
 

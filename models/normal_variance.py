@@ -18,7 +18,7 @@ def model(y: np.ndarray, mean: float, prior_shape: float, prior_scale: float) ->
     with pm.Model() as model:
         y = pm.Data("y_data", y, dims="observation")
         variance = pm.InverseGamma("variance", prior_shape, prior_scale)
-        pm.Normal("y", mean, variance**0.5, observed=y, dims="observation")
+        pm.Normal("y", mu=mean, sigma=variance**0.5, observed=y, dims="observation")
     return model
 
 

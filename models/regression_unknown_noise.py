@@ -37,7 +37,7 @@ def model(
         noise_var = pm.InverseGamma("noise_var", prior_shape, prior_scale)
         root = noise_var**0.5 * np.linalg.cholesky(prior_cov)
         weights = pm.MvNormal("weights", prior_mean, chol=root, dims="feature")
-        pm.Normal("y", X @ weights, noise_var**0.5, observed=y, dims="observation")
+        pm.Normal("y", mu=X @ weights, sigma=noise_var**0.5, observed=y, dims="observation")
     return model
 
 
@@ -47,7 +47,7 @@ def reference_model(X: np.ndarray, y: np.ndarray, coords: dict | None = None) ->
         noise_var = pm.HalfFlat("noise_var")
         pm.Potential("reference_prior", -pt.log(noise_var))
         weights = pm.Flat("weights", dims="feature")
-        pm.Normal("y", X @ weights, noise_var**0.5, observed=y, dims="observation")
+        pm.Normal("y", mu=X @ weights, sigma=noise_var**0.5, observed=y, dims="observation")
     return model
 
 

@@ -42,7 +42,7 @@ def model(
 
         # Each row sees the mean of f given z, and pays for the variance that z leaves.
         A = pt.linalg.solve_triangular(L, kernel(Z, X), lower=True)
-        pm.Normal("y", mean(X) + A.T @ z, noise_sd, observed=y, dims="observation")
+        pm.Normal("y", mu=mean(X) + A.T @ z, sigma=noise_sd, observed=y, dims="observation")
         left = kernel(X, diag=True) - (A**2).sum(axis=0)
         pm.Potential("unexplained", -(left / noise_sd**2).sum() / 2)
 
