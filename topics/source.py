@@ -20,11 +20,11 @@ def formula_and_model(name: str) -> tuple[Callable[..., Any], Callable[..., Any]
 
 
 def with_imports(source: str, function: Callable[..., Any]) -> str:
-    """`source`, below those of the imports in the function's file that it uses."""
+    """`source`, below those of the libraries' imports in the function's file that it uses."""
     used = {node.id for node in ast.walk(ast.parse(source)) if isinstance(node, ast.Name)}
     lines = []
     for node in ast.parse(inspect.getsource(import_module(function.__module__))).body:
-        if isinstance(node, ast.Import | ast.ImportFrom):
+        if isinstance(node, ast.Import | ast.ImportFrom) and not getattr(node, "level", 0):
             node.names = [each for each in node.names if (each.asname or each.name) in used]
             lines += [ast.unparse(node)] if node.names else []
     return "\n".join([*lines, "", "", source]).lstrip()
