@@ -28,5 +28,6 @@ def plant(law, draws, kind, size):
     """A (law, draws) pair that differ by `size`. Other families have their draws spoilt."""
     if isinstance(law, Gaussian):
         return spoil_gaussian(law, kind, size), draws
-    z = law.to_scores(draws.reshape(draws.shape[:2] + law.event_shape))
-    return law, law.from_scores(spoil_scores(z, kind, size)).reshape(draws.shape)
+    scored = law if law.n_scores else law.marginals
+    z = scored.to_scores(draws.reshape(draws.shape[:2] + law.event_shape))
+    return law, scored.from_scores(spoil_scores(z, kind, size)).reshape(draws.shape)

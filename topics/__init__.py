@@ -34,6 +34,8 @@ CATALOGUE = {
     "bayesian_optimisation": "Bayesian optimisation",
     "kalman": "Kalman filtering and smoothing",
     "hierarchical_normal": "The hierarchical normal model",
+    "gp_unknown_scales": "A Gaussian process with unknown scales",
+    "kalman_unknown_scales": "A state-space model with unknown variances",
 }
 #: The index's headings, each under the name of the topic that opens it.
 CHAPTERS = {

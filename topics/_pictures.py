@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .topic import Canvas, Role
+from .topic import Canvas, Draws, Role
 
 
 def twin_bands(canvas: Canvas, x: ArrayLike, law: Any, draws: np.ndarray) -> None:
@@ -33,6 +33,13 @@ def twin_densities(canvas: Canvas, law: Any, draws: np.ndarray) -> None:
     low, high = np.ravel(law.interval(0.999))
     x = np.linspace(low, high, 300)
     canvas.line(x, np.exp(law.logpdf(x)), "exact", "exact")
+
+
+def scale_densities(canvas: Canvas, exact: Any, draws: Draws) -> None:
+    """A panel for each scale that was integrated out."""
+    for name, law in exact.scales.marginals.items():
+        canvas.panel(name, "density")
+        twin_densities(canvas, law, draws[name])
 
 
 def twin_ellipse(canvas: Canvas, law: Any, draws: np.ndarray, prob: float = 0.95) -> None:

@@ -7,7 +7,7 @@ from .elementwise import Beta, Elementwise, Gamma, InverseGamma, Normal, Student
 from .from_scipy import as_distribution
 from .gaussian import Gaussian
 from .gaussian_path import GaussianPath, GaussianTable
-from .mixture import GaussianMixture, NormalMixture
+from .mixture import Entrywise, GaussianMixture, NormalMixture
 from .multivariate_t import MultivariateT
 from .posterior import Conditional, JointLaw, Posterior, Prediction
 from .quadrature import Quadrature
@@ -21,6 +21,7 @@ __all__ = [
     "Dirichlet",
     "Distribution",
     "Elementwise",
+    "Entrywise",
     "Gamma",
     "Gaussian",
     "GaussianMixture",

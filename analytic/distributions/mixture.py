@@ -1,7 +1,7 @@
 """Mixtures of Gaussians: what quadrature over a hyperparameter leaves for the other variables."""
 
+from collections.abc import Callable
 from functools import cached_property
-from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
@@ -96,19 +96,20 @@ class NormalMixture(Elementwise):
 
     def __init__(self, weights: Array, means: Array, sds: Array) -> None:
         self.weights, self.means, self.sds = weights, means, sds
-        self.mean = weights @ means
-        self.var = weights @ (sds**2 + (means - self.mean) ** 2)
-        super().__init__(
-            SimpleNamespace(
-                support=lambda: (-np.inf, np.inf),
-                logpdf=self._logpdf,
-                cdf=lambda x: ndtr(self._each(x, inverse=False)),
-                sf=lambda x: ndtr(-self._each(x, inverse=False)),
-                ppf=lambda prob: self._each(ndtri(prob), inverse=True),
-                isf=lambda prob: self._each(-ndtri(prob), inverse=True),
-            )
-        )
+        self.mean = np.tensordot(weights, means, 1)[()]
+        self.var = np.tensordot(weights, sds**2 + (means - self.mean) ** 2, 1)[()]
         self.event_shape = means.shape[1:]
+        self._splines: dict[tuple[int, bool], Any] = {}
+
+    def _call(self, method: str, *x: ArrayLike) -> Any:
+        if method == "support":
+            return -np.inf, np.inf
+        if method == "logpdf":
+            return self._logpdf(*x)
+        sign = 1 if method in ("cdf", "ppf") else -1
+        if method in ("cdf", "sf"):
+            return ndtr(sign * self._each(x[0], inverse=False))
+        return self._each(sign * ndtri(x[0]), inverse=True)
 
     @property
     def parameters(self) -> dict[str, Any]:
@@ -136,14 +137,60 @@ class NormalMixture(Elementwise):
 
     def _each(self, given: ArrayLike, inverse: bool) -> Array:
         columns, shape = self._columns(given)
-        for law, column in zip(self._entries, columns, strict=True):
+        for k, (law, column) in enumerate(zip(self._entries, columns, strict=True)):
             pending = np.isfinite(column[:, 0])
-            if len(column) > 4 * len(KNOTS) and (curve := _spline(law, inverse)):
+            if len(column) > 2 * len(KNOTS) and (k, inverse) not in self._splines:
+                self._splines[k, inverse] = _spline(law, inverse)
+            if len(column) > 2 * len(KNOTS) and (curve := self._splines[k, inverse]):
                 quick = curve(column[:, 0])
                 column[~np.isnan(quick), 0] = quick[~np.isnan(quick)]
                 pending &= np.isnan(quick)
             column[pending] = law._transform(column[pending], inverse)
         return columns[..., 0].T.reshape(shape)[()]
+
+
+class Entrywise(Distribution):
+    """Entries that depend on each other, of which only each one's own law is held.
+
+    So it has no scores. The joint law is a posterior's conditional, and its `sample` draws from
+    that. The entries' laws wait until they are read, since each component costs a solve.
+    """
+
+    n_scores = 0
+
+    def __init__(
+        self, marginals: Callable[[], NormalMixture], shape: tuple[int, ...], labels: Labels = None
+    ) -> None:
+        self._marginals, self.event_shape, self.labels = marginals, shape, labels
+
+    @property
+    def name(self) -> str:
+        return "NormalMixture"
+
+    @property
+    def parameters(self) -> dict[str, Any]:
+        return self.marginals.parameters
+
+    @cached_property
+    def marginals(self) -> NormalMixture:
+        return self._marginals()
+
+    @property
+    def mean(self) -> Array:
+        return self.marginals.mean
+
+    @property
+    def var(self) -> Array:
+        return self.marginals.var
+
+    def logpdf(self, x: ArrayLike) -> Array:
+        raise NotImplementedError("only each entry's own density is known: see `marginals`")
+
+    def to_scores(self, x: Array) -> Array:
+        return np.empty((*x.shape[: x.ndim - len(self.event_shape)], 0))
+
+    def from_scores(self, z: Array) -> Array:
+        raise NotImplementedError("these entries depend on each other: use the posterior's `sample`")
 
 
 def _spline(law: GaussianMixture, inverse: bool) -> Any:

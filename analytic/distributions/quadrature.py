@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from functools import cached_property
-from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
@@ -44,16 +43,16 @@ class Quadrature(Elementwise):
         mean = self.weights @ self.nodes if moments else np.inf
         var = self.weights @ (self.nodes - mean) ** 2 if moments > 1 else np.inf
         self.mean, self.var = np.array(mean)[()], np.array(var)[()]
-        super().__init__(
-            SimpleNamespace(
-                support=lambda: (0.0, np.inf),
-                logpdf=self._logpdf,
-                cdf=lambda x: self._tail(x, upper=False),
-                sf=lambda x: self._tail(x, upper=True),
-                ppf=lambda prob: self._invert(prob, upper=False),
-                isf=lambda prob: self._invert(prob, upper=True),
-            )
-        )
+        self.event_shape = ()
+
+    def _call(self, method: str, *x: ArrayLike) -> Any:
+        if method == "support":
+            return 0.0, np.inf
+        with np.errstate(all="ignore"):
+            if method == "logpdf":
+                return self._logpdf(x[0])
+            find = self._tail if method in ("cdf", "sf") else self._invert
+            return find(x[0], upper=method in ("sf", "isf"))
 
     @property
     def parameters(self) -> dict[str, Any]:

@@ -1,0 +1,123 @@
+"""A series made of a level, a slope and a season, given the sds of their shocks and of the noise."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from ..distributions import Gaussian
+from ..inputs import arrays as check
+from ..inputs.arrays import Array
+from .linalg import Root
+
+
+@dataclass(frozen=True, eq=False)
+class Structure:
+    """The parts are the level, the slope if there is one, and the season if `period` is above 1.
+
+    Sds come in that order, with the noise's last. The filter's state holds the level, the slope,
+    and the season now and at the next period − 2 steps.
+    """
+
+    y: Array
+    slope: bool
+    period: int
+    #: For each part, the prior of its first value, or of the season's first period − 1.
+    initial_mean: Array
+    initial_sd: Array
+
+    @property
+    def parts(self) -> list[str]:
+        present = {"level": True, "slope": self.slope, "season": self.period > 1}
+        return [part for part in present if present[part]]
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return len(self.y), len(self.parts)
+
+    @property
+    def _trend(self) -> int:
+        return 1 + self.slope
+
+    @property
+    def _part_of(self) -> np.ndarray:
+        """For each of the filter's states."""
+        return np.minimum(np.arange(self._trend + self.period - 1), self._trend)
+
+    def log_evidence(self, sds: Array) -> Array:
+        """For each row of sds."""
+        from .structural_passes import log_evidence
+
+        mean, sd = self.initial_mean[self._part_of], self.initial_sd[self._part_of]
+        # Counting from the first reading keeps the digits of a large offset.
+        origin = self.y[~np.isnan(self.y)][:1].sum()
+        mean[0] -= origin
+        return log_evidence(self.y - origin, np.array(sds, float, order="C"), self._trend, mean, sd)
+
+    def system(self, sds: Array) -> dict[str, Any]:
+        """The keywords of `kalman.posterior`. Its first states are the parts."""
+        k, s = len(self._part_of), self._trend
+        A, H, shocks = np.eye(k), np.eye(k)[0], np.zeros(k)
+        A[0, :s], shocks[:s] = 1, sds[:s]
+        if k > s:
+            A[s:, s:] = np.eye(k - s, k=1)
+            A[-1, s:], H[s], shocks[-1] = -1, 1, sds[s]
+        return {
+            "y": self.y,
+            "transition_matrix": A,
+            "process_cov": np.diag(shocks**2),
+            "observation_matrix": H,
+            "noise_cov": sds[-1] ** 2,
+            "initial_mean": self.initial_mean[self._part_of],
+            "initial_cov": np.diag(self.initial_sd[self._part_of] ** 2),
+        }
+
+    @cached_property
+    def _equations(self) -> tuple[np.ndarray, Array, np.ndarray]:
+        """Every shock, first value and reading as an equation in the flattened (time, part) table.
+
+        They are laid out for `band_root`, with the place of each one's error among the sds and
+        then `initial_sd`.
+        """
+        (n, p), blocks = self.shape, []
+        width = p * max(self.period - 1, 1) + 1
+
+        def add(steps: Any, part: int, terms: dict[int, int], value: Any, source: int) -> None:
+            rows = np.zeros((len(steps), width + 1))
+            rows[:, list(terms)], rows[:, -1] = list(terms.values()), value
+            blocks.append((p * steps + part, rows, np.full(len(steps), source)))
+
+        for j, part in enumerate(self.parts):
+            given = self.period - 1 if part == "season" else 1
+            terms = {
+                "level": {0: -1, p: 1} | ({1: -1} if self.slope else {}),
+                "slope": {0: -1, p: 1},
+                "season": dict.fromkeys(range(0, width, p), 1),
+            }[part]
+            add(np.arange(min(given, n)), j, {0: 1}, self.initial_mean[j], p + 1 + j)
+            add(np.arange(n - given), j, terms, 0.0, j)
+        seen = np.flatnonzero(~np.isnan(self.y))
+        add(seen, 0, {0: 1} | ({p - 1: 1} if self.period > 1 else {}), self.y[seen], p)
+        first, rows, source = (np.concatenate(each) for each in zip(*blocks, strict=True))
+        order = np.argsort(first, kind="stable")
+        return first[order], rows[order], source[order]
+
+    def law(self, scales: Array) -> Gaussian:
+        """Of the flattened table, with dense matrices."""
+        from .structural_passes import band_root
+
+        size, (first, rows, source) = int(np.prod(self.shape)), self._equations
+        check.require_dense("the path", size, copies=4)
+        errors = np.append(check.positive("sds", scales), self.initial_sd)[source]
+        band = band_root(first, rows, errors, size)
+        upper, j = np.zeros((size, size + band.shape[1])), np.arange(size)[:, None]
+        upper[j, j + np.arange(band.shape[1] - 1)] = band[:, :-1]
+        mean = self.standardise(np.zeros((1, size)), scales[None], inverse=True)[0]
+        return Gaussian.of_root(mean, Root.of_precision_factor(upper[:, :size], np.arange(size)))
+
+    def standardise(self, x: Array, scales: Array, inverse: bool) -> Array:
+        from .structural_passes import standardise
+
+        sds = np.hstack([check.positive("sds", scales), np.tile(self.initial_sd, (len(x), 1))])
+        return standardise(np.array(x, float, order="C"), sds, inverse, *self._equations)
