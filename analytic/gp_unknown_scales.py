@@ -40,7 +40,7 @@ def formula(
     prior_mean: float,
     kernel: str,
 ) -> tuple[np.ndarray, np.ndarray, float]:
-    """The means of (ℓ, a, σ) and of f, and the log evidence, on a plain grid over the priors."""
+    """The means of (ℓ², a², σ²) and of f, and the log evidence, on a plain grid over the priors."""
     correlation = {
         "rbf": lambda r: np.exp(-(r**2) / 2),
         "matern12": lambda r: np.exp(-r),
@@ -54,12 +54,15 @@ def formula(
     prior = np.outer(2 * mass[60:], 2 * mass[60:]).ravel()
 
     log_joint, given = [], []
-    for length, share in zip(length_scale_median * np.exp(length_scale_log_sd * z), mass, strict=True):
+    for length, share in zip(
+        length_scale_median * np.exp(length_scale_log_sd * z), mass, strict=True
+    ):
         lam, U = np.linalg.eigh(correlation(distance / length) + 1e-8 * np.eye(len(y)))
         r, signal = U.T @ (y - prior_mean), a[:, None] ** 2 * lam
         v = signal + noise[:, None] ** 2
         log_joint.append(np.log(share * prior) - np.sum(r**2 / v + np.log(2 * np.pi * v), 1) / 2)
-        given.append(np.c_[length + 0 * a, a, noise, prior_mean + (signal * r / v) @ U.T])
+        f = prior_mean + (signal * r / v) @ U.T
+        given.append(np.c_[np.full_like(a, length**2), a**2, noise**2, f])
     log_evidence = np.logaddexp.reduce(np.ravel(log_joint))
     means = np.exp(np.ravel(log_joint) - log_evidence) @ np.vstack(given)
     return means[:3], means[3:], log_evidence
@@ -74,6 +77,8 @@ KERNELS: dict[str, Any] = {
 JITTER = 1e-8
 MAX_ROWS = 3_000
 MAX_EVALUATIONS = 1_000_000
+#: Components that share a length scale share their solve, so a mixture can afford many.
+COMPONENTS = 300
 
 
 def posterior(
@@ -126,7 +131,8 @@ class Process:
     def _correlations(self, length: float) -> Array:
         R = KERNELS[self.kernel](length)(self.X)
         R[R < 1e-40] = 0  # their products underflow, which makes a factorisation crawl
-        return R + JITTER * np.eye(len(R))
+        R[np.diag_indices_from(R)] += JITTER
+        return R
 
     def _eigen(self, length: float) -> tuple[Array, Array, Array]:
         """λ, U and r."""
@@ -152,7 +158,9 @@ class Process:
         return found
 
     def _by_cholesky(self, R: Array, a: float, noise: float) -> float:
-        L, failed = lapack.dpotrf(a**2 * R + noise**2 * np.eye(len(R)), lower=1)
+        C = a**2 * R
+        C[np.diag_indices_from(C)] += noise**2
+        L, failed = lapack.dpotrf(C.T, lower=1, clean=0, overwrite_a=1)
         if failed:
             return np.nan
         z = solve_lower(L, self.y - self.prior_mean)
@@ -181,7 +189,7 @@ class Process:
         return found
 
     def at_rows(self, scales: Scales) -> NormalMixture:
-        nodes, weights = scales.rule()
+        nodes, weights = scales.rule(COMPONENTS)
         means, sds = np.empty((2, len(nodes), len(self.y)))
         for rows, U, mean, sd in self._rotated(nodes):
             means[rows], sds[rows] = self.prior_mean + mean @ U.T, np.sqrt(sd**2 @ U.T**2)
@@ -218,6 +226,6 @@ class ProcessScalesPosterior(ScalesPosterior):
     def predict(self, X_new: ArrayLike) -> Prediction[Entrywise]:
         """Each new row's law, averaged over the scales."""
         new = check.matrix("X_new", X_new, self._process.X.shape[1], self._columns)
-        nodes, weights = self.scales.rule()
+        nodes, weights = self.scales.rule(COMPONENTS)
         means, sds = self._process.at_new(new, nodes)
         return prediction(weights, means, sds, nodes[:, 2], check.row_labels(X_new))

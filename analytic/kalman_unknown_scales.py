@@ -1,4 +1,4 @@
-"""A level that wanders, with an optional slope and season, when the sizes of the shocks are unknown.
+"""A level that wanders, with an optional slope and season, and shocks of unknown sizes.
 
     level′ = level + slope + shock        slope′ = slope + shock
     any `period` seasons in a row sum to a shock        y = level + season + noise
@@ -30,11 +30,11 @@ def formula(
     noise_scale: float,
     initial_mean: float,
     initial_sd: float,
-    slope_scale: float | None,
-    season_scale: float | None,
-    period: int | None,
+    slope_scale: float | None = None,
+    season_scale: float | None = None,
+    period: int | None = None,
 ) -> tuple[np.ndarray, np.ndarray, float]:
-    """The means of the sds and of the last state, and the log evidence, on a plain grid."""
+    """The means of the variances and of the last state, and the log evidence, on a plain grid."""
     priors = [s for s in (level_scale, slope_scale, season_scale, noise_scale) if s]
     count = int(200_000 ** (1 / len(priors)))
     z = np.stack(np.meshgrid(*[(np.arange(count) + 0.5) * 5 / count] * len(priors)), axis=-1)
@@ -64,7 +64,7 @@ def formula(
             log_joint -= (surprise**2 / S + np.log(2 * np.pi * S)) / 2
     log_evidence = np.logaddexp.reduce(log_joint)
     weights = np.exp(log_joint - log_evidence)
-    return weights @ sds, weights @ m[:, : len(priors) - 1], log_evidence
+    return weights @ sds**2, weights @ m[:, : len(priors) - 1], log_evidence
 
 
 #: Evaluations of the evidence are limited to about this many of the filter's multiplications.
@@ -99,7 +99,9 @@ def posterior(
         raise ValueError(f"period must be a whole number from 2 up, but is {period!r}")
     size = len(values) * ((slope_scale is not None) + int(period or 1)) ** 2
     if size > MAX_VALUES:
-        raise ValueError(f"y is too long for this period: steps × states² is over {MAX_VALUES:,.0f}")
+        raise ValueError(
+            f"y is too long for this period: steps × states² is over {MAX_VALUES:,.0f}"
+        )
     given = {"level": level_scale, "slope": slope_scale, "season": season_scale}
     parts = {part: s for part, s in given.items() if s is not None or part == "level"}
     every: dict = parts | {"noise": noise_scale}

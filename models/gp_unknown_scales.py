@@ -19,6 +19,7 @@ import pytensor.tensor as pt
 from numpy.typing import ArrayLike
 
 from .inputs import arrays as check
+from .inputs.keywords import Arguments, keywords_of
 
 
 def model(
@@ -34,7 +35,9 @@ def model(
 ) -> pm.Model:
     with pm.Model(coords=coords) as model:
         X = pm.Data("X", X, dims=("observation", "feature"))
-        length_scale = pm.LogNormal("length_scale", np.log(length_scale_median), length_scale_log_sd)
+        length_scale = pm.LogNormal(
+            "length_scale", np.log(length_scale_median), length_scale_log_sd
+        )
         amplitude = pm.HalfNormal("amplitude", amplitude_scale)
         noise_sd = pm.HalfNormal("noise_sd", noise_scale)
 
@@ -66,7 +69,7 @@ def read_inputs(
     length_scale_log_sd: float = 1.0,
     prior_mean: float = 0.0,
     kernel: str = "matern52",
-) -> dict[str, Any]:
+) -> Arguments:
     inputs, targets, _ = check.data(X, y)
     if not 1 <= len(inputs) <= MAX_ROWS:
         raise ValueError(f"X must have from 1 to {MAX_ROWS:,} rows, but has {len(inputs):,}")
@@ -88,15 +91,6 @@ def read_inputs(
     }
 
 
-def build_model(
-    *,
-    X: ArrayLike,
-    y: ArrayLike,
-    length_scale_median: float,
-    amplitude_scale: float,
-    noise_scale: float,
-    length_scale_log_sd: float = 1.0,
-    prior_mean: float = 0.0,
-    kernel: str = "matern52",
-) -> pm.Model:
-    return model(**read_inputs(**locals()))
+@keywords_of(read_inputs)
+def build_model(**keywords: Any) -> pm.Model:
+    return model(**read_inputs(**keywords))

@@ -1,4 +1,4 @@
-"""A level that wanders, with an optional slope and season, when the sizes of the shocks are unknown.
+"""A level that wanders, with an optional slope and season, and shocks of unknown sizes.
 
     each sd      ~ HalfNormal(its scale)
     slope[t + 1] ~ Normal(slope[t], slope_sd)
@@ -17,8 +17,9 @@ import pymc as pm
 import pytensor.tensor as pt
 from numpy.typing import ArrayLike
 
-from .fast.state_space import series
 from .inputs import arrays as check
+from .inputs.keywords import Arguments, keywords_of
+from .inputs.state_space import read_series
 
 
 def model(
@@ -27,15 +28,15 @@ def model(
     noise_scale: float,
     initial_mean: float,
     initial_sd: float,
-    slope_scale: float | None,
-    season_scale: float | None,
-    period: int | None,
+    slope_scale: float | None = None,
+    season_scale: float | None = None,
+    period: int | None = None,
     coords: dict | None = None,
 ) -> pm.Model:
     scales = {"level": level_scale, "slope": slope_scale, "season": season_scale}
     parts, t = [part for part in scales if scales[part]], np.arange(len(y))
     with pm.Model(coords={"time": t, "part": parts} | (coords or {})) as model:
-        step = pm.Data("step", t[~np.isnan(y)], dims="observation")
+        times = pm.Data("times", t[~np.isnan(y)], dims="observation")
         sd = {part: pm.HalfNormal(f"{part}_sd", scales[part]) for part in parts}
         noise_sd = pm.HalfNormal("noise_sd", noise_scale)
         z = pm.Normal("z", dims=("time", "part"))
@@ -52,8 +53,10 @@ def model(
             sums = (lag == 0) | ((lag > 0) & (lag < period) & (t[:, None] >= period - 1))
             path["season"] = np.linalg.inv(sums) @ shocks("season", period - 1)
         pm.Deterministic("states", pt.stack([*path.values()], axis=1), dims=("time", "part"))
-        mean = (path["level"] + path.get("season", 0))[step]
-        pm.Normal("y", mean, noise_sd, observed=y[~np.isnan(y)], shape=step.shape, dims="observation")
+        mean = (path["level"] + path.get("season", 0))[times]
+        pm.Normal(
+            "y", mean, noise_sd, observed=y[~np.isnan(y)], shape=times.shape, dims="observation"
+        )
     return model
 
 
@@ -67,8 +70,8 @@ def read_inputs(
     slope_scale: float | None = None,
     season_scale: float | None = None,
     period: int | None = None,
-) -> dict[str, Any]:
-    values = series(y)
+) -> Arguments:
+    values = read_series(y)
     if values.shape[1] != 1:
         raise ValueError(f"y must be one series, but has shape {values.shape}")
     if (period is None) != (season_scale is None):
@@ -88,15 +91,6 @@ def read_inputs(
     }
 
 
-def build_model(
-    *,
-    y: ArrayLike,
-    level_scale: float,
-    noise_scale: float,
-    initial_mean: float,
-    initial_sd: float,
-    slope_scale: float | None = None,
-    season_scale: float | None = None,
-    period: int | None = None,
-) -> pm.Model:
-    return model(**read_inputs(**locals()))
+@keywords_of(read_inputs)
+def build_model(**keywords: Any) -> pm.Model:
+    return model(**read_inputs(**keywords))

@@ -17,7 +17,7 @@ def nile() -> Inputs:
     flow.loc[1916:1920] = np.nan
     return {
         "y": flow,
-        "level_scale": 8.0,
+        "level_scale": 5.0,
         "noise_scale": 20.0,
         "initial_mean": 100.0,
         "initial_sd": 30.0,

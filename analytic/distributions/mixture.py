@@ -190,7 +190,9 @@ class Entrywise(Distribution):
         return np.empty((*x.shape[: x.ndim - len(self.event_shape)], 0))
 
     def from_scores(self, z: Array) -> Array:
-        raise NotImplementedError("these entries depend on each other: use the posterior's `sample`")
+        raise NotImplementedError(
+            "these entries depend on each other: use the posterior's `sample`"
+        )
 
 
 def _spline(law: GaussianMixture, inverse: bool) -> Any:

@@ -1,4 +1,4 @@
-"""A series made of a level, a slope and a season, given the sds of their shocks and of the noise."""
+"""A series made of a level, a slope and a season, given the sds of their shocks and the noise."""
 
 from dataclasses import dataclass
 from functools import cached_property

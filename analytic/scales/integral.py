@@ -70,7 +70,9 @@ def integrate(
         raise ValueError("priors has no unknown scale to integrate over")
     if max_evaluations < least_evaluations(d):
         raise ValueError(f"max_evaluations must be at least {least_evaluations(d)} for {d} scales")
-    guesses = np.reshape([check.positive("starts", check.vector("starts", s, d)) for s in starts], (-1, d))
+    guesses = np.reshape(
+        [check.positive("starts", check.vector("starts", s, d)) for s in starts], (-1, d)
+    )
 
     rng, target.progress = np.random.default_rng(seed), progress
     target.stage = "finding the likely scales"

@@ -13,7 +13,15 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from ..distributions import Conditional, Distribution, Entrywise, Normal, NormalMixture, Posterior, Prediction
+from ..distributions import (
+    Conditional,
+    Distribution,
+    Entrywise,
+    Normal,
+    NormalMixture,
+    Posterior,
+    Prediction,
+)
 from ..inputs.arrays import Array, Labels
 from ..numerics.linalg import blocks
 from .integral import Scales

@@ -42,5 +42,7 @@ def thin(t: Array, weights: Array, most: int) -> tuple[np.ndarray, Array]:
     root = np.sqrt(weights[rows])
     left, sizes, right = np.linalg.svd(np.array(features) * root, full_matrices=False)
     kept = sizes > 1e-9 * sizes[0]
-    found = root * nnls(right[kept], (moments @ left)[kept] / sizes[kept], maxiter=50 * len(rows))[0]
+    found = (
+        root * nnls(right[kept], (moments @ left)[kept] / sizes[kept], maxiter=50 * len(rows))[0]
+    )
     return rows[found > 0], found[found > 0] / found.sum()

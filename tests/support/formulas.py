@@ -7,7 +7,13 @@ from pymc.gp import cov as pymc_kernels
 from twinbayes.analytic import kernels
 from twinbayes.topics.topic import Sides
 
-TOLERANCE = 1e-9
+#: Their formulas sum over a coarse grid of scales, which resolves only a few rows' evidence.
+GRIDDED = ("gp_unknown_scales", "kalman_unknown_scales")
+
+
+def tolerances(name):
+    """Relative to a value itself, and to the largest in its array."""
+    return (1e-3, 1e-3) if name in GRIDDED else (1e-9, 1e-11)
 
 
 def assert_formula_matches(name, found, exact):
@@ -18,8 +24,8 @@ def assert_formula_matches(name, found, exact):
         assert_allclose(
             value,
             wanted,
-            rtol=TOLERANCE,
-            atol=TOLERANCE / 100 * np.max(np.abs(wanted)),
+            rtol=tolerances(name)[0],
+            atol=tolerances(name)[1] * np.max(np.abs(wanted)),
             equal_nan=False,
             err_msg=f"value {k} of {name}",
         )
@@ -60,6 +66,10 @@ def _parameters(name, exact):
             # A known tau is what a new group's theta adds to the variance of mu.
             tau = law.mean if "tau" in exact else np.sqrt(exact.predict().latent.var - mu.var)
             return tau, mu.mean, mu.var, theta.mean, theta.var
+        case "gp_unknown_scales" | "kalman_unknown_scales":
+            squares = [each.var + each.mean**2 for each in exact.scales.marginals.values()]
+            latent = exact["f"].mean if "f" in exact else exact["states"].mean[-1]
+            return squares, latent, exact.log_evidence
     return tuple(law.parameters.values())
 
 
@@ -227,4 +237,17 @@ def easy_inputs(name, rng, rows):
             base = {"y": rng.normal(number(), np.hypot(tau, noise_sd)), "noise_sd": noise_sd}
             base |= {"prior_mean": number(), "prior_sd": number()}
             return variants(base, {"tau": tau}, {"tau_scale": number()})
+        case "gp_unknown_scales":
+            X = rng.uniform(0, 4, (rows, 2))
+            base = {"X": X, "y": np.sin(X[:, 0]) + rng.normal(0.5, 0.8, rows), "kernel": "matern52"}
+            base |= {"length_scale_median": number(), "length_scale_log_sd": small()}
+            base |= {"amplitude_scale": small(), "noise_scale": small(), "prior_mean": small()}
+            return variants(base)
+        case "kalman_unknown_scales":
+            y = rng.normal(0, 0.4, rows).cumsum() + rng.normal(2, 1, rows)
+            y[2::7] = np.nan
+            base = {"y": y, "level_scale": small(), "noise_scale": small()}
+            base |= {"initial_mean": number(), "initial_sd": number()}
+            parts = {"slope_scale": small() / 10, "season_scale": small() / 2, "period": 3}
+            return variants(base, {}, parts)
     raise ValueError(f"the topic {name!r} needs easy inputs")

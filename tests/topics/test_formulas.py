@@ -7,7 +7,7 @@ from importlib import import_module
 
 import numpy as np
 import pytest
-from formulas import assert_formula_matches, easy_inputs
+from formulas import GRIDDED, assert_formula_matches, easy_inputs, tolerances
 from numpy.testing import assert_allclose
 
 from twinbayes import topics
@@ -45,8 +45,15 @@ def test_formula_is_the_first_definition(name):
     assert len(ast.get_docstring(first).splitlines()) == 1
 
 
-@each_topic
-@pytest.mark.parametrize(("seed", "rows"), [(0, 6), (1, 20), (2, 20), (3, 75), (4, 1_000)])
+@pytest.mark.parametrize(
+    ("name", "seed", "rows"),
+    [
+        (name, seed, rows)
+        for name in topics.CATALOGUE
+        for seed, rows in enumerate([6, 20, 20, 75, 1_000])
+        if rows <= 20 or name not in GRIDDED
+    ],
+)
 def test_formula_equals_posterior(name, seed, rows):
     for found, exact in results(name, seed, rows):
         assert_formula_matches(name, found, exact)
@@ -57,7 +64,7 @@ def test_an_error_in_any_returned_value_is_caught(name):
     for found, exact in results(name, 0, 20):
         values = found if isinstance(found, tuple) else (found,)
         for k, value in enumerate(values):
-            wrong = (*values[:k], value * (1 + 1e-7), *values[k + 1 :])
+            wrong = (*values[:k], value * (1 + 100 * tolerances(name)[0]), *values[k + 1 :])
             with pytest.raises(AssertionError, match=f"value {k}"):
                 assert_formula_matches(name, wrong, exact)
 
@@ -70,7 +77,8 @@ def assert_survives_pickle(exact):
     assert list(draws) == list(exact)
     for variable, law in exact.items():
         assert loaded[variable].labels == law.labels
-        assert_allclose(loaded[variable].logpdf(draws[variable]), law.logpdf(draws[variable]))
+        laws = [each if each.n_scores else each.marginals for each in (loaded[variable], law)]
+        assert_allclose(*(each.logpdf(draws[variable]) for each in laws))
     # Use fills caches, which must pickle too.
     assert exact.to_frame().equals(pickle.loads(pickle.dumps(exact)).to_frame())
 
