@@ -1,4 +1,4 @@
-"""A Gaussian process with unknown scales: a made-up curve, read twice at each of eight places."""
+"""A Gaussian process with unknown scales: a made-up curve, read twice at each of six places."""
 
 from typing import Any
 
@@ -12,15 +12,13 @@ from .topic import Canvas, Draws, Example, Inputs, Topic
 
 
 def curve() -> Inputs:
-    x = np.repeat([0.0, 1, 2, 3, 4, 7, 8, 9], 2)
-    noise = 0.6 * np.random.default_rng(0).standard_normal(len(x))
     return {
-        "X": x[:, None],
-        "y": np.round(3 + 1.5 * np.sin(0.7 * x) + noise, 1),
+        "X": np.repeat([0.0, 1.5, 3, 4.5, 8, 9.5], 2)[:, None],
+        "y": np.array([2.4, 3.7, 5.3, 4.0, 4.1, 5.3, 3.3, 2.0, 0.7, 2.0, 4.0, 2.8]),
         "length_scale_median": 2.0,
-        "length_scale_log_sd": 0.6,
-        "amplitude_scale": 1.5,
-        "noise_scale": 0.8,
+        "length_scale_log_sd": 0.5,
+        "amplitude_scale": 1.3,
+        "noise_scale": 1.2,
         "prior_mean": 2.5,
         "kernel": "matern52",
     }
@@ -75,12 +73,12 @@ TOPIC = Topic(
     build_model=build_model,
     examples={
         "curve": Example(
-            "Sixteen readings of a curve",
-            "The data are made up: 3 + 1.5 sin(0.7 x), read twice at each of eight places with "
-            "a noise sd of 0.6.",
+            "Twelve readings of a curve",
+            "The data are made up: a curve that rises, falls and rises again, read twice at each "
+            "of six places. The gap within each pair hints at the noise.",
             curve,
             draw_curve,
-            "Sixteen readings leave all three scales uncertain, and the band averages over them.",
+            "Twelve readings leave all three scales uncertain, and the band averages over them.",
         ),
     },
 )

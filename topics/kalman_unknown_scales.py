@@ -27,8 +27,8 @@ def nile() -> Inputs:
 def draw_level(canvas: Canvas, inputs: Inputs, exact: Any, draws: Draws) -> None:
     years, states, seen = inputs["y"].index.to_numpy(), exact["states"], inputs["y"].dropna()
     canvas.panel("year", "yearly flow (km³)")
-    ahead = exact.forecast(10).latent.interval(0.95)
-    canvas.band(years[-1] + np.arange(1, 11), *ahead, "context", "forecast, 95%")
+    low, high = exact.forecast(10).latent.interval(0.95)
+    canvas.band(years[-1] + np.arange(1, 11), low, high, "context", "forecast, 95%")
     low, high = states.interval(0.95)
     canvas.band(years, low[:, 0], high[:, 0], "exact", "exact, 95%")
     canvas.line(years, states.mean[:, 0], "exact")

@@ -77,7 +77,7 @@ def integrate(
     rng, target.progress = np.random.default_rng(seed), progress
     target.stage = "finding the likely scales"
     modes = find_modes(target, guesses, max_evaluations // 2, rng)
-    stretch = Stretch(np.min([mode.place for mode in modes], axis=0) - 2)
+    stretch = Stretch(np.array([mode.place for mode in modes]).min(axis=0) - 2.0)
     target.stage, left = "integrating over the scales", max_evaluations - target.evaluations
     grid = lattice.grow(target, modes, stretch, left - min(left // 3, MAX_SAMPLED))
     if grid:

@@ -9,11 +9,12 @@ import pymc as pm
 import pytensor
 import pytest
 import xarray as xr
-from formulas import easy_inputs
+from formulas import GRIDDED, easy_inputs
 from numpy.testing import assert_allclose
 
 import twinbayes as tb
 from twinbayes import topics
+from twinbayes.analytic.scales import ScalesPosterior
 from twinbayes.topics.topic import for_side
 
 each_topic = pytest.mark.parametrize("name", topics.CATALOGUE)
@@ -66,6 +67,10 @@ def test_the_fast_form_has_the_textbooks_density(name, rows, rng):
     for inputs in easy_inputs(name, rng, rows + 2):
         given = for_side(inputs, "model")
         fast, textbook = topics.fast_form(name).build_model(**given), topic.build_model(**given)
+        if name in GRIDDED:  # these fast forms hold the scales alone
+            exact = ScalesPosterior(topic.posterior(**inputs).scales)
+            assert tb.check_density(fast, exact, exact.log_evidence).verdict == "agree"
+            continue
         if {v.name for v in fast.value_vars} != {v.name for v in textbook.value_vars}:
             assert_is_the_posterior(fast, name, inputs)
             assert_is_the_posterior(textbook, name, inputs)
