@@ -32,7 +32,9 @@ class Target:
     def complete(self, unknown: Array) -> Array:
         """With the known scales in their columns too."""
         columns = iter(unknown.T)
-        every: list[Any] = [next(columns) if name in self.priors else p for name, p in self._all.items()]
+        every: list[Any] = [
+            next(columns) if name in self.priors else p for name, p in self._all.items()
+        ]
         return np.stack(np.broadcast_arrays(*every), axis=-1)
 
     def log_joint(self, scales: Array) -> Array:
