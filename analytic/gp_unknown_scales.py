@@ -23,7 +23,8 @@ from numpy.typing import ArrayLike
 from scipy.linalg import lapack
 
 from . import kernels
-from .distributions import Entrywise, Gaussian, NormalMixture, Prediction
+from .distributions import Entrywise, NormalMixture, Prediction
+from .distributions.spectral import SpectralGaussian
 from .inputs import arrays as check
 from .inputs.arrays import Array, Labels
 from .numerics.linalg import LOG_2PI, blocks, solve_lower
@@ -174,9 +175,9 @@ class Process:
             share = signal / (signal + noise**2)
             yield rows, U, share * r, np.sqrt(share) * noise
 
-    def law(self, scales: Array) -> Gaussian:
+    def law(self, scales: Array) -> SpectralGaussian:
         _, U, mean, sd = next(self._rotated(check.positive("scales", scales)[None]))
-        return Gaussian(self.prior_mean + U @ mean[0], factor=U * sd)
+        return SpectralGaussian(self.prior_mean + U @ mean[0], U, sd[0])
 
     def standardise(self, x: Array, scales: Array, inverse: bool) -> Array:
         """By the symmetric root of the covariance, which has no arbitrary signs."""

@@ -12,7 +12,8 @@ from twinbayes import topics
 @pytest.mark.parametrize("name", GRIDDED)
 def test_the_fast_density_is_the_textbooks_with_z_summed_out(name, rng):
     """Given the scales, the textbook's density is Gaussian in z, so Laplace's sum is exact."""
-    for inputs in easy_inputs(name, rng, 9):
+    first, *others = easy_inputs(name, rng, 9)
+    for inputs in [first, others[0] | others[1]] if others else [first]:
         fast = import_module(f"twinbayes.models.fast.{name}").build_model(**inputs)
         textbook = topics.load(name).build_model(**inputs)
         scales = {key: np.array(rng.normal(-0.5, 0.5)) for key in fast.initial_point()}

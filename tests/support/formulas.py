@@ -248,6 +248,6 @@ def easy_inputs(name, rng, rows):
             y[2::7] = np.nan
             base = {"y": y, "level_scale": small(), "noise_scale": small()}
             base |= {"initial_mean": number(), "initial_sd": number()}
-            parts = {"slope_scale": small() / 10, "season_scale": small() / 2, "period": 3}
-            return variants(base, {}, parts)
+            season = {"season_scale": small() / 2, "period": 3}
+            return variants(base, {}, {"slope_scale": small() / 10}, season)
     raise ValueError(f"the topic {name!r} needs easy inputs")

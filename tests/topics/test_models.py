@@ -14,7 +14,6 @@ from numpy.testing import assert_allclose
 
 import twinbayes as tb
 from twinbayes import topics
-from twinbayes.analytic.scales import ScalesPosterior
 from twinbayes.topics.topic import for_side
 
 each_topic = pytest.mark.parametrize("name", topics.CATALOGUE)
@@ -68,8 +67,12 @@ def test_the_fast_form_has_the_textbooks_density(name, rows, rng):
         given = for_side(inputs, "model")
         fast, textbook = topics.fast_form(name).build_model(**given), topic.build_model(**given)
         if name in GRIDDED:  # these fast forms hold the scales alone
-            exact = ScalesPosterior(topic.posterior(**inputs).scales)
-            assert tb.check_density(fast, exact, exact.log_evidence).verdict == "agree"
+            scales = topic.posterior(**inputs).scales
+            logp = fast.compile_logp(jacobian=False, mode="FAST_COMPILE")
+            for node in scales.rule(10)[0]:
+                logs = zip(scales.marginals, np.log(node), strict=True)
+                found = logp({f"{key}_log__": value for key, value in logs})
+                assert found == pytest.approx(scales.target.log_joint(node[None])[0], rel=1e-9)
             continue
         if {v.name for v in fast.value_vars} != {v.name for v in textbook.value_vars}:
             assert_is_the_posterior(fast, name, inputs)
