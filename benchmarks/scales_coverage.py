@@ -45,7 +45,7 @@ def level(rng, rows):
 if __name__ == "__main__":
     repeats = int(sys.argv[1]) if sys.argv[1:] else 100
     print("| Model | Rows | Scales | Function or level | New readings | CPU seconds each |")
-    for case, rows in [(process, 10), (level, 10), (process, 40), (level, 100)]:
+    for case, rows in [(process, 10), (level, 10), (process, 40)]:
         rng, start = np.random.default_rng(0), time.process_time()
         hits = np.array([case(rng, rows) for _ in range(repeats)])
         errors = hits.std(axis=0) / np.sqrt(repeats)
