@@ -181,12 +181,19 @@ class Process:
 
     def standardise(self, x: Array, scales: Array, inverse: bool) -> Array:
         """By the symmetric root of the covariance, which has no arbitrary signs."""
-        found = np.empty(x.shape)
-        for rows, U, mean, sd in self._rotated(scales):
+        found, n = np.empty(x.shape), len(self.y)
+        squares = sum((column[:, None] - column) ** 2 for column in self.X.T)
+        # Each draw has a length scale of its own, so small matrices are decomposed in stacks.
+        for rows in blocks(len(x), n * n):
+            length, a, noise = scales[rows].T[..., None]
+            R = KERNELS[self.kernel]().correlation(squares / length[..., None] ** 2)
+            lam, U = np.linalg.eigh(R + JITTER * np.eye(n))
+            share = a**2 * lam / (a**2 * lam + noise**2)
+            mean, sd = share * ((self.y - self.prior_mean) @ U), np.sqrt(share) * noise
             if inverse:
-                found[rows] = self.prior_mean + (mean + x[rows] @ U * sd) @ U.T
+                found[rows] = self.prior_mean + np.matvec(U, mean + np.vecmat(x[rows], U) * sd)
             else:
-                found[rows] = ((x[rows] - self.prior_mean) @ U - mean) / sd @ U.T
+                found[rows] = np.matvec(U, (np.vecmat(x[rows] - self.prior_mean, U) - mean) / sd)
         return found
 
     def at_rows(self, scales: Scales) -> NormalMixture:
