@@ -52,7 +52,7 @@ class RegressionPosterior(Posterior):
     def __init__(
         self,
         weights: Gaussian,
-        log_evidence: float,
+        log_evidence: float | None,
         noise_sd: float | None,
         X_new: ArrayLike | None,
     ) -> None:
@@ -83,7 +83,7 @@ class RegressionPosterior(Posterior):
         )
         return RegressionPosterior(
             weights,
-            self._evidence + log_evidence,
+            None if self._evidence is None else self._evidence + log_evidence,
             common_noise(noise_sd),
             self._X_new if X_new is None else X_new,
         )

@@ -10,13 +10,21 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy import linalg
 
 from .caller import option
 from .table import Table, as_floats, is_category, listed, unused
 
 MAX_VALUES = 1e8
-#: A column is redundant if the earlier ones leave less than this share of its spread.
-REDUNDANT = 1e-7
+EPS = float(np.finfo(float).eps)
+#: In multiples of EPS: the error of a number that was stored with 15 digits, and that of the QR
+#: factorisation of a million standardised rows.
+STORED, FACTORISED = 16, 256
+#: A column is nearly a combination of the earlier ones if they leave less than this share of its
+#: spread. Squared, as in a covariance matrix, such a share is lost to rounding.
+NEARLY = 1e-7
+#: Up to this condition number, NUTS is quick on the columns themselves.
+WELL_CONDITIONED = 30
 
 type Coder = Callable[[pd.DataFrame], dict[str, np.ndarray]]
 
@@ -165,6 +173,24 @@ def triangle(X: np.ndarray, *more: np.ndarray) -> np.ndarray:
     return R
 
 
+def orthogonalising(X: np.ndarray, free: np.ndarray) -> np.ndarray | None:
+    """T such that the `free` columns of X T are orthogonal to each other and to the rest.
+
+    A column that is not free keeps its weight. None if X is well conditioned as it stands.
+    """
+    order, count = np.argsort(~free, kind="stable"), free.sum()
+    if not count:
+        return None
+    lengths = np.linalg.eigvalsh(X.T @ X)
+    if lengths[-1] < WELL_CONDITIONED**2 * lengths[0]:
+        return None
+    R = np.linalg.qr(triangle(X)[:, order], mode="r") / np.sqrt(len(X))
+    R *= np.sign(np.diag(R))[:, None]
+    R[count:] = np.eye(len(R))[count:]
+    back = np.argsort(order)
+    return linalg.solve_triangular(R, np.eye(len(R)))[np.ix_(back, back)]
+
+
 def spread(values: np.ndarray, name: str) -> float:
     """The sd of a target, which must have one."""
     if not len(values) or np.ptp(values) == 0:
@@ -189,9 +215,17 @@ class Design:
 
 
 def standardise(
-    frame: pd.DataFrame, code: Coder, notes: list[str], centred: bool = True, prune: bool = True
+    frame: pd.DataFrame,
+    code: Coder,
+    notes: list[str],
+    centred: bool = True,
+    prune: bool = True,
+    finest: float = 0.0,
 ) -> Design:
-    """Leaves out constant and duplicate columns; with `prune`, any that the earlier ones give."""
+    """Leaves out constant and duplicate columns; with `prune`, any that the earlier ones give.
+
+    They give it if all that they leave is rounding, or less than `finest` of its spread.
+    """
     coded = code(frame)
     for name, column in list(coded.items()):
         if column.min() == column.max() and (centred or not column.any()):
@@ -204,28 +238,52 @@ def standardise(
         X[:, k] = column - centre[k]
         scale[k] = np.sqrt(np.mean(X[:, k] ** 2))
         X[:, k] /= scale[k]
-    keep = _independent(X, names, notes, prune and len(X) > len(names))
+    rounding = EPS * (FACTORISED + STORED * np.abs(centre) / scale)
+    prune = prune and len(X) >= len(names) + centred
+    keep = _independent(X, names, notes, prune, rounding, finest)
     kept = X if len(keep) == len(names) else X[:, keep]
     return Design([names[k] for k in keep], centre[keep], scale[keep], kept, code)
 
 
-def _independent(X: np.ndarray, names: list[str], notes: list[str], prune: bool) -> list[int]:
+def _independent(
+    X: np.ndarray,
+    names: list[str],
+    notes: list[str],
+    prune: bool,
+    rounding: np.ndarray,
+    finest: float,
+) -> list[int]:
+    """Gram-Schmidt. A combination of columns carries the `rounding` of each, times its weight."""
     R = triangle(X) / np.sqrt(len(X))
     keep: list[int] = []
-    basis = np.empty((len(R), 0))
+    # Each row of `basis` is a unit vector, and that row of `recipes` its weights on the columns.
+    basis, recipes, rank = np.zeros_like(R), np.zeros_like(R), 0
     for k, name in enumerate(names):
-        rest = R[:, k] - basis @ (basis.T @ R[:, k])
-        rest -= basis @ (basis.T @ rest)
-        if (length := np.linalg.norm(rest)) > REDUNDANT:
-            basis = np.column_stack([basis, rest / length])
-        elif (same := np.abs(R[:, k] @ R[:, keep]) > 1 - REDUNDANT**2).any():
+        along = basis[:rank] @ R[:, k]
+        rest, weights = R[:, k] - along @ basis[:rank], along @ recipes[:rank]
+        rest -= (basis[:rank] @ rest) @ basis[:rank]
+        length = np.linalg.norm(rest)
+        if length > max(rounding[k] + np.abs(weights) @ rounding, finest):
+            if prune and length < NEARLY:
+                notes.append(
+                    f"{name!r} is very nearly a combination of {_parts(names, weights)}, so their "
+                    "separate effects are hard to tell."
+                )
+            basis[rank], recipes[rank] = rest / length, -weights / length
+            recipes[rank, k], rank = 1 / length, rank + 1
+            keep.append(k)
+            continue
+        gaps = np.linalg.norm(R[:, keep] * np.sign(R[:, k] @ R[:, keep]) - R[:, [k]], axis=0)
+        if rounding[k] >= 1:
+            notes.append(f"Left out {name!r}: it is constant, but for rounding.")
+        elif (same := gaps <= np.maximum(rounding[k] + rounding[keep], finest)).any():
             notes.append(f"Left out {name!r}: it duplicates {names[keep[same.argmax()]]!r}.")
-            continue
         elif prune:
-            weights = np.linalg.lstsq(R[:, keep], R[:, k])[0]
-            parts = [names[j] for j, w in zip(keep, weights, strict=True) if abs(w) > 1e-6]
-            verb = "duplicates" if len(parts) == 1 else "is a combination of"
-            notes.append(f"Left out {name!r}: it {verb} {listed(parts)}.")
-            continue
-        keep.append(k)
+            notes.append(f"Left out {name!r}: it is a combination of {_parts(names, weights)}.")
+        else:
+            keep.append(k)
     return keep
+
+
+def _parts(names: list[str], weights: np.ndarray) -> str:
+    return listed([name for name, weight in zip(names, weights, strict=True) if abs(weight) > 1e-6])

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from ...analytic import classification
-from .. import adequacy, answer, design, new_rows, normal_rows
+from .. import adequacy, answer, design, influence, new_rows, normal_rows
 from .. import keywords as kw
 from ..base import Draws, Fit
 from ..caller import kind, option
@@ -16,6 +16,10 @@ from ..table import Data, Table
 MAX_CLASSES = 50
 #: Cross-validation uses at most this many rows.
 CHECKED_ROWS = 20_000
+#: A covariance matrix is left to the data if they have this many spare rows for each column.
+ROWS_A_COLUMN = 2
+#: A standardised variance below the first is taken for none, and replaced by the second.
+NO_VARIANCE, SOME_VARIANCE = 1e-20, 1e-6
 
 
 COVARIANCES = ["shared", "separate", "diagonal"]
@@ -77,31 +81,54 @@ class ClassifierFit(Fit):
 
         centres = np.array([X[codes == k].mean(axis=0) for k in range(K)])
         self._within = within = ((X - centres[codes]) ** 2).sum(axis=0) / (n - K)
-        if (flat := within < 1e-12).any():
+        if (flat := within < NO_VARIANCE).any():
             self.notes.append(f"{plan.names[flat.argmax()]!r} is constant within each class.")
-        keywords, self.priors = normal_rows.prior(plan, options, d + 2, within.clip(1e-6))
-        alpha = answer.chosen(options.prior_alpha, classes, 1.0, "prior_alpha")
+        if covariance != "diagonal" and n - K < ROWS_A_COLUMN * d:
+            self.notes.append(
+                f"{n} rows are few for {d} columns, so the prior shrinks their correlations."
+            )
+        keywords, self.priors = _prior(plan, options, X, codes, covariance)
+        alpha = answer.chosen(options.prior_alpha, classes, 1 / K, "prior_alpha")
         shares = [f"share[{label}]" for label in classes]
         self.priors |= answer.priors_by_name("Dirichlet", shares, alpha=alpha)
         self.priors["covariance"] = answer.prior(covariance, options.covariance)
-        keywords |= {"prior_alpha": alpha[0], "classes": classes, "covariance": covariance}
+        of_classes = {"prior_alpha": alpha[0], "classes": classes, "covariance": covariance}
         labels = np.array(classes, object)[codes]
         data = {"X": pd.DataFrame(X, columns=plan.names, copy=False), "y": labels}
-        self._keywords = keywords | data
+        self._keywords = keywords | of_classes | data
         self.posterior = exact = classification.posterior(**self._keywords)
         means = [f"{column}[{label}]" for label in classes for column in plan.names]
         of_shares = answer.describe(exact["shares"], options.interval)
         of_means = answer.describe(exact["mu"], options.interval, plan.scale, plan.centre)
         self._summary = pd.concat([pd.DataFrame(of_shares, shares), pd.DataFrame(of_means, means)])
+        alone = np.r_[sizes / n, np.ravel(centres * plan.scale + plan.centre)]
+        influence.report(self._summary, alone, self.notes, self.tables)
         self._say("cross-validating")
-        self._cross_validate(keywords, labels, options.seed)
+        self._cross_validate(options.seed)
 
-    def _cross_validate(self, keywords: dict[str, Any], labels: np.ndarray, seed: int) -> None:
+    def _held_out(self, rows: np.ndarray, covariance: str, seed: int) -> np.ndarray:
+        """Each row's log probabilities. The other folds give the default prior as well."""
+        X, codes, K = self._plan.X[rows], self._codes[rows], len(self.classes)
+        logs = np.empty((len(X), K))
+        for fold in answer.folds(len(X), seed):
+            X_rest, y_rest = np.delete(X, fold, 0), np.delete(codes, fold)
+            rest = classification.posterior(
+                X=X_rest,
+                y=y_rest,
+                **_prior(self._plan, self.options, X_rest, y_rest, covariance)[0],
+                prior_alpha=self._keywords["prior_alpha"],
+                classes=range(K),
+                covariance=covariance,
+            )
+            logs[fold] = rest.classifier.log_probabilities(X[fold])
+        return logs
+
+    def _cross_validate(self, seed: int) -> None:
         classes, K = self.classes, len(self.classes)
         some = np.sort(np.random.default_rng(seed).permutation(self.rows)[:CHECKED_ROWS])
-        truth, rest = self._codes[some], (self._plan.X[some], labels[some], seed)
-        logs = {each: _held_out(keywords | {"covariance": each}, *rest) for each in COVARIANCES}
-        own = logs[keywords["covariance"]]
+        truth = self._codes[some]
+        logs = {each: self._held_out(some, each, seed) for each in COVARIANCES}
+        own = logs[self._keywords["covariance"]]
         guess = own.argmax(axis=1)
         self._confidence, self._right = np.exp(own.max(axis=1)), guess == truth
         commonest = np.bincount(self._codes).max() / self.rows
@@ -141,13 +168,32 @@ class ClassifierFit(Fit):
         }
 
 
-def _held_out(keywords: dict[str, Any], X: np.ndarray, y: np.ndarray, seed: int) -> np.ndarray:
-    """Each row's log probabilities, from the other folds."""
-    logs = np.empty((len(X), len(keywords["classes"])))
-    for fold in answer.folds(len(X), seed):
-        rest = classification.posterior(X=np.delete(X, fold, 0), y=np.delete(y, fold), **keywords)
-        logs[fold] = rest.classifier.log_probabilities(X[fold])
-    return logs
+def _prior(
+    plan: design.Design, options: Options, X: np.ndarray, codes: np.ndarray, covariance: str
+) -> tuple[dict[str, Any], dict[str, Any]]:
+    """A default that leaves each class its own mean, however small or far off the class is."""
+    groups, d = [X[codes == k] for k in np.unique(codes)], X.shape[1]
+    centres = np.array([rows.mean(axis=0) for rows in groups])
+    gaps = [rows - centre for rows, centre in zip(groups, centres, strict=True)]
+    scatters, spare = np.array([g.T @ g for g in gaps]), np.array([len(g) - 1 for g in gaps])
+    typical = scatters.sum(axis=0) / max(spare.sum(), 1)
+    variances = np.where(np.diag(typical) < NO_VARIANCE, SOME_VARIANCE, np.diag(typical))
+    if covariance == "diagonal" or spare.sum() < ROWS_A_COLUMN * d:
+        typical = np.zeros((d, d))
+    np.fill_diagonal(typical, variances)
+    # The posterior counts a row for df = d, and one for each mean under a covariance, although
+    # they add no scatter. As many rows in the prior's scale make up for them.
+    rows = 1 + len(groups) if covariance == "shared" else 2
+    if covariance != "shared":  # the classes have one prior, which must not swamp the tightest
+        known = spare >= ROWS_A_COLUMN * (d if covariance == "separate" else 1)
+        own = np.diagonal(scatters[known], axis1=1, axis2=2) / spare[known, None]
+        least = np.where(own < NO_VARIANCE, np.inf, own).min(axis=0, initial=np.inf)
+        shrink = np.sqrt(np.minimum(least / variances, 1))
+        typical *= np.outer(shrink, shrink)
+    # The prior mean adds count · gap² to the scatter, so the farthest class sets the count.
+    definite = typical + normal_rows.RIDGE * np.diag(np.diag(typical))
+    farthest = np.max(np.sum(centres.T * np.linalg.solve(definite, centres.T), axis=0))
+    return normal_rows.prior(plan, options, d, typical, rows, 1e-3 / (1 + farthest))
 
 
 def _scores(logs: np.ndarray, truth: np.ndarray) -> dict[str, float]:

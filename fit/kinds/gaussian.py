@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy import linalg, special
+from scipy import special
 
 from ...analytic import Gaussian, InverseGamma, mean_and_covariance
-from .. import adequacy, answer, design, new_rows, normal_rows
+from .. import adequacy, answer, influence, new_rows, normal_rows
 from .. import keywords as kw
 from ..base import Draws, Fit
 from ..caller import option
@@ -19,6 +19,8 @@ from ..table import Data, Table, unused
 FALSE_ALARM = 0.05
 #: Each correlation's exact law takes numerical integration, so only the strongest get one.
 MOST_CORRELATIONS = 21
+#: The default prior on the covariance is worth this many rows.
+SLIGHT = 0.01
 
 
 def gaussian(
@@ -42,7 +44,8 @@ def gaussian(
     """The means, covariances and correlations of the numeric columns, and the anomalous rows.
 
     The prior is normal-inverse-Wishart: `prior_mean` is worth `prior_count` rows, and `prior_scale`
-    is the diagonal of the inverse Wishart's scale.
+    is the diagonal of the inverse Wishart's scale. By default, means and variances get their
+    classical intervals.
     """
     return GaussianFit(data, kw.read(gaussian, locals()))
 
@@ -61,19 +64,25 @@ class GaussianFit(Fit):
             )
         self._limit_sampling(d * d, normal_rows.MAX_SAMPLED_COVARIANCES, "covariances for NUTS")
         self.rows, self._plan, self._inputs = n, plan, new_rows.pattern(frame)
-        # With df = d and a slight scale, the posterior mean is the usual unbiased covariance.
-        unexplained = 1 / (n * (linalg.inv(design.triangle(plan.X)) ** 2).sum(axis=1))
-        self._keywords, self.priors = normal_rows.prior(plan, options, d, 0.01 * unexplained)
-        self._keywords["X"] = pd.DataFrame(plan.X, columns=names, copy=False)
+        usual, X = plan.X.T @ plan.X / (n - 1), plan.X
+        keywords, self.priors = normal_rows.prior(plan, options, d - 1 + SLIGHT, usual, SLIGHT, 0)
+        if not options.prior_count:
+            # After one row, a flat prior on the mean has become N(that row, Sigma).
+            keywords, X = keywords | {"prior_mean": X[0], "prior_count": 1.0}, X[1:]
+        self._keywords = keywords | {"X": pd.DataFrame(X, columns=names, copy=False)}
         self.posterior = mean_and_covariance.posterior(**self._keywords)
         self._summarise(options.interval)
+        correlations = [usual[pair] * (n - 1) / n for pair in self._pairs]
+        alone = np.r_[plan.centre, np.diag(usual) * plan.scale**2, correlations]
+        influence.report(self._summary, alone, self.notes, self.tables)
         self._find_anomalies(frame, called)
 
     def _summarise(self, prob: float) -> None:
         plan, names, exact = self._plan, self._plan.names, self.posterior
         Sigma, d = exact["Sigma"], len(names)
         Psi = Sigma.parameters["scale"]
-        variances = InverseGamma((Sigma.parameters["df"] - d + 1) / 2, scale=np.diag(Psi) / 2)
+        df = Sigma.parameters["df"] - d + 1
+        variances = InverseGamma(df / 2, scale=np.diag(Psi) / 2)
         corr = Psi / np.sqrt(np.outer(np.diag(Psi), np.diag(Psi)))
         pairs = sorted(combinations(range(d), 2), key=lambda pair: -round(abs(corr[pair]), 9))
         if len(pairs) > MOST_CORRELATIONS:
@@ -91,7 +100,7 @@ class GaussianFit(Fit):
             law = exact.correlation(names[i], names[j])
             parts.append(pd.DataFrame(answer.describe(law, prob), [label]))
         self._summary = pd.concat(parts)
-        covariance = Sigma.mean * np.outer(plan.scale, plan.scale)
+        covariance = Psi / df * np.outer(plan.scale, plan.scale)
         self.tables["covariance"] = pd.DataFrame(covariance, names, names)
         self.tables["correlation"] = pd.DataFrame(corr, names, names)
 

@@ -9,7 +9,7 @@ import pandas as pd
 
 from ...analytic import Beta, Gamma, beta_binomial, gamma_poisson
 from ...analytic.distributions import counts as count_laws
-from .. import adequacy, answer, design, new_rows
+from .. import adequacy, answer, design, influence, new_rows
 from .. import keywords as kw
 from ..base import Draws, Fit
 from ..caller import option
@@ -20,6 +20,8 @@ MAX_GROUPS, MAX_SAMPLED_GROUPS = 10_000, 200
 #: Up to this many groups every pair is compared; beyond it, each group with the highest.
 ALL_PAIRS = 20
 CHECKED_ROWS, REPLICAS = 2000, 2000
+#: Jeffreys's prior adds half an event to each group, and for a proportion half a failure too.
+JEFFREYS = 0.5
 YES_NO = [
     ("yes", "no"),
     ("y", "n"),
@@ -119,8 +121,13 @@ class _GroupFit(Fit):
         self._size_name, self._group_name = data.size_name, data.group_name
         self._summary = pd.DataFrame(answer.describe(law, options.interval, self._unit), labels)
         of_rates = self.kind == "rate"
-        totals = {"events": data.events, "exposure" if of_rates else "trials": data.size}
-        self.tables["totals"] = pd.DataFrame({k: data.total(v) for k, v in totals.items()}, labels)
+        events, sizes = data.total(data.events), data.total(data.size)
+        totals = {"events": events, "exposure" if of_rates else "trials": sizes}
+        self.tables["totals"] = pd.DataFrame(totals, labels)
+        if empty := [labels[k] for k in np.flatnonzero(sizes == 0)]:
+            self.notes.append(f"There are no data on {listed(empty)}, only the prior.")
+        alone = events / np.where(sizes > 0, sizes, np.nan)
+        influence.report(self._summary, alone, self.notes, self.tables)
         if len(labels) > 1:
             everyone = np.arange(len(labels))
             rivals = everyone if len(labels) <= ALL_PAIRS else np.argmax(law.mean, keepdims=True)
@@ -160,8 +167,8 @@ class ProportionFit(_GroupFit):
         name = table.need(options.target, "target")
         success = _success(table, options, name)
         data = _read(table, name, options.trials, options.group, success, of_trials=True)
-        alpha = answer.chosen(options.prior_alpha, data.labels, 1.0, "prior_alpha")
-        beta = answer.chosen(options.prior_beta, data.labels, 1.0, "prior_beta")
+        alpha = answer.chosen(options.prior_alpha, data.labels, JEFFREYS, "prior_alpha")
+        beta = answer.chosen(options.prior_beta, data.labels, JEFFREYS, "prior_beta")
         self.priors = answer.priors_by_name("beta", data.labels, alpha=alpha, beta=beta)
         self._keywords = {
             "successes": data.total(data.events),
@@ -195,14 +202,19 @@ class RateFit(_GroupFit):
         data = _read(table, name, options.exposure, options.group, None, of_trials=False)
         if not data.size.any():
             raise ValueError("the exposure is zero in every row")
-        # The prior is worth half an event at the overall rate, whatever the unit of exposure.
-        self._unit = unit = max(data.events.sum(), 0.5) / data.size.sum()
-        shape = answer.chosen(options.prior_shape, data.labels, 0.5, "prior_shape")
-        rate = answer.chosen(options.prior_rate, data.labels, shape[0] / unit, "prior_rate")
+        events, exposure = data.total(data.events), data.total(data.size)
+        self._unit = unit = max(events.sum(), JEFFREYS) / exposure.sum()
+        shape = answer.chosen(options.prior_shape, data.labels, JEFFREYS, "prior_shape")
+        # Jeffreys's prior has no exposure. A proper one needs some, so it gets enough for a
+        # thousandth of an event in its own group. A given shape, or a group with no data, is
+        # centred on the overall rate instead.
+        slight = 1e-3 * exposure / (events + 1)
+        default = np.where(shape[1] | (exposure == 0), shape[0] / unit, slight)
+        rate = answer.chosen(options.prior_rate, data.labels, default, "prior_rate")
         self.priors = answer.priors_by_name("gamma", data.labels, shape=shape, rate=rate)
         self._keywords = {
-            "counts": data.total(data.events),
-            "exposure": data.total(data.size) * unit,
+            "counts": events,
+            "exposure": exposure * unit,
             "groups": data.labels,
             "prior_shape": dict(zip(data.labels, shape[0], strict=True)),
             "prior_rate": dict(zip(data.labels, rate[0] * unit, strict=True)),

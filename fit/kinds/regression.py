@@ -1,7 +1,8 @@
 """`fit regression`.
 
 The twins see standardised columns, and the intercept's prior is for the target at the columns'
-means. So neither units nor offsets reach the answer.
+means. So neither units nor offsets reach the answer. Strongly correlated columns are orthogonalised
+as well: their weights lie on a ridge too thin for NUTS, or for comparing two densities.
 """
 
 from typing import Any
@@ -11,7 +12,8 @@ import pandas as pd
 from scipy import special
 
 from ...analytic import MultivariateT, linear_regression, regression_unknown_noise
-from .. import adequacy, answer, design, new_rows
+from ...analytic.conjugate import partly_flat
+from .. import adequacy, answer, design, influence, new_rows, regression_prior
 from .. import keywords as kw
 from ..base import Draws, Fit
 from ..caller import kind, option
@@ -19,8 +21,15 @@ from ..keywords import Options
 from ..table import Data, Table, unused
 
 MAX_COLUMNS, MAX_SAMPLED_COLUMNS = 2000, 300
-#: A coefficient's prior sd, in sds of the target for each sd of its column.
-VAGUE = 100.0
+ORTHOGONALISED = (
+    "The columns are strongly correlated, so both twins work on orthogonalised ones, which are "
+    "made without the target. The comparison is of their weights, and does not cover that step."
+)
+_CLOSED_FORMS: dict[str, Any] = {
+    "partly_flat": partly_flat,
+    "linear_regression": linear_regression,
+    "regression_unknown_noise": regression_unknown_noise,
+}
 
 
 def regression(
@@ -49,7 +58,8 @@ def regression(
 
     Priors are in the data's units: `prior_sd=2` sets every coefficient's, and
     `prior_sd={"price": 0.5}` sets one. `prior_shape` and `prior_scale` are of the noise variance's
-    inverse gamma, unless `noise_sd` is known. `reference_prior=True` gives least squares.
+    inverse gamma, unless `noise_sd` is known. What has no prior gets a flat one, so the default is
+    least squares; `reference_prior=True` insists on that.
     """
     return RegressionFit(data, kw.read(regression, locals()))
 
@@ -71,46 +81,69 @@ class RegressionFit(Fit):
 
         X, y = self._with_ones(plan.X), (readings - shift) / unit
         plan.X, inputs = plan.X[:0].copy(), new_rows.pattern(inputs)  # the rest is large
-        # A standardised weight w stands for the coefficient start + size · w.
         size = unit / np.r_[[1.0] * intercept, plan.scale]
         start = shift * (np.arange(len(names)) == 0)
-        keywords, self.priors = _priors(X, y, names, start, size, unit, options)
-        if intercept and plan.names and not options.reference_prior:
+        offsets = np.r_[[0.0] * intercept, plan.centre / plan.scale, shift / unit]
+        rounding = design.EPS * (1 + np.abs(offsets))
+        problem = regression_prior.Problem(X, y, names, start, size, unit, rounding)
+        alone, noise = problem.least_squares() or (None, np.nan)
+        keywords, self.priors = regression_prior.choose(problem, noise, options, self.notes)
+        if intercept and plan.names and np.isfinite(keywords["prior_sd"][0]):
             self.notes.append("The intercept's prior is for the target at the columns' means.")
-        self._known = known = options.noise_sd is not None
-        topic: Any = linear_regression if known else regression_unknown_noise
-        self._keywords = keywords | {"X": pd.DataFrame(X, columns=names, copy=False), "y": y}
-        self.posterior = exact = topic.posterior(**self._keywords)
-
-        self._inputs, self._to_units, self._start = inputs, np.diag(size), start
+        self._known = options.noise_sd is not None
+        self._inputs, self._start, to_units = inputs, start, np.diag(size)
         if intercept:
-            self._to_units[0, 1:] = -plan.centre * size[1:]
-        weights = exact["weights"]
-        law = (weights if known else weights.core).affine(self._to_units, start)
-        law = law if known else MultivariateT(weights.df, core=law)
-        self._summary = pd.DataFrame(answer.describe(law, options.interval), names)
-        if not known:
-            self._summary.loc[unused("noise_sd", names)] = _noise_sd(exact, options.interval) * unit
-        self.adequacy = _check(X, y, exact, unit, shift)
+            to_units[0, 1:] = -plan.centre * size[1:]
+
+        self._basis = basis = design.orthogonalising(X, np.isinf(keywords["prior_sd"]))
+        Z, labels, self._to_units = X, names, to_units
+        if basis is not None:
+            Z, self._to_units, self.compared = X @ basis, to_units @ basis, ORTHOGONALISED
+            labels = [f"orthogonalised {name}" for name in names]
+        keywords |= {"X": pd.DataFrame(Z, columns=labels, copy=False), "y": y}
+        self._topic, self._keywords = regression_prior.twins(keywords)
+        self.posterior = _CLOSED_FORMS[self._topic].posterior(**self._keywords)
+        self._summarise(names, options.interval)
+        if alone is None:
+            self.notes.append(
+                f"{self.rows} rows cannot settle {len(names)} coefficients, so the prior decides "
+                "the rest: the data alone give no answer."
+            )
+        else:
+            without = np.r_[to_units @ alone + start, noise * unit][: len(self._summary)]
+            influence.report(self._summary, without, self.notes, self.tables)
+        self.adequacy = _check(Z, X, y, self.posterior, unit, shift)
+
+    def _summarise(self, names: list[str], prob: float) -> None:
+        exact, weights = self.posterior, self.posterior["weights"]
+        core = (weights if self._known else weights.core).affine(self._to_units, self._start)
+        law = core if self._known else MultivariateT(weights.df, core=core)
+        self._summary = pd.DataFrame(answer.describe(law, prob), names)
+        if not self._known and weights.df <= 1:
+            self._summary["mean"] = core.mean
+            self.notes.append("One spare row gives a posterior with no mean; its centre is shown.")
+        if not self._known:
+            self._summary.loc[unused("noise_sd", names)] = _noise_sd(exact, prob) * self._unit
 
     def _with_ones(self, X: np.ndarray) -> np.ndarray:
         return np.column_stack([np.ones((len(X), int(self._intercept))), X])
 
     def _build_model(self) -> Any:
-        topic = "linear_regression" if self._known else "regression_unknown_noise"
-        return answer.build_model(topic, **self._keywords)
+        return answer.build_model(self._topic, **self._keywords)
 
     def _estimates(self, draws: Draws) -> np.ndarray:
         noise = [] if self._known else [np.sqrt(draws["noise_var"]) * self._unit]
         return np.column_stack([draws["weights"] @ self._to_units.T + self._start, *noise])
 
     def _predict(self, rows: pd.DataFrame) -> dict[str, Any]:
-        found = self.posterior.predict(self._with_ones(self._plan.of(rows)))
-        return answer.predicted(found, self.options.interval, self._unit, self._shift)
+        X = self._with_ones(self._plan.of(rows))
+        found = self.posterior.predict(X if self._basis is None else X @ self._basis)
+        columns = answer.predicted(found, self.options.interval, self._unit, self._shift)
+        return columns | {"mean": _centre(found.latent) * self._unit + self._shift}
 
     def _pictured(self) -> dict[str, Any]:
         shown = answer.evenly(self.rows)
-        fitted = self._keywords["X"].to_numpy()[shown] @ self.posterior["weights"].mean
+        fitted = self._keywords["X"].to_numpy()[shown] @ _centre(self.posterior["weights"])
         return {
             "target": self.target,
             "fitted": fitted * self._unit + self._shift,
@@ -141,67 +174,9 @@ def _columns(table: Table, options: Options) -> tuple[pd.DataFrame, pd.Series, d
     return inputs, frame[target], design.code_plainly(inputs, MAX_COLUMNS, table.notes), True
 
 
-def _priors(
-    X: np.ndarray,
-    y: np.ndarray,
-    names: list[str],
-    start: np.ndarray,
-    size: np.ndarray,
-    unit: float,
-    options: Options,
-) -> tuple[dict[str, Any], dict[str, Any]]:
-    """The twins' keywords, and the same priors in the data's units."""
-    (n, p), of_noise = X.shape, [options.prior_shape, options.prior_scale]
-    noise_name = unused("noise variance", names)
-    if options.reference_prior:
-        if options.prior_mean or options.prior_sd or options.noise_sd or any(of_noise):
-            raise ValueError(
-                f"{option('reference_prior', True)} takes no other prior, and no "
-                f"{option('noise_sd')}"
-            )
-        flat = {"coefficients": answer.prior("flat", True)}
-        return {"reference_prior": True}, flat | {noise_name: answer.prior("flat in its log", True)}
-    means = answer.chosen(options.prior_mean, names, start, "prior_mean")
-    reach = VAGUE * size * np.sqrt(np.mean(y**2))
-    sds = answer.chosen(options.prior_sd, names, reach, "prior_sd")
-    priors = answer.priors_by_name("normal", names, mean=means, sd=sds)
-    keywords = {"prior_mean": (means[0] - start) / size}
-    if options.noise_sd is not None:
-        if any(of_noise):
-            raise ValueError(
-                f"{option('noise_sd')} fixes the noise, so it takes no {option('prior_shape')} or "
-                f"{option('prior_scale')}"
-            )
-        priors[unused("noise", names)] = answer.prior("known", True, sd=options.noise_sd)
-        return keywords | {"prior_sd": sds[0] / size, "noise_sd": options.noise_sd / unit}, priors
-
-    # A vague conjugate prior forgets that p weights were fitted, and its intervals come out too
-    # narrow. This scale gives the noise variance the mean that it has under flat priors.
-    shape = options.prior_shape or 1.0
-    if options.prior_scale:
-        scale = options.prior_scale / unit**2
-        typical = scale / shape
-    elif n < p + 3:
-        raise ValueError(
-            f"{n} rows are too few to estimate {p} coefficients and the noise. Use fewer "
-            f"{option('columns')}, or give {option('prior_sd')} with {option('noise_sd')} or "
-            f"{option('prior_scale')}"
-        )
-    elif (typical := design.triangle(X, y)[-1, -1] ** 2 / (n - p - 2)) < 1e-22:
-        raise ValueError(
-            "the columns give the target exactly, so there is no noise to estimate. If one of "
-            f"them is derived from it, {option('ignore')} that one; or give {option('noise_sd')}"
-        )
-    else:
-        scale = (shape + p / 2) * typical
-    source = "partly given" if any(of_noise) else "default"
-    priors[noise_name] = answer.prior(
-        "inverse gamma", all(of_noise), source, shape=shape, scale=scale * unit**2
-    )
-    at = answer.prior("fixed", False, "derived", value=np.sqrt(typical) * unit)
-    priors[unused("noise sd at which those sds hold", names)] = at
-    cov = np.diag((sds[0] / size) ** 2 / typical)
-    return keywords | {"prior_cov": cov, "prior_shape": shape, "prior_scale": scale}, priors
+def _centre(law: Any) -> np.ndarray:
+    """The mean, or the centre of a Student t that has none."""
+    return (law.core if isinstance(law, MultivariateT) else law).mean
 
 
 def _noise_sd(exact: Any, prob: float) -> np.ndarray:
@@ -214,8 +189,9 @@ def _noise_sd(exact: Any, prob: float) -> np.ndarray:
 
 
 def _check(
-    X: np.ndarray, y: np.ndarray, exact: Any, unit: float, shift: float
+    X: np.ndarray, columns: np.ndarray, y: np.ndarray, exact: Any, unit: float, shift: float
 ) -> adequacy.Adequacy:
+    """`X` is what the twins see, and `columns` the same before any orthogonalising."""
     rows = np.flatnonzero(exact.leverage(X) < 0.999)  # the others cannot predict the rest
     no_spare_row = "noise_var" in exact and exact["noise_var"].shape <= 0.5
     if len(rows) < adequacy.FEWEST_ROWS or not y[rows].std() or no_spare_row:
@@ -226,7 +202,7 @@ def _check(
     fits = adequacy.of_predictions("leave-one-out", y[rows] * unit + shift, mean, z)
     # The square of the fit, and of each column, is what a straight line would miss first.
     curves = []
-    for column in [X @ exact["weights"].mean, *X.T]:
+    for column in [X @ _centre(exact["weights"]), *columns.T]:
         x = column[rows] - column[rows].mean()
         if x.std() > 1e-9:
             x /= x.std()
