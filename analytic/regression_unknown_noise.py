@@ -25,7 +25,7 @@ from .distributions import (
     Prediction,
     StudentT,
 )
-from .distributions._update import fit
+from .distributions.gaussian_update import fit
 from .inputs import arrays as check
 from .inputs.arrays import Array, Labels
 from .inputs.records import switch
@@ -144,8 +144,10 @@ class StudentRegression(Posterior):
 
     def _at(self, X_new: ArrayLike) -> Prediction[MultivariateT]:
         weights, df = self._weights.core, self._weights.df
-        core = weights.affine(check.matrix("X_new", X_new, weights.size, weights.labels))
-        core.labels = check.row_labels(X_new)
+        core = weights.affine(
+            check.matrix("X_new", X_new, weights.size, weights.labels),
+            labels=check.row_labels(X_new),
+        )
         return Prediction(
             MultivariateT(df, core=core), lambda: MultivariateT(df, core=core.add_noise(self._sd))
         )
