@@ -9,12 +9,11 @@ each reading as N(H m, S), and the product of those densities is p(y | s). Quadr
     p(y) = ∫ p(y | s) p(s) ds        p(states | y) = ∫ p(states | s, y) p(s | y) ds
 """
 
-from functools import cached_property
+from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from . import kalman
 from .distributions import Entrywise, NormalMixture, Prediction
 from .inputs import arrays as check
 from .inputs.arrays import Array
@@ -122,44 +121,44 @@ def posterior(
     return SeriesScalesPosterior(structure, scales)
 
 
-class _Smoothed:
-    """One run of the smoother at each of a few nodes."""
+@dataclass(frozen=True, eq=False)
+class Averaged:
+    """The laws that are Gaussian given the sds, mixed over a few `nodes`: a row of sds each."""
 
-    def __init__(self, structure: Structure, scales: Scales, components: int) -> None:
-        self.structure, self.scales, self.components = structure, scales, components
-
-    @cached_property
-    def _runs(self) -> tuple[Array, ...]:
-        """By node: the parts' means and sds, and the last state's mean and covariance."""
-        runs, parts = [], slice(len(self.structure.parts))
-        for sds in self.scales.rule(self.components)[0]:
-            exact = kalman.posterior(**self.structure.system(sds))
-            mean, sd = exact["states"].mean, exact["states"].sd
-            kept = mean[:, parts], sd[:, parts], mean[-1], exact.filtered_cov[-1]
-            runs.append([each.copy() for each in kept])
-        return tuple(map(np.array, zip(*runs, strict=True)))
+    structure: Structure
+    nodes: Array
+    weights: Array
 
     def states(self) -> NormalMixture:
-        return NormalMixture(self.scales.rule(self.components)[1], *self._runs[:2])
+        means, sds = np.empty((2, len(self.nodes), *self.structure.shape))
+        for j, node in enumerate(self.nodes):
+            means[j], sds[j] = self.structure.smoothed(node)
+        return NormalMixture(self.weights, means, sds)
+
+    def one_step_ahead(self) -> Prediction[Entrywise]:
+        """Each reading, given the earlier ones. The weights are those of the whole series."""
+        return self._predicted(0, len(self.structure.y))
 
     def forecast(self, steps: int) -> Prediction[Entrywise]:
-        (nodes, weights), laws = self.scales.rule(self.components), []
-        for sds, mean, cov in zip(nodes, *self._runs[2:], strict=True):
-            now = {"y": [np.nan], "initial_mean": mean, "initial_cov": cov}
-            law = kalman.posterior(**self.structure.system(sds) | now).forecast(steps).latent
-            laws.append((law.mean[:, 0], law.sd[:, 0]))
-        means, sds = np.swapaxes(laws, 0, 1)
-        return prediction(weights, means, sds, nodes[:, -1])
+        if not isinstance(steps, int | np.integer) or steps < 1:
+            raise ValueError(f"steps must be a whole number from 1 up, but is {steps!r}")
+        return self._predicted(len(self.structure.y), steps)
+
+    def _predicted(self, first: int, count: int) -> Prediction[Entrywise]:
+        means, sds = np.empty((2, len(self.nodes), count))
+        for j, node in enumerate(self.nodes):
+            means[j], sds[j] = self.structure.predicted(node, first, count)
+        return prediction(self.weights, means, sds, self.nodes[:, -1])
 
 
 class SeriesScalesPosterior(ScalesPosterior):
     """`parts` names the columns of `states`. Each of the `components` costs one smoother's run."""
 
     def __init__(self, structure: Structure, scales: Scales, components: int = COMPONENTS) -> None:
-        self.parts, self._smoothed = structure.parts, _Smoothed(structure, scales, components)
-        states = Entrywise(self._smoothed.states, structure.shape)
+        self.parts, self._averaged = structure.parts, Averaged(structure, *scales.rule(components))
+        states = Entrywise(self._averaged.states, structure.shape)
         super().__init__(scales, {"states": (states, structure)})
 
     def forecast(self, steps: int) -> Prediction[Entrywise]:
         """At each step ahead, `latent` is level plus season, and `noisy` is the reading."""
-        return self._smoothed.forecast(steps)
+        return self._averaged.forecast(steps)

@@ -36,6 +36,8 @@ def option(keyword: str, value: Any = None) -> str:
     if not current().command_line:
         return f"{keyword}=" if value is None else f"{keyword}={value!r}"
     flag = "--" + keyword.replace("_", "-")
+    if value is False:
+        return f"--no-{flag[2:]}"
     if value is None or value is True:
         return flag
     return flag + ("=" if str(value).startswith("-") else " ") + shlex.quote(str(value))

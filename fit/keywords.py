@@ -106,6 +106,8 @@ type FromZero = Annotated[float | None, _from_zero]
 type Probability = Annotated[float, _probability]
 type Count = Annotated[int | None, _count]
 type Flag = Annotated[bool, _flag]
+#: None leaves the choice to the data.
+type Either = Annotated[bool | None, _flag]
 type Text = Annotated[str | None, _text]
 #: A column's name or a category, which need not be text.
 type Name = Annotated[Hashable, _name]

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import logsumexp, ndtr, ndtri
 
-from ..inputs.arrays import Array, Labels
+from ..inputs.arrays import Array, Labels, probability
 from ..numerics.linalg import LOG_2PI, blocks
 from .base import Distribution, Seed
 from .elementwise import Elementwise
@@ -114,6 +114,22 @@ class NormalMixture(Elementwise):
     @property
     def parameters(self) -> dict[str, Any]:
         return {"mean": self.mean, "sd": self.sd}
+
+    def interval(self, prob: float = 0.95) -> tuple[Array, Array]:
+        """In one compiled pass, since a path can have a million entries."""
+        from ._mixture_tails import lower_quantiles
+
+        tail = (1 - probability("prob", prob)) / 2
+        weights = np.array(self.weights, float)
+        means, sds = (
+            np.array(a, float, order="C").reshape(len(weights), -1)
+            for a in np.broadcast_arrays(self.means, self.sds)
+        )
+        low, high = (
+            sign * lower_quantiles(weights, sign * means, sds, tail, ndtri(tail))
+            for sign in (1, -1)
+        )
+        return low.reshape(self.event_shape)[()], high.reshape(self.event_shape)[()]
 
     def to_scores(self, x: Array) -> Array:
         return self._flat(self._each(x, inverse=False))

@@ -9,6 +9,7 @@ import numpy as np
 from ..distributions import Gaussian
 from ..inputs import arrays as check
 from ..inputs.arrays import Array
+from ..inputs.structural import trend_and_season
 from .linalg import Root
 
 
@@ -45,24 +46,81 @@ class Structure:
         """For each of the filter's states."""
         return np.minimum(np.arange(self._trend + self.period - 1), self._trend)
 
+    @property
+    def states(self) -> int:
+        return len(self._part_of)
+
+    @cached_property
+    def _origin(self) -> float:
+        """Counting from the first reading keeps the digits of a large offset."""
+        return float(self.y[~np.isnan(self.y)][:1].sum())
+
+    def _start(self, sd: Array) -> Array:
+        """The first state's covariance and mean, side by side."""
+        mean = self.initial_mean[self._part_of] - self._origin * np.eye(self.states)[0]
+        return np.column_stack([np.diag(sd**2), mean])
+
     def log_evidence(self, sds: Array) -> Array:
         """For each row of sds."""
         from .structural_passes import log_evidence
 
-        mean, sd = self.initial_mean[self._part_of], self.initial_sd[self._part_of]
-        # Counting from the first reading keeps the digits of a large offset.
-        origin = self.y[~np.isnan(self.y)][:1].sum()
-        mean[0] -= origin
-        return log_evidence(self.y - origin, np.array(sds, float, order="C"), self._trend, mean, sd)
+        start, sds = self._start(self.initial_sd[self._part_of]), np.array(sds, float, order="C")
+        return log_evidence(self.y - self._origin, sds, self._trend, start)
+
+    def predicted(self, sds: Array, first: int, count: int) -> tuple[Array, Array]:
+        """The mean and sd of level plus season at `count` steps, given the readings before each."""
+        from .structural_passes import forward
+
+        y, k = np.full(first + count, np.nan), self.states
+        y[: len(self.y)] = self.y[: len(y)] - self._origin
+        kept = np.empty((count, len(self.parts), k + 1))
+        start = self._start(self.initial_sd[self._part_of])
+        forward(y, np.array(sds, float), self._trend, start, kept)
+        read, var = self._read(kept, first)
+        return read[:, k] + self._origin, np.sqrt(var)
+
+    def _read(self, kept: Array, first: int = 0) -> tuple[Array, Array]:
+        """From the filter's rows for the parts, that of level plus season, and its variance."""
+        if self.period == 1:
+            return kept[:, 0], kept[:, 0, 0].clip(0)
+        read, t = kept[:, 0] + kept[:, -1], np.arange(len(kept))
+        return read, (read[:, 0] + read[t, self._trend + (first + t) % (self.period - 1)]).clip(0)
+
+    def smoothed(self, sds: Array) -> tuple[Array, Array]:
+        """Each part's mean and sd at each step, given all the readings.
+
+        The smoother subtracts variances, so a vague prior would cost it every digit. It starts
+        instead from a prior no wider than the shocks. The rest of the first state is `wide` × β,
+        with β standard normal, and is found by regression on the surprises (de Jong's method).
+        """
+        from scipy.linalg import solve_triangular
+
+        from .structural_passes import backward, forward
+
+        y, k, sds = self.y - self._origin, self.states, np.array(sds, float)
+        prior, seen = self.initial_sd[self._part_of], ~np.isnan(y)
+        narrow = np.minimum(prior, np.linalg.norm(sds))
+        wide = np.diag(np.sqrt(prior**2 - narrow**2))
+        kept = np.empty((*self.shape, 2 * k + 1))
+        forward(y, sds, self._trend, np.hstack([self._start(narrow), wide]), kept)
+        read, var = self._read(kept)
+        equations = np.column_stack([read[seen, k + 1 :], y[seen] - read[seen, k]])
+        equations /= np.sqrt(var[seen, None] + sds[-1] ** 2)
+        R = np.linalg.qr(np.vstack([equations, np.eye(k, k + 1)]), mode="r")
+        var = backward(y, sds[-1] ** 2, self._trend, k, kept)
+        loads = kept.reshape(-1, 2 * k + 1)[:, k + 1 :] @ solve_triangular(R[:k, :k], np.eye(k))
+        mean = kept[..., k] + (loads @ R[:k, k]).reshape(self.shape)
+        mean[:, 0] += self._origin
+        return mean, np.sqrt(var + np.einsum("ij,ij->i", loads, loads).reshape(self.shape))
 
     def system(self, sds: Array) -> dict[str, Any]:
         """The keywords of `kalman.posterior`. Its first states are the parts."""
-        k, s = len(self._part_of), self._trend
-        A, H, shocks = np.eye(k), np.eye(k)[0], np.zeros(k)
-        A[0, :s], shocks[:s] = 1, sds[:s]
-        if k > s:
-            A[s:, s:] = np.eye(k - s, k=1)
-            A[-1, s:], H[s], shocks[-1] = -1, 1, sds[s]
+        k, s = self.states, self._trend
+        both = trend_and_season(trend=self.slope, season=self.period if k > s else None)
+        # With the seasons reversed, the one that is read is the oldest, and the shock is the last.
+        order, shocks = np.r_[:s, k - 1 : s - 1 : -1], np.zeros(k)
+        A, H = both["transition_matrix"][np.ix_(order, order)], both["observation_matrix"]
+        shocks[order[: len(self.parts)]] = sds[:-1]
         return {
             "y": self.y,
             "transition_matrix": A,

@@ -1,7 +1,8 @@
-"""Compiled passes over a level, slope and season, each for many values of the sds at once.
+"""Compiled passes over a level, slope and season.
 
-The general filter costs k³ a step for k states. Here the transition only adds and shifts, so a
-step costs k².
+The general filter costs k³ a step for k states. Here the transition only adds, so a step costs k².
+The first `trend` states are the level and the slope. The others are a ring of seasons: that of step
+t is in place t mod their number, and the one new season of each step overwrites it.
 """
 
 import math
@@ -9,66 +10,139 @@ import math
 import numpy as np
 
 from ..inputs.arrays import Array
+from .linalg import LOG_2PI
 from .rotations import compiled
 
 type Index = np.typing.NDArray[np.int64]
 
 
 @compiled
-def _advance(M: Array, out: Array, trend: int) -> None:
-    """out = A M. The first `trend` rows are the level and slope, and the rest are seasons."""
-    k, width = M.shape
-    for j in range(width):
-        out[0, j] = M[0, j]
+def forward(y: Array, sds: Array, trend: int, P: Array, kept: Array) -> float:
+    """The Kalman filter's log evidence. `sds` are those of the parts' shocks, then the noise's.
+
+    P holds the first state's covariance, then its mean, then any other means, which are filtered
+    as if every reading were zero. For the last len(kept) steps, `kept` gets the parts' rows of P
+    before the reading.
+    """
+    (k, width), noise, total = P.shape, sds[-1] ** 2, 0.0
+    g, now, skipped, seasonal = np.empty(width), trend, len(y) - len(kept), k > trend
+    for t in range(len(y)):
+        if t >= skipped:
+            for part in range(kept.shape[1]):
+                for j in range(width):
+                    kept[t - skipped, part, j] = P[part if part < trend else now, j]
+        if not math.isnan(y[t]):
+            for j in range(width):
+                g[j] = P[0, j] + (P[now, j] if seasonal else 0.0)
+            g[k] -= y[t]
+            var = g[0] + (g[now] if seasonal else 0.0) + noise
+            inverse = 1 / np.sqrt(var)
+            for j in range(width):
+                g[j] *= inverse
+            total += np.log(inverse) - 0.5 * (g[k] ** 2 + LOG_2PI)
+            for i in range(k):
+                share = g[i]
+                for j in range(width):
+                    P[i, j] -= share * g[j]
+            if not seasonal:  # the same, without the subtraction
+                for j in range(k):
+                    P[0, j] = P[j, 0] = g[j] * noise * inverse
         if trend == 2:
-            out[0, j], out[1, j] = M[0, j] + M[1, j], M[1, j]
-        if k > trend:
-            out[k - 1, j] = -M[trend, j]
-    for i in range(trend + 1, k):
-        for j in range(width):
-            out[i - 1, j] = M[i, j]
-            out[k - 1, j] -= M[i, j]
+            for j in range(width):
+                P[0, j] += P[1, j]
+            for i in range(k):
+                P[i, 0] += P[i, 1]
+        for i in range(trend):
+            P[i, i] += sds[i] ** 2
+        if seasonal:
+            for j in range(width):
+                g[j] = 0.0
+            for i in range(trend, k):
+                for j in range(width):
+                    g[j] -= P[i, j]
+            own = sds[trend] ** 2
+            for i in range(trend, k):
+                own -= g[i]
+            g[now] = own
+            for j in range(width):
+                P[now, j] = g[j]
+            for i in range(k):
+                P[i, now] = g[i]
+            now = now + 1 if now + 1 < k else trend
+    return total
 
 
 @compiled
-def log_evidence(y: Array, sds: Array, trend: int, mean: Array, sd: Array) -> Array:
-    """The Kalman filter's, for each row of `sds`: those of the parts' shocks, then the noise's."""
-    k, found = len(mean), np.empty(len(sds))
-    # P has the mean as one more column, so that one pass advances both.
-    P, moved, gain = np.empty((k, k + 1)), np.empty((k, k + 1)), np.empty(k)
+def log_evidence(y: Array, sds: Array, trend: int, start: Array) -> Array:
+    """For each row of `sds`, from P = `start`."""
+    found, nothing = np.empty(len(sds)), np.empty((0, 0, 0))
     for row in range(len(sds)):
-        P[:] = 0.0
-        for i in range(k):
-            P[i, i], P[i, k] = sd[i] ** 2, mean[i]
-        total, noise = 0.0, sds[row, -1] ** 2
-        for value in y:
-            if not math.isnan(value):
-                for i in range(k):
-                    gain[i] = P[0, i] + (P[trend, i] if k > trend else 0.0)
-                var = gain[0] + (gain[trend] if k > trend else 0.0) + noise
-                surprise = value - P[0, k] - (P[trend, k] if k > trend else 0.0)
-                total -= 0.5 * (surprise**2 / var + np.log(2 * np.pi * var))
-                for i in range(k):
-                    share = gain[i] / var
-                    for j in range(k):
-                        P[i, j] -= share * gain[j]
-                    P[i, k] += share * surprise
-                if k == 1:  # the same, without the subtraction
-                    P[0, 0] = gain[0] * noise / var
-            if k > 1:
-                _advance(P, moved, trend)
-                for i in range(k):
-                    gain[i] = moved[i, k]
-                    for j in range(i):
-                        moved[i, j], moved[j, i] = moved[j, i], moved[i, j]
-                _advance(moved, P, trend)
-                for i in range(k):
-                    P[i, k] = gain[i]
-            for i in range(trend):
-                P[i, i] += sds[row, i] ** 2
-            if k > trend:
-                P[k - 1, k - 1] += sds[row, trend] ** 2
-        found[row] = total
+        found[row] = forward(y, sds[row], trend, start.copy(), nothing)
+    return found
+
+
+@compiled
+def backward(y: Array, noise: float, trend: int, k: int, kept: Array) -> Array:
+    """The parts' smoothed variances, by de Jong's recursion. The means in `kept` are smoothed too.
+
+    With B = [N | r] as in Durbin and Koopman, a state's variance is P − P N P and its mean m + P r.
+    """
+    (n, parts, width), seasonal = kept.shape, k > trend
+    B, g, u = np.zeros((k, width)), np.empty(width), np.empty(width)
+    found = np.empty((n, parts))
+    for t in range(n - 1, -1, -1):
+        now = trend + t % (k - trend) if seasonal else 0
+        if seasonal:
+            for j in range(width):
+                u[j], B[now, j] = B[now, j], 0.0
+            for i in range(trend, k):
+                for j in range(width):
+                    B[i, j] -= u[j]
+            for i in range(k):
+                last, B[i, now] = B[i, now], 0.0
+                for j in range(trend, k):
+                    B[i, j] -= last
+        if trend == 2:
+            for j in range(width):
+                B[1, j] += B[0, j]
+            for i in range(k):
+                B[i, 1] += B[i, 0]
+        if not math.isnan(y[t]):
+            for j in range(width):
+                g[j] = kept[t, 0, j] + (kept[t, trend, j] if seasonal else 0.0)
+            g[k] -= y[t]
+            var = g[0] + (g[now] if seasonal else 0.0) + noise
+            for j in range(width):
+                g[j] /= var
+                u[j] = g[j] if j >= k else 0.0
+            for i in range(k):
+                share = g[i]
+                for j in range(width):
+                    u[j] += share * B[i, j]
+            for j in range(width):
+                B[0, j] -= u[j]
+                if seasonal:
+                    B[now, j] -= u[j]
+            for i in range(k):
+                drop = -1 / var if i in (0, now) else 0.0
+                for j in range(k):
+                    drop += B[i, j] * g[j]
+                B[i, 0] -= drop
+                if seasonal:
+                    B[i, now] -= drop
+        for part in range(parts):
+            for j in range(width):
+                u[j] = 0.0
+            for i in range(k):
+                share = kept[t, part, i]
+                for j in range(width):
+                    u[j] += share * B[i, j]
+            var = kept[t, part, part if part < trend else now]
+            for j in range(k):
+                var -= u[j] * kept[t, part, j]
+            found[t, part] = max(var, 0.0)
+            for j in range(k, width):
+                kept[t, part, j] += u[j]
     return found
 
 

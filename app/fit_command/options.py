@@ -1,7 +1,7 @@
 """The options of `twinbayes fit`. Nothing heavy is imported here, so `--help` answers at once."""
 
 import math
-from argparse import ArgumentParser, ArgumentTypeError
+from argparse import ArgumentParser, ArgumentTypeError, BooleanOptionalAction
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -62,6 +62,7 @@ _COLUMN = {"metavar": "COLUMN"}
 _COLUMNS = {"nargs": "+", "action": "extend", "default": [], "metavar": "COLUMN"}
 _COUNT = {"type": count, "metavar": "N"}
 _FLAG = {"action": "store_true"}
+_EITHER = {"action": BooleanOptionalAction}
 _TABULAR = "regression gp gaussian classifier"
 _NORMAL = "gaussian classifier"
 
@@ -84,7 +85,7 @@ _MODEL: list[tuple[str, str, str, dict[str, Any]]] = [
     ("gp", "--inducing", "use the sparse GP, with this many points", _COUNT),
     ("kalman", "--time", "dates or numbers; default: the one date column", _COLUMN),
     ("kalman", "--row-order", "take each row as the next step, whatever its date", _FLAG),
-    ("kalman", "--trend", "give the level a slope", _FLAG),
+    ("kalman", "--trend", "give the level a slope; default: as the evidence says", _EITHER),
     ("kalman", "--season", "add a cycle of this many steps", _COUNT),
     ("kalman", "--forecast", "predict this many steps", _COUNT),
 ]

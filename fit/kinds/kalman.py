@@ -1,26 +1,30 @@
-"""`fit kalman`: a level that wanders, with a slope and a season if asked for."""
+"""`fit kalman`: a level that wanders, with a slope if the evidence wants one, and a season."""
 
-from functools import partial
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from ...analytic import Gaussian, Normal, hyperparameters
+from ...analytic import Gaussian
 from ...analytic import kalman as state_space
-from ...analytic.inputs.structural import trend_and_season
-from .. import adequacy, answer, design, steps
+from ...analytic.kalman_unknown_scales import MAX_VALUES, SeriesScalesPosterior
+from ...analytic.scales import ScalesPosterior
+from ...checks.threads import one_blas_thread
+from ...reports.fit_text import number
+from .. import answer, design, influence, series, series_checks, steps
 from .. import keywords as kw
+from ..adequacy import Adequacy
 from ..base import Draws, Fit
 from ..caller import option
 from ..keywords import Options
 from ..table import Data, Table
 
-MAX_STEPS, MAX_WORK, MAX_SAMPLED_STATES, MAX_FORECAST = 1e6, 2e7, 5000, 10_000
-#: The twins are compared at this many times.
+MAX_STEPS, MAX_SAMPLED_STATES, MAX_FORECAST = 1e6, 5000, 10_000
+#: NUTS samples the sds up to this many readings: of a level alone, and with a slope or a season.
+SAMPLED_LEVEL, SAMPLED_PARTS = 1500, 60
+#: Otherwise the twins are compared at this many times.
 COMPARED = 8
-#: An sd is set to zero if that costs less log evidence than this.
-NEGLIGIBLE = 0.01
 
 
 def kalman(
@@ -29,7 +33,7 @@ def kalman(
     *,
     time: kw.Name = None,
     row_order: kw.Flag = False,
-    trend: kw.Flag = False,
+    trend: kw.Either = None,
     season: kw.Count = None,
     forecast: kw.Count = None,
     noise_sd: kw.FromZero = None,
@@ -49,8 +53,9 @@ def kalman(
 ) -> "SeriesFit":
     """The level of the series `target`, with a slope (`trend`) and a cycle of `season` steps.
 
-    Time is the column `time`, or else the one column or index of dates. The sds that are not given
-    are estimated. `prior_mean` and `prior_sd` are of the first "level", "slope" and "season".
+    Time is the column `time`, or else the one column or index of dates. Unless `trend` is True or
+    False, the evidence decides on the slope. The sds that are not given are integrated out.
+    `prior_mean` and `prior_sd` are of the first "level", "slope" and "season".
     `forecast` steps are shown in the tables and the picture; `predict` gives any number.
     """
     return SeriesFit(data, kw.read(kalman, locals()))
@@ -66,81 +71,168 @@ class SeriesFit(Fit):
             raise ValueError(f"{option('slope_sd')} needs {option('trend', True)}")
         if options.season_sd is not None and not options.season:
             raise ValueError(f"{option('season_sd')} needs {option('season')}")
-        parts = ["level"] + ["slope"] * options.trend + ["season"] * bool(options.season)
-        k = 1 + options.trend + (options.season or 1) - 1
+        k = series.states(bool(options.trend), options.season)
         name, self._axis, readings, self._clock = _series(table, options, k)
-        n, seen = len(readings), np.flatnonzero(~np.isnan(readings))
-        self._limit_sampling(n * k, MAX_SAMPLED_STATES, "values for NUTS (steps × states)")
-        shift, unit = readings[seen[0]], design.spread(readings[seen], name)
-        shifts = shift * (np.arange(len(parts)) == 0)
+        n, seen = len(readings), readings[~np.isnan(readings)]
+        sampled = MAX_SAMPLED_STATES, "values for NUTS (steps × states)"
+        self._limit_sampling(n * k, *sampled)
+        design.spread(seen, name)
         self.title, self.rows, self.target = f"State-space model of {name}", len(seen), name
-        self._parts, self._unit, self._shifts = parts, unit, shifts
 
-        self._say("choosing the variances")
-        y = (readings - shift) / unit
-        self._keywords, self.priors = _system(y, parts, k, shifts, unit, options)
-        if any(each["source"] == "estimated" for each in self.priors.values()):
-            self.notes.append(answer.ESTIMATED.format(""))
-        self.posterior = state_space.posterior(**self._keywords)
+        self._series = found = series.solve(readings, options, self._say)
+        self._limit_sampling(n * found.structure.states, *sampled)
+        self.priors = found.priors
+        self.notes += found.notes
+        self._say("smoothing")
         self._summarise(readings)
+        self._weigh_priors(readings)
         self._compared_at = answer.evenly(n, COMPARED)
-        self._entries = (self._compared_at[:, None] * k + np.arange(len(parts))).ravel()
-        self.compared = (
-            f"The twins are compared on the states at {len(self._compared_at)} times, given the "
-            f"whole series. {answer.STANDARDISED}"
-        )
-        rows, ahead = seen[k:], self.posterior.one_step_ahead()  # the first k only find the state
-        mean = ahead.mean[rows, 0] * unit + shift
-        z = (readings[rows] - mean) / (ahead.sd[rows, 0] * unit)
-        self.adequacy = adequacy.of_predictions("one step ahead", readings[rows], mean, z)
-        self.adequacy.checks += _memory(z, rows, n)
+        self.compared = f"{self._what_is_compared()} {answer.STANDARDISED}"
+
+    @cached_property
+    def posterior(self) -> Any:
+        found = self._series
+        if found.scales is None:
+            return self._at_mode
+        return SeriesScalesPosterior(found.structure, found.scales, found.components)
+
+    @cached_property
+    def adequacy(self) -> Adequacy:  # type: ignore[override]
+        """On first use, since its backtest fits the series again."""
+        readings = self.details["states"].reading.to_numpy()
+        with one_blas_thread():
+            return series_checks.judge(readings, self._series, self.options, self._say)
 
     def _summarise(self, readings: np.ndarray) -> None:
-        states, last = self.posterior["states"], {}
+        found, prob, rows = self._series, self.options.interval, {}
+        states = answer.describe(found.averaged.states(), prob, found.unit, found.shifts)
         columns = {"time": self._clock(np.arange(len(readings))), "reading": readings}
-        for j, part in enumerate(self._parts):
-            law = Normal(states.mean[:, j], states.sd[:, j])
-            path = answer.describe(law, self.options.interval, self._unit, self._shifts[j])
-            last[f"last {part}"] = {key: values[-1] for key, values in path.items()}
+        for j, part in enumerate(found.parts):
+            path = {key: values[j :: len(found.parts)] for key, values in states.items()}
+            rows[f"last {part}"] = {key: values[-1] for key, values in path.items()}
             columns |= {f"{part}_{key}": values for key, values in path.items()}
-        self._summary, self.details["states"] = pd.DataFrame(last).T, pd.DataFrame(columns)
+        for name, law in found.sds.items():
+            values = found.unit * np.array([law.mean, law.sd, *_shortest(law, prob)])
+            rows[name] = dict(zip(states, values, strict=True))
+        self._summary, self.details["states"] = pd.DataFrame(rows).T, pd.DataFrame(columns)
         if self.options.forecast:
             self.details["predictions"] = ahead = self.predict(self.options.forecast)
             self.tables["forecast"] = ahead.set_index(ahead.time.astype(str)).iloc[:24, 1:5]
+
+    def _weigh_priors(self, readings: np.ndarray) -> None:
+        """Against a fit with the default priors, where the user gave any. A fixed sd is a prior."""
+        if all(each["source"] == "default" for each in self.priors.values()):
+            return
+        self._say("fitting again with the default priors")
+        defaults = Options(**vars(self.options) | dict.fromkeys(series.PRIOR_OPTIONS))
+        try:
+            other = series.solve(readings, defaults, self._say, rough=True)
+        except series.Noiseless:
+            return
+        if other.parts != self._series.parts:
+            verb = "keep" if "slope" in other.parts else "leave out"
+            self.notes.append(f"The prior decides on the slope: the default priors {verb} one.")
+        means = other.averaged.states().mean[[0, -1]] * other.unit + other.shifts
+        without = {name: law.mean * other.unit for name, law in other.sds.items()}
+        for part, (first, last) in zip(other.parts, means.T, strict=True):
+            without |= {f"first {part}": first, f"last {part}": last}
+        ours, start = self._summary[["mean", "sd"]].copy(), self.details["states"].iloc[0]
+        for part in self._series.parts:
+            ours.loc[f"first {part}"] = start[f"{part}_mean"], start[f"{part}_sd"]
+        others = pd.Series(without).reindex(ours.index)
+        influence.report(ours, others, self.notes, self.tables, "the default priors give")
 
     def predict(self, new: Any) -> pd.DataFrame:
         """A forecast of the next `new` steps, with the `time` of each."""
         if not isinstance(new, int | np.integer) or isinstance(new, bool) or new < 1:
             raise ValueError(f"a series predicts a number of steps from 1 up, not {new!r:.60}")
         design.require_at_most(int(new), MAX_FORECAST, "steps of forecast")
-        law = self.posterior.forecast(new)
-        found = answer.predicted(law, self.options.interval, self._unit, self._shifts[0])
+        law = self._series.averaged.forecast(new)
+        found = answer.predicted(law, self.options.interval, self._series.unit, self._series.shift)
         times = self._clock(len(self.details["states"]) + np.arange(new))
         return pd.DataFrame({"time": times} | found)
+
+    @property
+    def _samples_sds(self) -> bool:
+        """Only a lattice gives the joint law that the density check needs."""
+        found = self._series
+        most = SAMPLED_LEVEL if len(found.parts) == 1 else SAMPLED_PARTS
+        affordable = self.rows <= most and self.options.noise_sd != 0
+        return bool(affordable and found.scales and found.scales.lattice)
+
+    def _what_is_compared(self) -> str:
+        found = self._series
+        states = f"the states at {len(self._compared_at)} times, given the whole series"
+        if not found.sds:
+            return f"The twins are compared on {states}."
+        if self._samples_sds:
+            text = (
+                f"The twins are compared on {', '.join(found.sds)}, with the states summed out. "
+                "Not verified: the states and the forecasts"
+            )
+        else:
+            values = zip(found.names, found.mode * found.unit, strict=True)
+            text = (
+                f"The twins are compared on {states} and the sds at their mode "
+                f"({', '.join(f'{name} {number(sd)}' for name, sd in values)}), as are NUTS's "
+                "means and sds. Not verified: the sds' posterior, the average over it, and the "
+                "forecasts"
+            )
+        return text + ("; nor the choice of a slope." if self.options.trend is None else ".")
+
+    @cached_property
+    def _at_mode(self) -> Any:
+        return state_space.posterior(**self._series.structure.system(self._series.mode))
+
+    @property
+    def _entries(self) -> np.ndarray:
+        k, parts = self._series.structure.states, self._series.parts
+        return (self._compared_at[:, None] * k + np.arange(len(parts))).ravel()
 
     def _build_model(self) -> Any:
         import pymc as pm
 
-        labels = [f"{part} at step {t + 1}" for t in self._compared_at for part in self._parts]
-        with answer.build_model("kalman", **self._keywords) as model:
+        from ...models.fast.kalman_unknown_scales import observe
+
+        found, given = self._series, self._series.structure
+        if self._samples_sds:
+            with pm.Model() as model:
+                *shocks, noise = (
+                    pm.HalfCauchy(name, size) if name in found.sds else size
+                    for name, size in zip(found.names, found.sizes, strict=True)
+                )
+                sd = dict(zip(found.parts, shocks, strict=True))
+                observe(given.y, sd, noise, given.initial_mean, given.initial_sd, given.period)
+            return model
+        labels = [f"{part} at step {t + 1}" for t in self._compared_at for part in found.parts]
+        with answer.build_model("kalman", **given.system(found.mode)) as model:
             model.add_coord("part", labels)
             pm.Deterministic("path", model["states"].ravel()[self._entries], dims="part")
         return model
 
     @property
     def claim(self) -> Any:
-        states = self.posterior["states"]
+        if self._samples_sds:
+            return ScalesPosterior(self.posterior.scales)
+        states = self._at_mode["states"]
         factor = states.factor[self._entries]
         return {"path": Gaussian(states.mean.ravel()[self._entries], factor @ factor.T)}
 
     def _estimates(self, draws: Draws) -> np.ndarray:
-        return draws["path"][:, -len(self._parts) :] * self._unit + self._shifts
+        """NaN for the rows that NUTS does not sample."""
+        found, parts = self._series, len(self._series.parts)
+        every = np.full((len(next(iter(draws.values()))), len(self._summary)), np.nan)
+        if self._samples_sds:
+            every[:, parts:] = np.column_stack([draws[name] for name in found.sds]) * found.unit
+        else:
+            every[:, :parts] = draws["path"][:, -parts:] * found.unit + found.shifts
+        return every
 
     def _pictured(self) -> dict[str, Any]:
         return {
             "target": self.target,
             "axis": self._axis,
-            "parts": self._parts,
+            "parts": self._series.parts,
             "states": self.details["states"],
             "forecast": self.details.get("predictions"),
             "interval": self.options.interval,
@@ -156,8 +248,9 @@ def _series(table: Table, options: Options, k: int) -> tuple[str, str, np.ndarra
         raise ValueError(f"give {option('time')} or {option('row_order', True)}, not both")
     if not time and not options.row_order:
         time = table.time_column(name)
-    if (count := values.count()) < k + 5:
-        raise ValueError(f"this model needs at least {k + 5} readings, but {name!r} has {count}")
+    if (count := values.count()) < k + series.SPARE:
+        least = k + series.SPARE
+        raise ValueError(f"this model needs at least {least} readings, but {name!r} has {count}")
     clock: steps.Clock
     if time:
         table.times(time)
@@ -172,7 +265,7 @@ def _series(table: Table, options: Options, k: int) -> tuple[str, str, np.ndarra
         )
     n = index.max() + 1
     design.require_at_most(n, MAX_STEPS, "steps")
-    design.require_at_most(n * k * k, MAX_WORK, "values (steps × states²)")
+    design.require_at_most(n * k * k, MAX_VALUES, "values (steps × states²)")
     design.require_at_most(options.forecast or 0, MAX_FORECAST, "steps of forecast")
     readings = np.full(n, np.nan)
     readings[index] = values
@@ -181,71 +274,9 @@ def _series(table: Table, options: Options, k: int) -> tuple[str, str, np.ndarra
     return name, time or "step", readings, clock
 
 
-def _system(
-    y: np.ndarray, parts: list[str], k: int, shifts: np.ndarray, unit: float, options: Options
-) -> tuple[dict[str, Any], dict[str, Any]]:
-    """The twins' keywords, and the priors in the data's units."""
-    part_of = np.minimum(np.arange(k), len(parts) - 1)
-    means = answer.chosen(options.prior_mean, parts, shifts, "prior_mean")
-    sds = answer.chosen(options.prior_sd, parts, 10 * unit, "prior_sd")
-    priors = answer.priors_by_name("normal", [f"first {p}" for p in parts], mean=means, sd=sds)
-    keywords = {
-        "y": y,
-        **trend_and_season(trend=options.trend, season=options.season),
-        "initial_mean": ((means[0] - shifts) / unit)[part_of],
-        "initial_cov": np.diag((sds[0] / unit)[part_of] ** 2),
-    }
-
-    def shocks(var: np.ndarray) -> dict[str, Any]:
-        return {
-            "process_cov": np.diag(np.r_[var[:-1], [0] * (k - len(parts))]),
-            "noise_cov": var[-1],
-        }
-
-    def evidence(var: np.ndarray) -> float:
-        try:
-            return state_space.posterior(**keywords, **shocks(var)).log_evidence or -np.inf
-        except ValueError:  # without that variance, the readings are impossible
-            return -np.inf
-
-    names = [f"{part}_sd" for part in [*parts, "noise"]]
-    given = [getattr(options, name) for name in names]
-    knobs = [*(f"process_cov[{j}]" for j in range(len(parts))), "noise_cov[0]"]
-    guess = np.var(np.diff(y[~np.isnan(y)])) / 4
-    if guess < 1e-20 and None in given:
-        raise ValueError("the series is a straight line, so there is no noise to estimate")
-    var = np.array([guess if sd is None else (sd / unit) ** 2 for sd in given])
-    if None in given:
-        fixed = [knob for knob, sd in zip(knobs, given, strict=True) if sd is not None]
-        best = hyperparameters.kalman(**keywords, **shocks(var), fixed=fixed).chosen
-        var = np.r_[np.diag(best["process_cov"])[: len(parts)], np.ravel(best["noise_cov"])]
-        # The search only creeps towards zero, and NUTS cannot cross so narrow a ridge.
-        top = evidence(var)
-        for j in (j for j, sd in enumerate(given) if sd is None):
-            if evidence(without := var * (np.arange(len(var)) != j)) > top - NEGLIGIBLE:
-                var = without
-    for name, own, sd in zip(names, given, np.sqrt(var) * unit, strict=True):
-        priors[name] = answer.prior("fixed", own is not None, "estimated", value=sd)
-    return keywords | shocks(var), priors
-
-
-def _memory(z: np.ndarray, rows: np.ndarray, n: int) -> list[adequacy.Check]:
-    """The errors of a right model have mean zero, and say nothing of each other."""
-    errors, checks = np.full(n, np.nan), []
-    errors[rows] = z
-    lags = range(1, min(len(z) // 4, 24) + 1)
-    for lag in lags:
-        both = ~np.isnan(errors[lag:] + errors[:-lag])
-        checks += adequacy.unrelated(
-            f"largest autocorrelation of errors (lag {lag})",
-            errors[lag:][both],
-            errors[:-lag][both],
-            f"The errors repeat themselves. Try {option('trend', True)}, or {option('season')} "
-            "with the cycle's length.",
-            tries=len(lags),
-        )
-    reach = max(adequacy.LIMIT / np.sqrt(len(z)), 0.1)
-    drift = adequacy.Check(
-        "mean error", z.mean(), -reach, reach, f"The series drifts. Try {option('trend', True)}."
-    )
-    return [*adequacy.worst(checks), drift]
+def _shortest(law: Any, prob: float) -> tuple[float, float]:
+    """An interval for an sd. Equal tails would leave out zero, even where that fits best."""
+    below = np.linspace(0, 1 - prob, 100, endpoint=False)
+    low, high = np.r_[0, law.quantile(below[1:])], law.quantile(below + prob)
+    best = np.argmin(high - low)
+    return low[best], high[best]

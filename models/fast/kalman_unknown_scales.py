@@ -30,33 +30,47 @@ def model(
     period: int | None = None,
     coords: dict | None = None,
 ) -> pm.Model:
+    scales = {"level": level_scale, "slope": slope_scale, "season": season_scale}
+    with pm.Model(coords=coords) as model:
+        sd = {part: pm.HalfNormal(f"{part}_sd", scale) for part, scale in scales.items() if scale}
+        means = initial_mean * np.eye(len(sd))[0]
+        noise_sd = pm.HalfNormal("noise_sd", noise_scale)
+        observe(y, sd, noise_sd, means, np.full(len(sd), initial_sd), period)
+    return model
+
+
+def observe(
+    y: Array, sd: dict[str, Any], noise_sd: Any, means: Array, sds: Array, period: int | None
+) -> None:
+    """Adds the readings to the open model, whatever the priors of the sds.
+
+    `sd` has each part's shock, in order, and `means` and `sds` are of each part's first values.
+    """
     seen = np.flatnonzero(~np.isnan(y))
-    lag, residual = seen[:, None] - np.arange(len(y)), y[seen] - initial_mean
-    # For each part: its prior's scale, what its first values add to each reading, and its shocks.
-    parts = {"level": (level_scale, *np.hsplit(1.0 * (lag >= 0), [1]))}
-    if slope_scale:
-        parts["slope"] = slope_scale, *np.hsplit(1.0 * lag.clip(0), [1])
-    if season_scale and period:
+    lag = seen[:, None] - np.arange(len(y))
+    # For each part: what its first values add to each reading, and what its shocks add.
+    parts = {"level": np.hsplit(1.0 * (lag >= 0), [1])}
+    if "slope" in sd:
+        parts["slope"] = np.hsplit(1.0 * lag.clip(0), [1])
+    if "season" in sd and period:
         # A season repeats every period. What cancels it is the last of the first cycle, and what
         # cancels a shock is the next season.
         repeats, first = 1.0 * ((lag >= 0) & (lag % period == 0)), period - 1
         shocks = repeats - ((lag > 0) & (lag % period == 1))
         last = seen[:, None] % period == first
-        parts["season"] = season_scale, repeats[:, :first] - last, shocks[:, first:]
+        parts["season"] = [repeats[:, :first] - last, shocks[:, first:]]
 
-    with pm.Model(coords=coords) as model:
-        sd = {part: pm.HalfNormal(f"{part}_sd", scale) for part, (scale, *_) in parts.items()}
-        noise_sd = pm.HalfNormal("noise_sd", noise_scale)
-        covs = {part: shocks @ shocks.T for part, (*_, shocks) in parts.items()}
-        if len(parts) == 1:
-            logp = _of_a_level(residual, covs["level"], sd["level"], noise_sd, initial_sd)
-            normalised(pm.Potential("y", logp))
-        else:
-            start = initial_sd * np.hstack([firsts for _, firsts, _ in parts.values()])
-            cov = start @ start.T + noise_sd**2 * np.eye(len(seen))
-            cov += sum(sd[part] ** 2 * covs[part] for part in parts)
-            pm.MvNormal("y", np.full(len(seen), initial_mean), cov, observed=y[seen])
-    return model
+    firsts = [each for each, _ in parts.values()]
+    mean = means @ np.array([each.sum(axis=1) for each in firsts])
+    covs = {part: shocks @ shocks.T for part, (_, shocks) in parts.items()}
+    if len(parts) == 1:
+        logp = _of_a_level(y[seen] - mean, covs["level"], sd["level"], noise_sd, sds[0])
+        normalised(pm.Potential("y", logp))
+    else:
+        start = np.hstack([size * each for size, each in zip(sds, firsts, strict=True)])
+        cov = start @ start.T + noise_sd**2 * np.eye(len(seen))
+        cov += sum(sd[part] ** 2 * covs[part] for part in parts)
+        pm.MvNormal("y", mean, cov, observed=y[seen])
 
 
 def _of_a_level(residual: Array, walk: Array, level_sd: Any, noise_sd: Any, first_sd: float) -> Any:
