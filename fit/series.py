@@ -7,23 +7,22 @@ from typing import Any
 
 import numpy as np
 
-from ..analytic.distributions import Elementwise
 from ..analytic.kalman_unknown_scales import MAX_VALUES, Averaged
 from ..analytic.numerics.structural import Structure
 from ..analytic.scales import Scales, integrate
-from ..analytic.scales.integral import least_evaluations
+from ..analytic.scales.integral import HalfCauchy, least_evaluations
 from . import answer
 from .caller import option
 from .keywords import Options
 
 PRIOR_OPTIONS = ["prior_mean", "prior_sd", "level_sd", "slope_sd", "season_sd", "noise_sd"]
 #: The scale of each sd's half-Cauchy prior, as a share of the series' irregular change in a step.
-SHARES = {"level_sd": 0.25, "slope_sd": 0.01, "season_sd": 0.05, "noise_sd": 0.5}
+SHARES = {"level_sd": 0.4, "slope_sd": 0.04, "season_sd": 0.1, "noise_sd": 0.5}
 #: A model needs this many more readings than states.
 SPARE = 5
 #: The odds against a slope at which it is left out. A needless slope only widens the intervals,
 #: while a missing one puts the forecasts in the wrong place.
-ODDS = 3.0
+ODDS = 10.0
 #: Irregular changes below this share of the series' sd are lost in the filter's rounding.
 RESOLUTION = 1e-7
 
@@ -59,21 +58,21 @@ class Series:
         drift, change = _changes(y, period)
         self.structure = Structure(y, slope, period, *self._first(options, np.hypot(drift, change)))
 
+        if change < RESOLUTION and any(getattr(options, name) is None for name in self.names):
+            shape = "a straight line" + (" plus a fixed cycle" if options.season else "")
+            raise Noiseless(f"the series is {shape}, so there is no noise to estimate")
         laws: dict[str, Any] = {}
         #: Each sd's value, or the scale of its prior.
         self.sizes = np.array([SHARES[name] * change for name in self.names])
         for j, name in enumerate(self.names):
             if (given := getattr(options, name)) is None:
-                laws[name] = Elementwise("halfcauchy", scale=self.sizes[j])
+                laws[name] = HalfCauchy(self.sizes[j])
                 scale = self.sizes[j] * self.unit
                 self.priors[name] = answer.prior("half-Cauchy", False, scale=scale)
             else:
                 laws[name] = self.sizes[j] = given / self.unit
                 self.priors[name] = answer.prior("fixed", True, value=given)
-        unknown = sum(isinstance(law, Elementwise) for law in laws.values())
-        if unknown and change < RESOLUTION:
-            shape = "a straight line" + (" plus a fixed cycle" if options.season else "")
-            raise Noiseless(f"the series is {shape}, so there is no noise to estimate")
+        unknown = sum(isinstance(law, HalfCauchy) for law in laws.values())
         if not self.sizes.any():
             raise Noiseless(f"with every sd at 0, nothing can vary; leave out {option('noise_sd')}")
 
@@ -167,7 +166,7 @@ def _changes(y: np.ndarray, period: int) -> tuple[float, float]:
     t = np.flatnonzero(~np.isnan(y))
     _, phase, counts = np.unique(t % period, return_inverse=True, return_counts=True)
     x, rest = (each - (np.bincount(phase, each) / counts)[phase] for each in (t, y[t]))
-    slope = x @ rest / (x @ x)
+    slope = float(x @ rest / (x @ x))
     return slope, np.sqrt(np.sum(np.diff(rest - slope * x) ** 2) / (len(t) - len(counts) - 1))
 
 

@@ -37,6 +37,18 @@ def log_normal(name: str, median: float, log_sd: float) -> Elementwise:
     return Elementwise("lognorm", s=spread, scale=check.positive_scalar(f"{name}_median", median))
 
 
+class HalfCauchy(Elementwise):
+    """With its own density, since a search asks for a few points at a time and SciPy's is slow."""
+
+    def __init__(self, scale: float) -> None:
+        self.scale = scale
+        super().__init__("halfcauchy", scale=scale)
+
+    def log_densities(self, x: ArrayLike) -> Array:
+        u = np.asarray(x) / self.scale
+        return np.where(u < 0, -np.inf, np.log(2 / np.pi / self.scale) - 2 * np.log(np.hypot(1, u)))
+
+
 def least_evaluations(unknown: int) -> int:
     return 100 * (unknown + 1) + 2 * curvature_cost(unknown)
 

@@ -11,7 +11,7 @@ import twinbayes as tb
 
 from . import covers, log_uniform, units
 
-REPLICATES = 200
+REPLICATES = 300
 
 
 def simulate(rng, rows):

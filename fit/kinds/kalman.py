@@ -22,7 +22,7 @@ from ..table import Data, Table
 
 MAX_STEPS, MAX_SAMPLED_STATES, MAX_FORECAST = 1e6, 5000, 10_000
 #: NUTS samples the sds up to this many readings: of a level alone, and with a slope or a season.
-SAMPLED_LEVEL, SAMPLED_PARTS = 1500, 60
+SAMPLED_LEVEL, SAMPLED_PARTS = 1000, 25
 #: Otherwise the twins are compared at this many times.
 COMPARED = 8
 
@@ -147,7 +147,7 @@ class SeriesFit(Fit):
         if not isinstance(new, int | np.integer) or isinstance(new, bool) or new < 1:
             raise ValueError(f"a series predicts a number of steps from 1 up, not {new!r:.60}")
         design.require_at_most(int(new), MAX_FORECAST, "steps of forecast")
-        law = self._series.averaged.forecast(new)
+        law = self._series.averaged.forecast(int(new))
         found = answer.predicted(law, self.options.interval, self._series.unit, self._series.shift)
         times = self._clock(len(self.details["states"]) + np.arange(new))
         return pd.DataFrame({"time": times} | found)

@@ -118,6 +118,9 @@ def test_the_structured_passes_match_the_general_smoother(slope, period, rng):
     assert structure.log_evidence(sds[None])[0] == pytest.approx(general.log_evidence, rel=1e-11)
     assert_allclose(law.mean, general["states"].mean[:, :p].ravel(), atol=1e-10)
     assert_allclose(law.sd, general["states"].sd[:, :p].ravel(), rtol=1e-10)
+    assert_allclose(structure.smoothed(sds), np.reshape([law.mean, law.sd], (2, -1, p)), atol=1e-10)
+    ahead = general.forecast(7).latent
+    assert_allclose(structure.predicted(sds, 14, 7), [ahead.mean[:, 0], ahead.sd[:, 0]], atol=1e-10)
     x = law.sample(3, seed=0)
     z = structure.standardise(x, np.tile(sds, (3, 1)), inverse=False)
     assert_allclose(np.sum(z**2, axis=1), np.sum(law.to_scores(x) ** 2, axis=1))

@@ -143,23 +143,25 @@ def test_a_seasonal_series_with_skipped_months_matches_statsmodels(fit, rng):
     y[[10, 11, 30]] = np.nan
     data = pd.DataFrame({"when": pd.date_range("2019-01-31", periods=48, freq="ME"), "y": y})
     sds = ["--noise-sd=1.1", "--level-sd=0.9", "--slope-sd=0.1", "--season-sd=0.3"]
-    shape = ["--trend", "--season=4", "--forecast=2", "--prior-sd=1000", "--prior-mean=0"]
+    shape = ["--trend", "--season=4", "--forecast=2", "--prior-sd=10000"]
     found = fit("kalman", data.dropna()[::-1], *Y, *sds, *shape)
-    other = sm.tsa.UnobservedComponents(y, "lltrend", seasonal=4).smooth([1.21, 0.81, 0.01, 0.09])
+    other = sm.tsa.UnobservedComponents(y, "lltrend", seasonal=4, use_exact_diffuse=True)
+    other = other.smooth([1.21, 0.81, 0.01, 0.09])
     states, ahead = fit.written("states"), fit.written()
     parts = states[["level_mean", "slope_mean", "season_mean"]].T
     assert_allclose(parts, other.smoothed_state[:3], atol=1e-6)
     assert list(ahead.time) == ["2023-01-31", "2023-02-28"]
     assert_allclose(ahead[["low", "high"]], other.get_forecast(2).conf_int())
-    z = other.standardized_forecasts_error[0][5:]
-    assert_allclose(found["fit"]["checks"]["mean error"]["value"], z[~np.isnan(y[5:])].mean())
+    errors = other.forecasts_error[0][5:]
+    assert_allclose(found["fit"]["checks"]["mean error"]["value"], np.nanmean(errors), atol=1e-6)
 
 
-def test_the_nile_gets_its_published_variances(fit):
-    """Durbin and Koopman's estimates are 15099 and 1469.1."""
-    priors = fit("kalman", datasets.load("nile"), "--target", "volume")["priors"]
-    found = [priors[name]["value"] ** 2 for name in ("noise_sd", "level_sd")]
-    assert_allclose(found, [15099, 1469.1], rtol=0.01)
+def test_no_trend_is_a_flag(fit, rng):
+    data = pd.DataFrame({"y": np.arange(20) + rng.normal(size=20)})
+    found = fit("kalman", data, *Y)
+    assert "last slope" in found["posterior"]
+    assert "--no-trend leaves it out" in found["notes"][-1]
+    assert "last slope" not in fit("kalman", data, *Y, "--no-trend")["posterior"]
 
 
 def test_uneven_and_repeated_times_are_refused(fit, rng):

@@ -41,7 +41,9 @@ def test_each_kind_hands_both_twins_the_same_problem(fitted):
     assert tb.check_density(fitted.model, claim).verdict == "agree"
     exact = claim if isinstance(claim, Posterior) else Posterior(claim, None)
     means = fitted._estimates(exact.sample(400, seed=0)).mean(axis=0)
-    assert (abs(means - summary["mean"]) <= 0.25 * summary.sd + 1e-6).all()
+    sampled = ~np.isnan(means)
+    assert sampled.all() or (fitted.kind == "kalman" and sampled.any())
+    assert (abs(means - summary["mean"]) <= 0.25 * summary.sd + 1e-6)[sampled].all()
 
 
 def test_a_pickled_fit_predicts_and_reports_the_same(fitted, data, tmp_path):

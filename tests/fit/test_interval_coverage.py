@@ -8,6 +8,7 @@ from simulations import covers
 
 #: Rows and replicates.
 SLICES = {
+    "kalman": (10, 40),
     "regression": (1000, 60),
 }
 
