@@ -6,9 +6,8 @@
     f            ~ MvNormal(prior_mean, amplitude² (correlations + 1e-8 I))
     y            ~ Normal(f, noise_sd)
 
-NUTS moves in z, where f = prior_mean + amplitude · L z. The jitter of 1e-8 lets the Cholesky factor
-L exist at any length scale; it is part of the model, and the closed form has it too. With many rows
-or little noise, use `models.fast.gp_unknown_scales`, which leaves f out.
+NUTS moves in z, where f = prior_mean + amplitude · L z. The closed form has the jitter of 1e-8 too.
+With many rows or little noise, use `models.fast.gp_unknown_scales`, which leaves f out.
 """
 
 from typing import Any
@@ -31,27 +30,34 @@ def model(
     noise_scale: float,
     prior_mean: float,
     kernel: str,
+    X_new: np.ndarray | None = None,
     coords: dict | None = None,
 ) -> pm.Model:
-    with pm.Model(coords=coords) as model:
-        X = pm.Data("X", X, dims=("observation", "feature"))
-        length_scale = pm.LogNormal(
-            "length_scale", np.log(length_scale_median), length_scale_log_sd
-        )
-        amplitude = pm.HalfNormal("amplitude", amplitude_scale)
-        noise_sd = pm.HalfNormal("noise_sd", noise_scale)
-
-        r = pt.sqrt(pt.sum((X[:, None] - X) ** 2, axis=-1)) / length_scale
-        R = {
+    def correlations(A: Any, B: Any) -> Any:
+        r = pt.sqrt(pt.sum((A[:, None] - B) ** 2, axis=-1)) / length_scale
+        return {
             "rbf": pt.exp(-(r**2) / 2),
             "matern12": pt.exp(-r),
             "matern32": (1 + 3**0.5 * r) * pt.exp(-(3**0.5) * r),
             "matern52": (1 + 5**0.5 * r + 5 * r**2 / 3) * pt.exp(-(5**0.5) * r),
         }[kernel]
-        L = pt.linalg.cholesky(R + 1e-8 * pt.eye(X.shape[0]))
+
+    with pm.Model(coords=coords) as model:
+        X = pm.Data("X", X, dims=("observation", "feature"))
+        log_median = np.log(length_scale_median)
+        length_scale = pm.LogNormal("length_scale", log_median, length_scale_log_sd)
+        amplitude = pm.HalfNormal("amplitude", amplitude_scale)
+        noise_sd = pm.HalfNormal("noise_sd", noise_scale)
+        L = pt.linalg.cholesky(correlations(X, X) + 1e-8 * pt.eye(len(y)))
         z = pm.Normal("z", dims="observation")
         f = pm.Deterministic("f", prior_mean + amplitude * (L @ z), dims="observation")
-        pm.Normal("y", f, noise_sd, observed=y, shape=f.shape, dims="observation")
+        pm.Normal("y", mu=f, sigma=noise_sd, observed=y, dims="observation")
+        if X_new is not None:  # z explains part of each new value, and z_new the rest
+            X_new = pm.Data("X_new", X_new, dims=("new", "feature"))
+            A = pt.linalg.solve_triangular(L, correlations(X, X_new), lower=True)
+            rest = correlations(X_new, X_new) - A.T @ A + 1e-8 * pt.eye(X_new.shape[0])
+            own = pt.linalg.cholesky(rest) @ pm.Normal("z_new", dims="new")
+            pm.Deterministic("f_new", prior_mean + amplitude * (A.T @ z + own), dims="new")
     return model
 
 

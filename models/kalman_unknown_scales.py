@@ -54,9 +54,7 @@ def model(
             path["season"] = np.linalg.inv(sums) @ shocks("season", period - 1)
         pm.Deterministic("states", pt.stack([*path.values()], axis=1), dims=("time", "part"))
         mean = (path["level"] + path.get("season", 0))[times]
-        pm.Normal(
-            "y", mean, noise_sd, observed=y[~np.isnan(y)], shape=times.shape, dims="observation"
-        )
+        pm.Normal("y", mu=mean, sigma=noise_sd, observed=y[~np.isnan(y)], dims="observation")
     return model
 
 

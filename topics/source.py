@@ -88,7 +88,7 @@ def notebook_cells(name: str, example: Example, variables: list[str]) -> list[st
     inputs, options, _ = plain_inputs(name, example)
     imports = ["import arviz as az", "import numpy as np", "import pymc as pm"]
     for_formula = "**inputs"
-    if "kernel" in inputs:
+    if isinstance(inputs.get("kernel"), Sides):
         imports.append("from pymc.gp import cov")
         for_formula += ' | {"kernel": lambda A, B: inputs["kernel"](A, B).eval()}'
     run = [

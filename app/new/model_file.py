@@ -14,20 +14,15 @@ from ..topics.source import with_imports
 def model_source(model: Callable[..., Any]) -> str:
     """Without type annotations, which take a line for each argument."""
     lines = inspect.getsource(model).splitlines()
-    found = [n for n in ast.walk(ast.parse("\n".join(lines))) if isinstance(n, ast.FunctionDef)]
-    for function in sorted(found, key=lambda node: -node.lineno):
+    nodes: list[Any] = list(ast.walk(ast.parse("\n".join(lines))))
+    functions: list[Any] = [node for node in nodes if isinstance(node, ast.FunctionDef)]
+    for function in sorted(functions, key=lambda node: -node.lineno):
         for argument in function.args.args:
             argument.annotation = None
-        margin = " " * function.col_offset
-        head = f"def {function.name}("
-        lines[function.lineno - 1 : function.returns and function.returns.end_lineno] = (
-            textwrap.wrap(
-                f"{head}{ast.unparse(function.args)}):",
-                100,
-                initial_indent=margin,
-                subsequent_indent=margin + " " * len(head),
-            )
-        )
+        head = " " * function.col_offset + f"def {function.name}("
+        text = f"{head}{ast.unparse(function.args)}):"
+        signature = slice(function.lineno - 1, function.returns.end_lineno)
+        lines[signature] = textwrap.wrap(text, 100, subsequent_indent=" " * len(head))
     return with_imports("\n".join(lines), model)
 
 

@@ -12,7 +12,7 @@ import jinja2
 from .. import topics
 from ..reports.files import staging
 from ..topics import source
-from ..topics.topic import Example, for_side
+from ..topics.topic import Example, Sides, for_side
 from .inputs import DataFolder, new_rows
 from .model_file import edits, model_source
 
@@ -46,7 +46,7 @@ def project_files(name: str, key: str | None = None, notebook: bool = False) -> 
     if key is not None and key not in topic.examples:
         raise ValueError(f"{name} has no example {key!r}; choose from {', '.join(topic.examples)}")
     example = topic.examples[key or next(iter(topic.examples))]
-    values = _values(name, example) | {"notebook": notebook}
+    values: dict[str, Any] = _values(name, example) | {"notebook": notebook}
 
     def render(file: str) -> str:
         return _TEMPLATES.get_template(f"{file}.jinja").render(values)
@@ -62,8 +62,11 @@ def project_files(name: str, key: str | None = None, notebook: bool = False) -> 
 def _values(name: str, example: Example) -> dict[str, Any]:
     model = source.formula_and_model(name)[1]
     inputs, options, rest = source.plain_inputs(name, example)
+    if "X_new" in inspect.signature(model).parameters and "X_new" not in inputs:
+        options["X_new"] = inputs["X"][-3:]  # its z belongs to the rows of X, so X cannot be set
     with warnings.catch_warnings(action="ignore"):  # of imputation, which the user will see in time
-        built, text = model(**for_side(inputs, "model"), **options), model_source(model)
+        built = model(**for_side(inputs, "model"), **options)
+    text = model_source(model)
     rows, folder = new_rows(built, rest), DataFolder(options.get("coords", {}))
     observed = built.observed_RVs[-1].name if rows else None
     return {
@@ -79,7 +82,7 @@ def _values(name: str, example: Example) -> dict[str, Any]:
             source.dictionary("NEW_ROWS", rows, example),
         ],
         "files": folder.files,
-        "kernel": "kernel" in inputs and source.kernels(example).analytic,
+        "kernel": isinstance(inputs.get("kernel"), Sides) and source.kernels(example).analytic,
         "variables": list(topics.load(name).posterior(**for_side(inputs, "analytic"))),
         "new_rows": rows,
         "observed": observed,

@@ -13,6 +13,7 @@ import pymc as pm
 import pytest
 import xarray as xr
 from nbclient import NotebookClient
+from PIL import Image
 from sklearn.datasets import load_diabetes
 
 import twinbayes as tb
@@ -146,7 +147,8 @@ def test_a_project_runs_its_workflow_and_passes_its_own_test(tmp_path, capsys):
     assert {"elpd_loo", "f_new[2]"} <= set(capsys.readouterr().out.split())
     project.run("test_model.py")["test_the_model_agrees_with_its_closed_form"]()
     for figure in ("posterior.png", "predictive.png"):
-        assert (tmp_path / figure).stat().st_size > 10_000
+        red, _, blue = np.asarray(Image.open(tmp_path / figure).convert("RGB"), int).T
+        assert (blue - red > 50).mean() > 0.005  # ArviZ's first colour
 
 
 def test_the_notebook_runs(tmp_path, monkeypatch):
