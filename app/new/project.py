@@ -84,6 +84,7 @@ def _values(name: str, example: Example) -> dict[str, Any]:
         "files": folder.files,
         "kernel": isinstance(inputs.get("kernel"), Sides) and source.kernels(example).analytic,
         "variables": list(topics.load(name).posterior(**for_side(inputs, "analytic"))),
+        "tested": 'OPTIONS | {"X_new": None}' if "X_new" in options else "OPTIONS",
         "new_rows": rows,
         "observed": observed,
         "predicted": ["z_new", "f_new"]
