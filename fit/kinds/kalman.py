@@ -192,9 +192,10 @@ class SeriesFit(Fit):
     def _build_model(self) -> Any:
         import pymc as pm
 
-        from ...models.fast.kalman_unknown_scales import observe
+        from ...models.fast.kalman_unknown_scales import given_sds, observe
 
         found, given = self._series, self._series.structure
+        start = given.initial_mean, given.initial_sd, given.period
         if self._samples_sds:
             with pm.Model() as model:
                 *shocks, noise = (
@@ -202,8 +203,11 @@ class SeriesFit(Fit):
                     for name, size in zip(found.names, found.sizes, strict=True)
                 )
                 sd = dict(zip(found.parts, shocks, strict=True))
-                observe(given.y, sd, noise, given.initial_mean, given.initial_sd, given.period)
+                observe(given.y, sd, noise, *start)
             return model
+        if found.mode[-1] > 0:
+            known = dict(zip(found.parts, found.mode[:-1], strict=True))
+            return given_sds(given.y, known, found.mode[-1], *start, self._compared_at)
         labels = [f"{part} at step {t + 1}" for t in self._compared_at for part in found.parts]
         with answer.build_model("kalman", **given.system(found.mode)) as model:
             model.add_coord("part", labels)

@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 import pymc as pm
 import pytensor.tensor as pt
+from scipy.linalg import solve_triangular
 
 from ..evidence import normalised
 from ..inputs.arrays import Array
@@ -47,19 +48,7 @@ def observe(
     `sd` has each part's shock, in order, and `means` and `sds` are of each part's first values.
     """
     seen = np.flatnonzero(~np.isnan(y))
-    lag = seen[:, None] - np.arange(len(y))
-    # For each part: what its first values add to each reading, and what its shocks add.
-    parts = {"level": np.hsplit(1.0 * (lag >= 0), [1])}
-    if "slope" in sd:
-        parts["slope"] = np.hsplit(1.0 * lag.clip(0), [1])
-    if "season" in sd and period:
-        # A season repeats every period. What cancels it is the last of the first cycle, and what
-        # cancels a shock is the next season.
-        repeats, first = 1.0 * ((lag >= 0) & (lag % period == 0)), period - 1
-        shocks = repeats - ((lag > 0) & (lag % period == 1))
-        last = seen[:, None] % period == first
-        parts["season"] = [repeats[:, :first] - last, shocks[:, first:]]
-
+    parts = _loads(seen, len(y), list(sd), period)
     firsts = [each for each, _ in parts.values()]
     mean = means @ np.array([each.sum(axis=1) for each in firsts])
     covs = {part: shocks @ shocks.T for part, (_, shocks) in parts.items()}
@@ -71,6 +60,71 @@ def observe(
         cov = start @ start.T + noise_sd**2 * np.eye(len(seen))
         cov += sum(sd[part] ** 2 * covs[part] for part in parts)
         pm.MvNormal("y", mean, cov, observed=y[seen])
+
+
+def given_sds(
+    y: Array,
+    sd: dict[str, float],
+    noise_sd: float,
+    means: Array,
+    sds: Array,
+    period: int | None,
+    times: np.ndarray,
+) -> pm.Model:
+    """The `path` of the parts at a few `times`, with known sds. The noise's must be above zero.
+
+    A small shock ties each state to the next, in a ridge that NUTS cannot cross. So it moves only
+    in those sums of the shocks that reach the path, and the others are added to the noise.
+    """
+    seen = np.flatnonzero(~np.isnan(y))
+    at = np.r_[times, seen]
+    # Every first value and shock is a column, with a prior mean and sd.
+    blocks = _loads(at, len(y), list(sd), period)
+    first = np.concatenate([np.arange(len(y)) < each.shape[1] for each, _ in blocks.values()])
+    part_of = np.repeat(np.arange(len(sd)), len(y))
+    centre = np.where(first, means[part_of], 0)
+    size = np.where(first, sds[part_of], np.array([*sd.values()])[part_of])
+    loads = np.hstack([each for pair in blocks.values() for each in pair])
+    early, read = loads[: len(times)], loads[len(times) :]
+    column, step = np.array([*sd])[part_of], np.tile(np.arange(len(y)), len(sd))
+    rows = {
+        "level": early * (column != "season"),
+        "slope": (column == "slope") & (step <= times[:, None]),
+        "season": early * (column == "season"),
+    }
+    path = np.stack([rows[part] for part in sd], axis=1).reshape(-1, len(centre))
+
+    basis = np.linalg.qr((path * size).T)[0]
+    near, count = (read * size) @ basis, basis.shape[1]
+    rest = np.vstack([(read * size - near @ basis.T).T, noise_sd * np.eye(len(seen))])
+    both = np.column_stack([near, y[seen] - read @ centre])
+    white = solve_triangular(np.linalg.qr(rest, mode="r"), both, trans="T")
+    white = np.vstack([white, np.zeros((count, count + 1))])  # there may be fewer readings than z
+    left, gains, right = np.linalg.svd(white[:, :-1], full_matrices=False)
+    labels = [f"{part} at step {t + 1}" for t in times for part in sd]
+    with pm.Model(coords={"part": labels}) as model:
+        z = pm.Normal("z", shape=count)
+        pm.Normal("y", gains * z, 1, observed=white[:, -1] @ left)
+        pm.Deterministic("path", path @ centre + (path * size) @ basis @ right.T @ z, dims="part")
+    return model
+
+
+def _loads(
+    times: np.ndarray, steps: int, names: list[str], period: int | None
+) -> dict[str, list[Array]]:
+    """For each part: what its first values add to each time's reading, and what its shocks add."""
+    lag = times[:, None] - np.arange(steps)
+    parts = {"level": np.hsplit(1.0 * (lag >= 0), [1])}
+    if "slope" in names:
+        parts["slope"] = np.hsplit(1.0 * lag.clip(0), [1])
+    if "season" in names and period:
+        # A season repeats every period. What cancels it is the last of the first cycle, and what
+        # cancels a shock is the next season.
+        repeats, first = 1.0 * ((lag >= 0) & (lag % period == 0)), period - 1
+        shocks = repeats - ((lag > 0) & (lag % period == 1))
+        last = times[:, None] % period == first
+        parts["season"] = [repeats[:, :first] - last, shocks[:, first:]]
+    return parts
 
 
 def _of_a_level(residual: Array, walk: Array, level_sd: Any, noise_sd: Any, first_sd: float) -> Any:

@@ -141,6 +141,9 @@ def test_a_series_without_noise_is_refused():
             "on slope_sd, season_sd",
         ),
         (40, {"trend": True}, "Not verified: the sds' posterior"),
+        (11, {"trend": True, "season": 4, "prior_mean": 1}, "the sds at their mode"),
+        (40, {"trend": True, "season": 4, "slope_sd": 0, "season_sd": 0}, "the sds at their mode"),
+        (20, {"trend": True, "noise_sd": 0}, "the sds at their mode"),
     ],
 )
 def test_the_twins_get_the_same_problem_and_say_which(rows, keywords, compared, rng):
