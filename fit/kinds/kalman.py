@@ -21,8 +21,9 @@ from ..keywords import Options
 from ..table import Data, Table
 
 MAX_STEPS, MAX_SAMPLED_STATES, MAX_FORECAST = 1e6, 5000, 10_000
-#: NUTS samples the sds up to this many readings: of a level alone, and with a slope or a season.
-SAMPLED_LEVEL, SAMPLED_PARTS = 1000, 25
+#: NUTS samples the sds of a level alone, up to this many readings. With a slope or a season, a
+#: gradient is cubic in the readings.
+SAMPLED_LEVEL = 1000
 #: Otherwise the twins are compared at this many times.
 COMPARED = 8
 
@@ -156,9 +157,8 @@ class SeriesFit(Fit):
     def _samples_sds(self) -> bool:
         """Only a lattice gives the joint law that the density check needs."""
         found = self._series
-        most = SAMPLED_LEVEL if len(found.parts) == 1 else SAMPLED_PARTS
-        affordable = self.rows <= most and self.options.noise_sd != 0
-        return bool(affordable and found.scales and found.scales.lattice)
+        affordable = len(found.parts) == 1 and self.rows <= SAMPLED_LEVEL
+        return bool(affordable and found.sizes[-1] and found.scales and found.scales.lattice)
 
     def _what_is_compared(self) -> str:
         found = self._series

@@ -135,11 +135,7 @@ def test_a_series_without_noise_is_refused():
     ("rows", "keywords", "compared"),
     [
         (40, {"trend": False, "prior_mean": 3}, "on level_sd, noise_sd, with the states summed"),
-        (
-            20,
-            {"trend": True, "season": 3, "level_sd": 0, "prior_mean": 1},
-            "on slope_sd, season_sd",
-        ),
+        (20, {"trend": False, "level_sd": 0}, "on noise_sd, with"),
         (40, {"trend": True}, "Not verified: the sds' posterior"),
         (11, {"trend": True, "season": 4, "prior_mean": 1}, "the sds at their mode"),
         (40, {"trend": True, "season": 4, "slope_sd": 0, "season_sd": 0}, "the sds at their mode"),
