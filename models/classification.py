@@ -8,6 +8,7 @@ X      ~ MvNormal(mu[y], Sigma[y])                  for each row
 """
 
 from collections.abc import Mapping
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -32,7 +33,16 @@ def model(
     covariance: str = "separate",
     coords: dict | None = None,
 ) -> pm.Model:
-    """`y` numbers each row's class from 0."""
+    """`y` numbers each row's class from 0. Each covariance is held as W, with Sigma⁻¹ = Wᵀ W."""
+
+    def draw(mean: Any, W: Any, size: Any) -> Any:
+        return pm.MvNormal.dist(mean, tau=W.mT @ W, size=size)
+
+    def logp(x: Any, mean: Any, W: Any) -> Any:  # MvNormal's own would factor W for every row
+        z = (W * (x - mean)[..., None, :]).sum(axis=-1)
+        return (pm.logp(pm.Normal.dist(), z) + pt.log((W * np.eye(d)).sum(axis=-1))).sum(axis=-1)
+
+    MvNormal = partial(pm.CustomDist, dist=draw, logp=logp, signature="(d),(d,d)->(d)")
     K, d, matrix = len(prior_alpha), len(prior_mean), ("feature", "other_feature")
     with pm.Model(coords=coords) as model:
         X = pm.Data("X_data", X, dims=("observation", "feature"))
@@ -41,20 +51,19 @@ def model(
         if covariance == "diagonal":
             shape, scale = (prior_df - d + 1) / 2, pt.diag(prior_scale) / 2
             variance = pm.InverseGamma("variance", shape, scale, dims=("class", "feature"))
-            L = variance[..., None] ** 0.5 * np.eye(d)
-        else:  # PyMC has no inverse Wishart. Bartlett's triangle T gives its Cholesky factor L.
+            W = variance[..., None] ** -0.5 * np.eye(d)
+        else:  # PyMC has no inverse Wishart, so it is built from Bartlett's triangle T
             each, dims = ([K], ("class", *matrix)) if covariance == "separate" else ([], matrix)
             df = prior_df - d + 1 + np.arange(d)
             diagonal = pm.ChiSquared("Sigma_diagonal", df, shape=(*each, d))
             below = pm.Normal("Sigma_below", shape=(*each, d * (d - 1) // 2))
             T = (diagonal[..., None] ** 0.5 * np.eye(d))[..., *np.tril_indices(d, -1)].set(below)
-            inverse = pt.linalg.solve_triangular(T, np.eye(d), lower=True)
-            L = pt.linalg.cholesky(prior_scale) @ inverse
-            pm.Deterministic("Sigma", L @ L.mT, dims=dims)
-        mu = pm.MvNormal("mu", prior_mean, chol=L / prior_count**0.5, dims=("class", "feature"))
+            W = T @ pt.linalg.inv(pt.linalg.cholesky(prior_scale))
+            pm.Deterministic("Sigma", pt.linalg.inv(W) @ pt.linalg.inv(W).mT, dims=dims)
+        mu = MvNormal("mu", prior_mean, prior_count**0.5 * W, dims=("class", "feature"))
         y = pm.Categorical("y", shares, observed=y, dims="observation")
-        own = L if covariance == "shared" else L[y]
-        pm.MvNormal("X", mu[y], chol=own, observed=X, dims=("observation", "feature"))
+        own = W if covariance == "shared" else W[y]
+        MvNormal("X", mu[y], own, observed=X, dims=("observation", "feature"))
     return model
 
 
