@@ -12,6 +12,11 @@ from ..numerics.linalg import LOG_2PI
 from ..numerics.special import log_rising
 from .elementwise import Elementwise
 
+# The double-exponential rule for an integral from 0 to ∞. Its nodes run from 10⁻¹⁸ to 10⁶.
+_STEPS = np.arange(-128, 92) / 32
+_NODES = np.exp(np.pi / 2 * np.sinh(_STEPS))
+_WEIGHTS = _NODES * np.pi / 2 * np.cosh(_STEPS) / 32
+
 
 class Correlation(Elementwise):
     """The correlation in a 2 × 2 Wishart or inverse Wishart matrix whose scale has `rho`.
@@ -40,24 +45,20 @@ class Correlation(Elementwise):
         skew = (_log_cosh(centre + z) - _log_cosh(centre)) / 2
         return constant + skew - (df - 0.5) * _log_cosh(z) + np.log(series)
 
-    def _integral(self, f: Callable[[float], float], low: float, high: float) -> float:
-        from scipy.integrate import quad
-
+    def _outwards(self, start: float, side: int) -> tuple[Array, Array]:
+        """Points from `start` to side · ∞, and the mass that each stands for."""
         sd = self.df**-0.5
+        z = start + side * sd * _NODES
+        return z, sd * _WEIGHTS * np.exp(self._log_density(z))
 
-        def term(u: float) -> float:
-            return sd * f(sd * u) * np.exp(self._log_density(sd * u))
-
-        return quad(term, low / sd, high / sd, epsabs=0, epsrel=1e-10, limit=200)[0]
-
-    def _expect(self, f: Callable[[float], float]) -> float:
-        return self._integral(f, -np.inf, 0) + self._integral(f, 0, np.inf)
+    def _expect(self, f: Callable[[Array], Array]) -> float:
+        return sum(f(z) @ mass for z, mass in (self._outwards(0, -1), self._outwards(0, 1)))
 
     def _beyond(self, z: float, side: int) -> float:
         """The mass above z for side 1, and below it for side −1."""
         if side * z < 0:
             return 1 - self._beyond(z, -side)
-        return 0.0 if np.isinf(z) else self._integral(lambda _: 1.0, *sorted([z, side * np.inf]))
+        return 0.0 if np.isinf(z) else self._outwards(z, side)[1].sum()
 
     def _point(self, mass: float, side: int) -> float:
         from scipy.optimize import brentq
@@ -70,7 +71,7 @@ class Correlation(Elementwise):
         z = brentq(lambda z: self._beyond(z, side) - mass, -reach, reach, xtol=1e-14)
         return np.tanh(self._centre + z)
 
-    def _shift(self, z: float) -> float:
+    def _shift(self, z: Array) -> Array:
         """r − rho, without cancellation."""
         return np.tanh(z) * (1 - self.rho) * (1 + self.rho) / (1 + self.rho * np.tanh(z))
 

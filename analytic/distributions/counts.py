@@ -25,18 +25,50 @@ def _pair(first: Array, second: Array) -> Array:
     return np.stack(np.broadcast_arrays(first, second), axis=-1).astype(float)
 
 
+def _quantile(law: Any, q: Array, *shapes: Array) -> Array:
+    """The least count whose cdf reaches q.
+
+    SciPy's search starts at 100 q, which is not whole, so near there it fails or gives a fraction.
+    """
+    q, *each = np.broadcast_arrays(q, *shapes)
+    low, high = np.full(q.shape, -1.0), np.zeros(q.shape)
+    while (short := (law._cdf(high, *each) < q) & (high < 1e300)).any():
+        low, high = np.where(short, high, low), np.where(short, 2 * high + 1, high)
+    while (wide := (low < (middle := np.floor((low + high) / 2))) & (middle < high)).any():
+        short = law._cdf(np.where(wide, middle, high), *each) < q
+        low, high = np.where(wide & short, middle, low), np.where(wide & ~short, middle, high)
+    return high
+
+
 class _BetaBinomial(type(stats.betabinom)):  # type: ignore[misc]
     def _logpmf(self, x: Array, n: Array, a: Array, b: Array) -> Array:
         return _log_urn(_pair(x, n - x), _pair(a, b))
 
+    def _ppf(self, q: Array, n: Array, a: Array, b: Array) -> Array:
+        def one(q: float, n: Any, a: Any, b: Any) -> int:
+            """SciPy would sum the masses again at each step of its search."""
+            below, step = 0.0, 2**14
+            for start in range(0, int(n), step):
+                counts = np.arange(start, min(start + step, n))
+                cdf = below + np.cumsum(np.exp(self._logpmf(counts, n, a, b)))
+                if (below := cdf[-1]) >= q:
+                    return start + int(np.searchsorted(cdf, q))
+            return n
+
+        return np.vectorize(one, [float])(q, n, a, b)
+
 
 class _BetaNegativeBinomial(type(stats.betanbinom)):  # type: ignore[misc]
+    _ppf = _quantile
+
     def _logpmf(self, x: Array, n: Array, a: Array, b: Array) -> Array:
         return _log_urn(_pair(n, x), _pair(a, b)) - np.log1p(x / n)
 
 
 class _GammaPoisson(stats.rv_discrete):
     """The negative binomial, by its odds (1 − p) / p, since p itself may round to one."""
+
+    _ppf = _quantile
 
     def _logpmf(self, x: Array, shape: Array, odds: Array) -> Array:
         at = (shape + x) / (1 + odds)

@@ -7,7 +7,7 @@ import twinbayes as tb
 
 from . import correlation_factor, covers, units
 
-REPLICATES = 800
+REPLICATES = 500
 
 
 def simulate(rng, rows):

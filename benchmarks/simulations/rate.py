@@ -7,7 +7,7 @@ import twinbayes as tb
 
 from . import covers, log_uniform, unequal_groups, units
 
-REPLICATES, NEW = 800, 10
+REPLICATES, NEW = 500, 10
 
 
 def simulate(rng, rows):

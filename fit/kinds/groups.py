@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
 
 from ...analytic import Beta, Gamma, beta_binomial, gamma_poisson
 from ...analytic.distributions import counts as count_laws
@@ -19,7 +20,7 @@ from ..table import Data, Table, is_category, listed, match
 MAX_GROUPS, MAX_SAMPLED_GROUPS = 10_000, 200
 #: Up to this many groups every pair is compared; beyond it, each group with the highest.
 ALL_PAIRS = 20
-CHECKED_ROWS, REPLICAS = 2000, 2000
+CHECKED_ROWS, REPLICAS, BATCHES = 2000, 2000, 40
 #: Jeffreys's prior adds half an event to each group, and for a proportion half a failure too.
 JEFFREYS = 0.5
 YES_NO = [
@@ -301,19 +302,25 @@ def _dispersion(data: _Counts, of_rates: bool, seed: int) -> adequacy.Adequacy:
     if len(rows) - len(set(group)) < 2 or (not of_rates and size.max() <= 1):
         return adequacy.Adequacy("it takes several rows of counts in a group to show a misfit")
 
-    def pooled(counts: np.ndarray) -> np.ndarray:
-        return (np.bincount(group, counts) / np.bincount(group, size))[group]
+    members = sparse.csr_array((np.ones(len(rows)), (np.arange(len(rows)), group)))
 
-    def scatter(counts: np.ndarray) -> float:
+    def pooled(counts: np.ndarray) -> np.ndarray:
+        return (counts @ members / (size @ members))[..., group]
+
+    def scatter(counts: np.ndarray) -> Any:
         value = pooled(counts)
         var = size * value * (1 if of_rates else 1 - value)
         squares = (counts - size * value) ** 2 / np.maximum(var, 1e-300)
-        return float(squares.sum() / (len(rows) - group.max() - 1))
+        return squares.sum(axis=-1) / (len(rows) - group.max() - 1)
 
-    value = pooled(events)
+    value, shape = pooled(events), (REPLICAS // BATCHES, len(rows))
     replicas = [
-        scatter(rng.poisson(size * value) if of_rates else rng.binomial(size.astype(int), value))
-        for _ in range(REPLICAS)
+        scatter(
+            rng.poisson(size * value, shape)
+            if of_rates
+            else rng.binomial(size.astype(int), value, shape)
+        )
+        for _ in range(BATCHES)
     ]
     low, high = np.quantile(replicas, [adequacy.FALSE_ALARM / 2, 1 - adequacy.FALSE_ALARM / 2])
     advice = (
@@ -321,5 +328,5 @@ def _dispersion(data: _Counts, of_rates: bool, seed: int) -> adequacy.Adequacy:
         "too narrow and the comparisons too sure."
     )
     name = "scatter within groups, relative to chance"
-    check = adequacy.Check(name, scatter(events), min(low, 0.8), max(high, 1.2), advice)
+    check = adequacy.Check(name, float(scatter(events)), min(low, 0.8), max(high, 1.2), advice)
     return adequacy.Adequacy("against data simulated from the fit", [check])

@@ -36,7 +36,9 @@ def model(
             each = ("class",) if covariance == "separate" else ()
             dims = (*each, "feature", "other_feature")
             whitener = inverse_wishart("Sigma", prior_df, prior_scale, dims)
-        mu = gaussian("mu", prior_mean, np.sqrt(prior_count) * whitener, ("class", "feature"))
+        mu = gaussian(
+            "mu", prior_mean, np.sqrt(prior_count) * whitener, prior_scale, ("class", "feature")
+        )
         gaussian_rows("X", [X[y == k] for k in range(K)], mu, whitener)
     return model
 

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 import pymc as pm
 import pytensor.tensor as pt
+from pymc.logprob.transforms import Transform
 
 from ..evidence import normalised
 from ..inputs.arrays import Array
@@ -54,11 +55,33 @@ def gaussian_rows(name: str, groups: Sequence[Array], mean: Any, whitener: Any) 
     normalised(pm.Potential(name, (sizes[:, None] * each).sum() - scatter / 2))
 
 
-def gaussian(name: str, mean: Array, whitener: Any, dims: tuple[str, ...]) -> Any:
-    """Declare `name` ~ N(mean, Sigma), or one such vector for each entry of a first dim."""
+class Whitened(Transform):
+    """NUTS moves in C⁻¹ x."""
+
+    name = "whitened"
+
+    def __init__(self, C: Array) -> None:
+        self.C, self.inverse = C, np.linalg.inv(C)
+
+    def forward(self, value: Any, *inputs: Any) -> Any:
+        return (value[..., None, :] * self.inverse).sum(axis=-1)
+
+    def backward(self, value: Any, *inputs: Any) -> Any:
+        return (value[..., None, :] * self.C).sum(axis=-1)
+
+    def log_jac_det(self, value: Any, *inputs: Any) -> Any:
+        return pt.zeros_like(value) + np.log(np.diag(self.C))
+
+
+def gaussian(name: str, mean: Array, whitener: Any, scale: Array, dims: tuple[str, ...]) -> Any:
+    """Declare `name` ~ N(mean, Sigma), or one such vector for each entry of a first dim.
+
+    If the `scale` of Sigma's prior has correlations, NUTS moves in a basis that removes them.
+    """
     shape = [len(pm.modelcontext(None).coords[dim]) for dim in dims]
-    start = np.broadcast_to(mean, shape).copy()
-    x = normalised(pm.Flat(name, dims=dims, initval=start))
+    start, C = np.broadcast_to(mean, shape).copy(), np.linalg.cholesky(scale)
+    basis = Whitened(C) if np.tril(C, -1).any() else None
+    x = normalised(pm.Flat(name, dims=dims, initval=start, default_transform=basis))
     # The density is symmetric in x and the mean, so the mean can stand as an observed row.
     gaussian_rows(f"{name}_prior", list(start.reshape(-1, 1, len(mean))), x, whitener)
     return x

@@ -21,7 +21,7 @@ def model(
 ) -> pm.Model:
     with pm.Model(coords=coords) as model:
         whitener = inverse_wishart("Sigma", prior_df, prior_scale, ("feature", "other_feature"))
-        mu = gaussian("mu", prior_mean, np.sqrt(prior_count) * whitener, dims=("feature",))
+        mu = gaussian("mu", prior_mean, np.sqrt(prior_count) * whitener, prior_scale, ("feature",))
         gaussian_rows("X", [X], mu, whitener)
     return model
 
