@@ -1,11 +1,13 @@
 """The prior of `fit regression`: flat in whatever the user leaves out, which is least squares."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from ..analytic.conjugate import partly_flat
+from ..analytic.numerics.linalg import reduce_rows, row_norms
 from . import answer
 from .caller import option
 from .keywords import Options
@@ -16,6 +18,7 @@ from .table import listed, unused
 VAGUE = 100.0
 #: Noise below this share of the target's sd is taken for none.
 NO_NOISE = 1e-11
+UNCOUPLED = "improper inverse gamma that leaves the noise to the residuals"
 
 
 @dataclass(frozen=True)
@@ -32,12 +35,18 @@ class Problem:
     #: The rounding error in each column of X, and then in y.
     rounding: np.ndarray
 
+    @cached_property
+    def reduced(self) -> tuple[np.ndarray, np.ndarray]:
+        """A few rows with the same sums of squares as X and y."""
+        rows = reduce_rows(self.X, self.y, np.ones(len(self.y)))
+        return rows[:, :-1], rows[:, -1]
+
     def least_squares(self) -> tuple[np.ndarray, float] | None:
         """The weights and the noise sd, which is NaN if no noise is left to measure."""
         n, p = self.X.shape
         if n < p:
             return None
-        weights, _, squares = partly_flat.solve(self.X, self.y, np.zeros(p), np.full(p, np.inf))
+        weights, _, squares = partly_flat.solve(*self.reduced, np.zeros(p), np.full(p, np.inf))
         noise = np.sqrt(squares / (n - p)) if n > p else 0.0
         floor = max(NO_NOISE, self.rounding @ np.abs(np.r_[weights, 1]))
         return weights, noise if noise > floor else np.nan
@@ -69,11 +78,37 @@ def choose(
         notes.append(
             f"{option('prior_mean')} has no effect on {listed(idle)} without {option('prior_sd')}."
         )
+    mean, sd = (means[0] - problem.start) / size, sds[0] / size
     if options.noise_sd is None and not flat.all():
+        if not keywords:
+            typical, shape, scale = _uncoupled(problem, mean, sd, noise)
+            keywords = {"prior_shape": shape, "prior_scale": scale}
+            law = answer.prior(UNCOUPLED, False, shape=shape, scale=scale * problem.unit**2)
+            of_noise = dict.fromkeys(of_noise, law)
         at = answer.prior("fixed", False, "derived", value=typical * problem.unit)
         of_noise[unused("noise sd at which those sds hold", names)] = at
-    keywords |= {"prior_mean": (means[0] - problem.start) / size}
-    return keywords | {"prior_sd": sds[0] / size / typical}, priors | of_noise
+    return keywords | {"prior_mean": mean, "prior_sd": sd / typical}, priors | of_noise
+
+
+def _uncoupled(
+    problem: Problem, mean: np.ndarray, sd: np.ndarray, noise: float
+) -> tuple[float, float, float]:
+    """The noise sd, and the shape and scale of a prior that leaves it to the residuals alone.
+
+    A conjugate prior measures the weights in noise sds, so it takes each weight's distance from its
+    prior mean for one more residual. A wide prior would shrink the noise, and a misplaced one would
+    inflate it. This shape takes back the degrees of freedom that the data spend on those weights,
+    and this scale the squared distances.
+    """
+    (A, b), given = problem.reduced, np.isfinite(sd)
+    for _ in range(100):
+        weights, root = partly_flat.solve(A, b, mean, sd / noise)[:2]
+        spent = np.sum(1 - (row_norms(root.factor) * noise / sd)[given] ** 2)
+        spare = len(problem.y) - np.sum(~given) - spent
+        at, noise = noise, float(np.linalg.norm(b - A @ weights) / np.sqrt(spare))
+        if abs(noise / at - 1) < 1e-4:
+            break
+    return at, -max(spent, 0) / 2, -np.sum(((weights - mean) * at / sd) ** 2) / 2
 
 
 def _of_noise(
@@ -116,6 +151,6 @@ def twins(keywords: dict[str, Any]) -> tuple[str, dict[str, Any]]:
     sd = rest.pop("prior_sd")
     if np.isfinite(sd).all() and "noise_sd" in rest:
         return "linear_regression", rest | {"prior_sd": sd * rest["noise_sd"]}
-    if np.isfinite(sd).all() and "prior_shape" in rest:
+    if np.isfinite(sd).all() and rest.get("prior_shape", 0) > 0:
         return "regression_unknown_noise", rest | {"prior_cov": np.diag(sd**2)}
     return "partly_flat", keywords

@@ -25,15 +25,16 @@ def build_model(
     prior_shape: float = 0.0,
     prior_scale: float = 0.0,
 ) -> pm.Model:
-    """`prior_sd` is in noise sds. A shape and scale of 0 are flat in log noise_var."""
+    """`prior_sd` is in noise sds. With a shape of 0 or less, the inverse gamma is improper."""
     with pm.Model(coords={"feature": check.columns(X)}) as model:
         if noise_sd is not None:
             sd = noise_sd
-        elif prior_shape:
+        elif prior_shape > 0:
             sd = pt.sqrt(pm.InverseGamma("noise_var", prior_shape, prior_scale))
         else:
             noise_var = pm.HalfFlat("noise_var")
-            pm.Potential("reference_prior", -pt.log(noise_var))
+            log_prior = -(prior_shape + 1) * pt.log(noise_var) - prior_scale / noise_var
+            pm.Potential("noise_prior", log_prior)
             sd = pt.sqrt(noise_var)
         weights = pm.Flat("weights", dims="feature")
         if (given := np.flatnonzero(np.isfinite(prior_sd))).size:
