@@ -20,11 +20,11 @@ def formula_and_model(name: str) -> tuple[Callable[..., Any], Callable[..., Any]
 
 
 def with_imports(source: str, function: Callable[..., Any]) -> str:
-    """`source`, below those of the imports in the function's file that it uses."""
+    """`source`, below those of the libraries' imports in the function's file that it uses."""
     used = {node.id for node in ast.walk(ast.parse(source)) if isinstance(node, ast.Name)}
     lines = []
     for node in ast.parse(inspect.getsource(import_module(function.__module__))).body:
-        if isinstance(node, ast.Import | ast.ImportFrom):
+        if isinstance(node, ast.Import | ast.ImportFrom) and not getattr(node, "level", 0):
             node.names = [each for each in node.names if (each.asname or each.name) in used]
             lines += [ast.unparse(node)] if node.names else []
     return "\n".join([*lines, "", "", source]).lstrip()
@@ -88,7 +88,7 @@ def notebook_cells(name: str, example: Example, variables: list[str]) -> list[st
     inputs, options, _ = plain_inputs(name, example)
     imports = ["import arviz as az", "import numpy as np", "import pymc as pm"]
     for_formula = "**inputs"
-    if "kernel" in inputs:
+    if isinstance(inputs.get("kernel"), Sides):
         imports.append("from pymc.gp import cov")
         for_formula += ' | {"kernel": lambda A, B: inputs["kernel"](A, B).eval()}'
     run = [

@@ -11,7 +11,7 @@ import pymc as pm
 import pytensor
 import pytest
 import xarray as xr
-from formulas import easy_inputs
+from formulas import GRIDDED, easy_inputs
 from numpy.testing import assert_allclose
 
 import twinbayes as tb
@@ -62,6 +62,14 @@ def test_the_fast_form_has_the_textbooks_density(name, rows, rng):
     for inputs in easy_inputs(name, rng, rows + 2):
         given = for_side(inputs, "model")
         fast, textbook = topics.fast_form(name).build_model(**given), topic.build_model(**given)
+        if name in GRIDDED:  # these fast forms hold the scales alone
+            scales = topic.posterior(**inputs).scales
+            logp = fast.compile_logp(jacobian=False, mode="FAST_COMPILE")
+            for node in scales.rule(10)[0]:
+                logs = zip(scales.marginals, np.log(node), strict=True)
+                found = logp({f"{key}_log__": value for key, value in logs})
+                assert found == pytest.approx(scales.target.log_joint(node[None])[0], rel=1e-9)
+            continue
         if {v.name for v in fast.value_vars} != {v.name for v in textbook.value_vars}:
             assert_is_the_posterior(fast, name, inputs)
             assert_is_the_posterior(textbook, name, inputs)
