@@ -173,18 +173,16 @@ def triangle(X: np.ndarray, *more: np.ndarray) -> np.ndarray:
     return R
 
 
-def orthogonalising(X: np.ndarray, free: np.ndarray) -> np.ndarray | None:
+def orthogonalising(reduced: np.ndarray, rows: int, free: np.ndarray) -> np.ndarray | None:
     """T such that the `free` columns of X T are orthogonal to each other and to the rest.
 
-    A column that is not free keeps its weight. None if X is well conditioned as it stands.
+    X has this many `rows`, and `reduced` has its sums of squares and products. A column that is
+    not free keeps its weight. None if X is well conditioned as it stands.
     """
     order, count = np.argsort(~free, kind="stable"), free.sum()
-    if not count:
+    if not count or np.linalg.cond(reduced) < WELL_CONDITIONED:
         return None
-    lengths = np.linalg.eigvalsh(X.T @ X)
-    if lengths[-1] < WELL_CONDITIONED**2 * lengths[0]:
-        return None
-    R = np.linalg.qr(triangle(X)[:, order], mode="r") / np.sqrt(len(X))
+    R = np.linalg.qr(reduced[:, order], mode="r") / np.sqrt(rows)
     R *= np.sign(np.diag(R))[:, None]
     R[count:] = np.eye(len(R))[count:]
     back = np.argsort(order)

@@ -18,6 +18,8 @@ MAX_CLASSES = 50
 CHECKED_ROWS = 20_000
 #: A covariance matrix is left to the data if they have this many spare rows for each column.
 ROWS_A_COLUMN = 2
+#: From this many spare rows, a class's scatter is ten times the most that the prior adds to it.
+AMPLE = 20
 #: A standardised variance below the first is taken for none, and replaced by the second.
 NO_VARIANCE, SOME_VARIANCE = 1e-20, 1e-6
 
@@ -186,7 +188,7 @@ def _prior(
     rows = 1 + len(groups) if covariance == "shared" else 2
     if covariance != "shared":  # the classes have one prior, which must not swamp the tightest
         known = spare >= ROWS_A_COLUMN * (d if covariance == "separate" else 1)
-        own = np.diagonal(scatters[known], axis1=1, axis2=2) / spare[known, None]
+        own = np.diagonal(scatters[known], axis1=1, axis2=2) / spare[known, None].clip(max=AMPLE)
         least = np.where(own < NO_VARIANCE, np.inf, own).min(axis=0, initial=np.inf)
         shrink = np.sqrt(np.minimum(least / variances, 1))
         typical *= np.outer(shrink, shrink)

@@ -95,7 +95,8 @@ class RegressionFit(Fit):
         if intercept:
             to_units[0, 1:] = -plan.centre * size[1:]
 
-        self._basis = basis = design.orthogonalising(X, np.isinf(keywords["prior_sd"]))
+        flat = np.isinf(keywords["prior_sd"])
+        self._basis = basis = design.orthogonalising(problem.reduced[0], len(X), flat)
         Z, labels, self._to_units = X, names, to_units
         if basis is not None:
             Z, self._to_units, self.compared = X @ basis, to_units @ basis, ORTHOGONALISED

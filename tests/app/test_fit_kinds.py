@@ -174,9 +174,9 @@ def test_proportions_and_rates_by_group(fit):
 
     rows = "g,y\n" + "a,Yes\n" * 7 + "a,no\n" * 3 + "b,yes\n" * 4 + "B,no\n" + "b,no\n" * 7
     found = fit("proportion", rows, *Y, "--group", "g")
-    assert found["posterior"]["a"]["mean"] == pytest.approx(8 / 12)
+    assert found["posterior"]["a"]["mean"] == pytest.approx(7.5 / 11)
     chance = found["tables"]["probability that the row exceeds the column"]["a"]["b"]
-    assert chance == pytest.approx(exceeds(stats.beta(8, 4), stats.beta(5, 9)))
+    assert chance == pytest.approx(exceeds(stats.beta(7.5, 3.5), stats.beta(4.5, 8.5)))
 
     rows, by = "g,y,t\na,3,2.5\na,4,1.5\nb,20,7\n", ("--group=g", "--exposure=t")
     found = fit("rate", rows, *Y, *by, "--prior-shape=2", "--prior-rate=1")

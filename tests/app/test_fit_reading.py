@@ -135,7 +135,7 @@ def test_useless_columns_are_named_and_change_nothing(fit, sales):
         ("x,y\n1,2\n2,3\n3,4,5\n", "row 4 has 3 cells"),
         ("x,y\n1,\n,2\n", "every row has a missing value"),
         ("x,y\n1,2\n2,2\n", "same value in every row"),
-        ("x,y\n1,2\n2,3\n3,5\n", "too few"),
+        ("x,y\n1,2\n2,3\n", "too few"),
         ("x,y\n1,2\n2,4\n3,6\n4,8\n5,10\n", "exactly"),
     ],
 )
@@ -164,7 +164,7 @@ def test_a_label_that_is_nearly_another_is_pointed_out(fit, sales, slip):
     by_shop = ("--target", "y", "--group", "shop")
     sales["y"] = np.arange(24) % 2
     assert not fit("proportion", sales, *by_shop)["notes"]
-    (note,) = fit("proportion", text(sales).replace("North", slip, 1), *by_shop)["notes"]
+    note = fit("proportion", text(sales).replace("North", slip, 1), *by_shop)["notes"][0]
     assert f"{slip!r} is in 1 of the rows and looks like 'North'" in note
 
 

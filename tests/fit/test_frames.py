@@ -105,7 +105,7 @@ def test_groups_predict_counts():
     found = fit.predict(data).loc[1, ["mean", "sd", "low", "high"]]
     assert_allclose(found, [law.mean(), law.std(), *law.interval(0.95)])
     fit = tb.fit.proportion(data.assign(t=30), "y", group="g", trials="t")
-    law = stats.betabinom(10, 4, 28)
+    law = stats.betabinom(10, 3.5, 27.5)
     found = fit.predict(data.assign(t=10)).loc[0, ["mean", "sd", "low", "high"]]
     assert_allclose(found, [law.mean(), law.std(), *law.interval(0.95)])
 

@@ -6,9 +6,13 @@ import pytest
 from interval_coverage import HIGH, LOW, study
 from simulations import covers
 
-#: Rows and replicates.
+#: Rows and replicates. Few rows are where a default matters most.
 SLICES = {
-    "regression": (1000, 60),
+    "regression": (10, 150),
+    "gaussian": (10, 60),
+    "classifier": (10, 60),
+    "proportion": (10, 100),
+    "rate": (10, 100),
 }
 
 
