@@ -237,8 +237,13 @@ def standardise(
         scale[k] = np.sqrt(np.mean(X[:, k] ** 2))
         X[:, k] /= scale[k]
     rounding = EPS * (FACTORISED + STORED * np.abs(centre) / scale)
-    prune = prune and len(X) >= len(names) + centred
-    keep = _independent(X, names, notes, prune, rounding, finest)
+    room = len(X) - centred  # with more columns than this, none is to blame for the dependence
+    keep = _independent(X, names, notes, prune and len(names) <= room, rounding, finest)
+    if prune and len(keep) <= room < len(names):
+        rest = [names[k] for k in keep]
+        keep = [
+            keep[k] for k in _independent(X[:, keep], rest, notes, True, rounding[keep], finest)
+        ]
     kept = X if len(keep) == len(names) else X[:, keep]
     return Design([names[k] for k in keep], centre[keep], scale[keep], kept, code)
 

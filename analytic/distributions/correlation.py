@@ -52,7 +52,8 @@ class Correlation(Elementwise):
         return z, sd * _WEIGHTS * np.exp(self._log_density(z))
 
     def _expect(self, f: Callable[[Array], Array]) -> float:
-        return sum(f(z) @ mass for z, mass in (self._outwards(0, -1), self._outwards(0, 1)))
+        z, mass = np.hstack([self._outwards(0, -1), self._outwards(0, 1)])
+        return float(np.sum(f(z) * mass))
 
     def _beyond(self, z: float, side: int) -> float:
         """The mass above z for side 1, and below it for side −1."""

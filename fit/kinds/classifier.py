@@ -97,7 +97,7 @@ class ClassifierFit(Fit):
         of_classes = {"prior_alpha": alpha[0], "classes": classes, "covariance": covariance}
         labels = np.array(classes, object)[codes]
         data = {"X": pd.DataFrame(X, columns=plan.names, copy=False), "y": labels}
-        self._keywords = keywords | of_classes | data
+        self._keywords: dict[str, Any] = keywords | of_classes | data
         self.posterior = exact = classification.posterior(**self._keywords)
         means = [f"{column}[{label}]" for label in classes for column in plan.names]
         of_shares = answer.describe(exact["shares"], options.interval)

@@ -144,6 +144,8 @@ def test_where_least_squares_has_no_answer(rng):
     fit = tb.fit.regression(wide, "y", noise_sd=0.01)
     assert_allclose(fit.predict(wide)["mean"], wide.y, atol=1e-4)
     assert any("the prior decides" in note for note in fit.notes)
+    copies = wide[["a", "b", "y"]].assign(c=wide.a, d=wide.b, total=wide.a + wide.b)
+    assert list(tb.fit.regression(copies, "y").summary().index[1:-1]) == ["a", "b"]
     x = rng.uniform(-9, -3, 40)
     for exact in powers(x, 10, (x + 6) ** 10), powers(x, 1, 1e9 + x):
         with pytest.raises(ValueError, match="exactly"):
