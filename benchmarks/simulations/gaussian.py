@@ -7,7 +7,7 @@ import twinbayes as tb
 
 from . import correlation_factor, covers, units
 
-REPLICATES = 500
+REPLICATES = 450
 
 
 def simulate(rng, rows):
