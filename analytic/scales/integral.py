@@ -133,11 +133,16 @@ class Scales:
         """Each unknown scale's own law."""
         grid, laws = self.lattice, {}
         for k, (name, u) in enumerate(zip(self.target.priors, self.logs.T, strict=True)):
-            law = Scale(*(grid.marginal(k) if grid else importance.marginal(u, self.weights)))
+            table = grid.marginal(k) if grid else importance.marginal(u, self.weights)
+            law = Scale(*table, self._alone if grid and len(self.target.priors) == 1 else None)
             law.mean = self.weights @ np.exp(u)
             law.var = self.weights @ (np.exp(u) - law.mean) ** 2
             laws[name] = law
         return laws
+
+    def _alone(self, scale: Array) -> Array:
+        """The only unknown scale has its exact log density, which a density check needs."""
+        return self.target.log_joint(scale[:, None]) - self.log_evidence
 
     def rule(self, components: int = COMPONENTS) -> tuple[Array, Array]:
         """At most this many nodes, and weights with which they stand for all."""
