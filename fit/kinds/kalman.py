@@ -186,8 +186,13 @@ class SeriesFit(Fit):
 
     @property
     def _entries(self) -> np.ndarray:
+        """In the flattened states. A level that is read without noise has only rounding to show."""
         k, parts = self._series.structure.states, self._series.parts
-        return (self._compared_at[:, None] * k + np.arange(len(parts))).ravel()
+        entries = (self._compared_at[:, None] * k + np.arange(len(parts))).ravel()
+        if self._series.mode[-1] > 0:
+            return entries
+        unknown = self._at_mode["states"].sd.ravel()[entries] > 0
+        return entries[unknown] if unknown.any() else entries
 
     def _build_model(self) -> Any:
         import pymc as pm
@@ -208,7 +213,8 @@ class SeriesFit(Fit):
         if found.mode[-1] > 0:
             known = dict(zip(found.parts, found.mode[:-1], strict=True))
             return given_sds(given.y, known, found.mode[-1], *start, self._compared_at)
-        labels = [f"{part} at step {t + 1}" for t in self._compared_at for part in found.parts]
+        places = zip(*np.divmod(self._entries, given.states), strict=True)
+        labels = [f"{found.parts[j]} at step {t + 1}" for t, j in places]
         with answer.build_model("kalman", **given.system(found.mode)) as model:
             model.add_coord("part", labels)
             pm.Deterministic("path", model["states"].ravel()[self._entries], dims="part")
@@ -229,7 +235,9 @@ class SeriesFit(Fit):
         if self._samples_sds:
             every[:, parts:] = np.column_stack([draws[name] for name in found.sds]) * found.unit
         else:
-            every[:, :parts] = draws["path"][:, -parts:] * found.unit + found.shifts
+            step, part = np.divmod(self._entries, found.structure.states)
+            last = step == self._compared_at[-1]
+            every[:, part[last]] = draws["path"][:, last] * found.unit + found.shifts[part[last]]
         return every
 
     def _pictured(self) -> dict[str, Any]:
