@@ -12,7 +12,6 @@ from typing import Any
 import numpy as np
 import pymc as pm
 import pytensor.tensor as pt
-from scipy.linalg import solve_triangular
 
 from ..evidence import normalised
 from ..inputs.arrays import Array
@@ -98,7 +97,7 @@ def given_sds(
     near, count = (read * size) @ basis, basis.shape[1]
     rest = np.vstack([(read * size - near @ basis.T).T, noise_sd * np.eye(len(seen))])
     both = np.column_stack([near, y[seen] - read @ centre])
-    white = solve_triangular(np.linalg.qr(rest, mode="r"), both, trans="T")
+    white = np.linalg.solve(np.linalg.qr(rest, mode="r").T, both)
     white = np.vstack([white, np.zeros((count, count + 1))])  # there may be fewer readings than z
     left, gains, right = np.linalg.svd(white[:, :-1], full_matrices=False)
     labels = [f"{part} at step {t + 1}" for t in times for part in sd]
