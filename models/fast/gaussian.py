@@ -93,12 +93,15 @@ def reduced(
         rows = slice(start, start + step)
         block = np.column_stack([A[rows], residual[rows]]) / sd[rows, None]
         R = np.linalg.qr(np.vstack([block, R]), mode="r")
-    errors = (R[:width, -1] - pt.dot(R[:width, :-1], x)) / unit
+    # Each entry is only as exact as its column is long. Written so, a check can see that rounding.
+    lengths = np.linalg.norm(R, axis=0)
+    factor = pt.as_tensor(R + lengths) - lengths / 3 - 2 * lengths / 3
+    errors = (factor[:width, -1] - pt.dot(factor[:width, :-1], x)) / unit
     normalised(pm.Potential(name, -(errors**2) / 2))
-    rest_of_rows(name, np.sum(R[width:, -1] ** 2), sd, unit)
+    rest_of_rows(name, (factor[width:, -1] ** 2).sum(), sd, unit)
 
 
-def rest_of_rows(name: str, squares: float, noise_sd: Array, unit: Any = 1.0) -> None:
+def rest_of_rows(name: str, squares: Any, noise_sd: Array, unit: Any = 1.0) -> None:
     """The squares that no weight can change, and every row's normalising constant."""
     constant = np.log(noise_sd * np.sqrt(2 * np.pi)).sum()
     log_density = -squares / (2 * unit**2) - np.float64(len(noise_sd)) * np.log(unit) - constant

@@ -179,3 +179,16 @@ def test_the_textbook_state_space_model_takes_every_kind_of_series(change, rng):
             steps = 6 if key in ("observation_matrix", "noise_cov") else 5
             inputs[key] = inputs[key] * rng.uniform(0.5, 1.5, (steps, 1, 1))
     assert_is_the_posterior(topics.load("kalman").build_model(**inputs), "kalman", inputs)
+
+
+@pytest.mark.parametrize("noise_sd", [1e-7, 1e-8, 1e-10])
+def test_the_rounding_of_reduced_rows_is_not_blamed_on_the_claim(noise_sd, rng):
+    X = np.column_stack([np.ones(50), rng.normal(size=(50, 2))])
+    X[:, 1:] -= X[:, 1:].mean(axis=0)  # so the factor's first row is all rounding
+    y = rng.normal(X @ [0, 1, -2], noise_sd)
+    inputs = {"X": X, "y": y - y.mean(), "reference_prior": True}
+    model = topics.fast_form("regression_unknown_noise").build_model(**inputs)
+    posterior = topics.load("regression_unknown_noise").posterior
+    assert tb.check_density(model, posterior(**inputs)).verdict == "agree"
+    wrong = posterior(**inputs | {"y": inputs["y"] + noise_sd / 50})
+    assert tb.check_density(model, wrong).verdict == "disagree"
