@@ -36,7 +36,7 @@ def model(
         X = pm.Data("X", X, dims=("observation", "feature"))
         X_new = pm.Data("X_new", X_new, dims=("new", "feature"))
         # A Cholesky factor needs jitter. Taking it out of the noise leaves the model exact.
-        jitter = 1e-4 * np.min(noise_sd) ** 2
+        jitter = np.min(noise_sd) ** 2 / 100
         L = pt.linalg.cholesky(kernel(X) + jitter * pt.eye(len(y)))
         z = pm.Normal("z", dims="observation")
         f = mean(X) + L @ z

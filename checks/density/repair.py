@@ -146,7 +146,7 @@ def repair(
         for start in [claim, *starts] if can_fit(family, claim) else []:
             try:
                 law = refined(section, family, start, 3)
-                if law and Ratio(section, law).match().verdict == "agree":
+                if law and law.n_scores and Ratio(section, law).match().verdict == "agree":
                     return law
             except DoesNotApply:
                 continue

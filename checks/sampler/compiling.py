@@ -167,8 +167,10 @@ def _frozen(model: pm.Model) -> pm.Model:
         return model
     try:
         with interpreted(), warnings.catch_warnings(action="ignore"):
-            return freeze_dims_and_data(model)
-    except NotImplementedError:  # PyMC cannot copy an initval that is itself a graph
+            frozen = freeze_dims_and_data(model)
+            frozen.logp()
+        return frozen
+    except (NotImplementedError, ValueError):  # a symbolic initval, or data of unfit shapes
         return model
 
 

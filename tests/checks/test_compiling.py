@@ -76,7 +76,7 @@ def test_cached_code_follows_new_data_of_any_type_and_shape():
 def test_a_seed_gives_the_same_draws_from_fresh_and_from_cached_code(tmp_path):
     script = """
 from twinbayes import topics
-from twinbayes.checks.sampler import Sampler, Settings
+from twinbayes.checks.sampler.nuts import Sampler, Settings
 topic = topics.load("linear_regression")
 model = topic.build_model(**topic.examples["longley"].inputs())
 trace = Sampler(model, [], "nutpie", 1, None).run(Settings(draws=5, chains=1, max_depth=5), 1)
@@ -93,7 +93,7 @@ import json, sys
 import numpy as np, pymc as pm, pytensor.scalar as ps, pytensor.tensor as pt
 from numba.core import event
 from pytensor.tensor.elemwise import Elemwise
-from twinbayes.checks.sampler import Sampler, Settings
+from twinbayes.checks.sampler.nuts import Sampler, Settings
 
 class Link(ps.UnaryScalarOp):
     output_types_preference = staticmethod(ps.upgrade_to_float)

@@ -1,6 +1,7 @@
 """Whole verdicts, with real NUTS runs."""
 
 import _thread
+import signal
 import threading
 import time
 from dataclasses import replace
@@ -138,8 +139,12 @@ def test_a_timeout_is_inconclusive(model, sampler, monkeypatch):
 @pytest.mark.parametrize("sampler", ["nutpie", "pymc"])
 def test_ctrl_c_is_never_a_verdict(model, sampler, monkeypatch):
     make_endless(monkeypatch, lambda _: threading.Timer(2, _thread.interrupt_main).start())
-    with pytest.raises(KeyboardInterrupt):
-        tb.verify(model, RIGHT, seed=1, sampler=sampler)
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)  # background jobs ignore it
+    try:
+        with pytest.raises(KeyboardInterrupt):
+            tb.verify(model, RIGHT, seed=1, sampler=sampler)
+    finally:
+        signal.signal(signal.SIGINT, before)
 
 
 @pytest.mark.parametrize(

@@ -5,7 +5,8 @@ import pytest
 
 from twinbayes.analytic.classification import posterior
 from twinbayes.checks.sampler.nuts import Sampler, Settings
-from twinbayes.models.classification import build_model, class_probabilities
+from twinbayes.models.classification import class_probabilities
+from twinbayes.models.fast.classification import build_model
 from twinbayes.topics.classification import iris
 
 NEW = [[6.2, 4.7], [6.0, 5.0], [5.4, 4.6], [6.9, 5.1], [5.0, 2.4]]

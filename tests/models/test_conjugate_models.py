@@ -11,6 +11,7 @@ from marks import unmarked
 from scipy import stats
 
 import twinbayes as tb
+from twinbayes import topics
 from twinbayes.analytic import Gamma
 from twinbayes.topics.classification import iris
 
@@ -66,7 +67,7 @@ def log_density(model, terms, point):
 @pytest.mark.parametrize("rows", [20, 5_000])
 def test_reduced_regression_rows_keep_the_plain_density(rows, rng):
     X, y, w = rng.normal(size=(rows, 3)), rng.normal(size=rows), rng.normal(size=3)
-    model = sampled("regression_unknown_noise")(
+    model = topics.fast_form("regression_unknown_noise").build_model(
         X=X, y=y, prior_mean=MEAN, prior_cov=COV, **VARIANCE
     )
     plain = (
@@ -81,7 +82,7 @@ def test_reduced_regression_rows_keep_the_plain_density(rows, rng):
 @pytest.mark.parametrize("rows", [1, 2, 500])
 def test_a_mean_and_scatter_keep_the_plain_density(rows, rng):
     X, mu = rng.normal(size=(rows, 3)), rng.normal(size=3)
-    model = sampled("mean_and_covariance")(X=X, **NIW)
+    model = topics.fast_form("mean_and_covariance").build_model(X=X, **NIW)
     triangle = {"Sigma_diagonal": rng.gamma(3, size=3), "Sigma_below": rng.normal(size=3)}
     Sigma = model["Sigma"].eval({model[k]: v for k, v in triangle.items()}, mode="FAST_COMPILE")
     plain = stats.multivariate_normal.logpdf(mu, MEAN, Sigma / 0.6)
