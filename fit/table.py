@@ -20,7 +20,7 @@ _IDENTIFIER = re.compile(
     r"(?i:(.*[ _.-])?(id|no|nr|key)\.?|index|idx|obs|#|row ?(names?|number)?|unnamed.*)"
     r"|.*[a-z]I[dD]"
 )
-_TIME = re.compile("date|time|year|quarter|month|week|day", re.IGNORECASE)
+TIME_NAME = re.compile("date|time|year|quarter|month|week|day", re.IGNORECASE)
 
 
 def match(name: str, known: Iterable[str], what: str, keep_case: bool = False) -> str:
@@ -147,7 +147,7 @@ class Table:
         others = [name for name in self.names if name != target]
         dated = [name for name in others if cells.looks_dated(self._raw[name])]
         indexed = [name for name in dated if name in self._source.from_index]
-        found = indexed or dated or [name for name in others if _TIME.fullmatch(name)]
+        found = indexed or dated or [name for name in others if TIME_NAME.fullmatch(name)]
         if len(found) > 1:
             raise ValueError(
                 f"{listed(found)} may each be the time; give {option('time')} or "

@@ -25,7 +25,12 @@ def regression(target: str, fitted: np.ndarray, readings: np.ndarray, adequacy: 
 
 
 def gp(
-    target: str, readings: np.ndarray, slices: dict[str, Any], interval: float, adequacy: Any
+    target: str,
+    readings: np.ndarray,
+    slices: dict[str, Any],
+    predictions: dict[str, np.ndarray] | None,
+    interval: float,
+    adequacy: Any,
 ) -> Pictures:
     def draw(canvas: Canvas) -> None:
         for name, along in slices.items():
@@ -33,10 +38,22 @@ def gp(
             canvas.points(along["seen"], readings, "context")
             canvas.band(along["x"], along["mean_low"], along["mean_high"], "exact")
             canvas.line(along["x"], along["mean"], "exact")
+            if predictions and len(slices) == 1 and len(along["new"]) > 20:
+                canvas.band(along["new"], predictions["low"], predictions["high"], "data")
+                canvas.line(along["new"], predictions["mean"], "data", "predicted")
+            elif predictions:
+                if len(slices) == 1:
+                    for x, *ends in zip(
+                        along["new"], predictions["low"], predictions["high"], strict=True
+                    ):
+                        canvas.line([x, x], ends, "data")
+                canvas.points(along["new"], predictions["mean"], "data", "predicted")
 
     caption = f"The function and its {100 * interval:g}% interval"
     if len(slices) > 1:
         caption += ", along the columns where it changes fastest, with the others at their medians"
+    elif predictions:
+        caption += "; and the predicted rows, with intervals for new readings"
     return {f"{caption}.": draw} | _errors(target, adequacy)
 
 

@@ -31,7 +31,11 @@ from ..kernels import Constant, Kernel, Matern12, Matern32, Matern52, Product
 from .gp_data import ROUNDING, TOO_ROUGH, Readings, by_weights, increasing
 from .linalg import Root
 
-_STATES = {Matern12: (0,), Matern32: (0, 1), Matern52: (0, 1, 2)}
+STATES: dict[type[Kernel], tuple[int, ...]] = {
+    Matern12: (0,),
+    Matern32: (0, 1),
+    Matern52: (0, 1, 2),
+}
 
 
 class Series(NamedTuple):
@@ -48,8 +52,20 @@ class Markov:
     rate: float
     variance: float
 
+    @classmethod
+    def of(cls, family: type[Kernel], length_scale: float, variance: float) -> "Markov":
+        states = STATES[family]
+        return cls(states, (2 * len(states) - 1) ** 0.5 / length_scale, variance)
+
     def log_evidence(self, series: Series) -> float:
         return self._filter(series, 0, 0)[0]
+
+    def whiten(self, x: Array, columns: Array, noise_var: float) -> tuple[Array, float]:
+        """L⁻¹ columns and log |G|, where G = L Lᵀ is the covariance of readings at sorted x."""
+        from .matern_passes import whiten
+
+        out, S = np.empty(columns.shape), self.variance * _stationary(len(self.states))
+        return out, whiten(self.states, x, columns, noise_var, self.rate, S, out)
 
     def means(self, series: Series) -> tuple[float, Array]:
         """The log evidence, and the mean of f at each x."""
@@ -116,11 +132,12 @@ def as_markov(kernel: Kernel, columns: int, factor: float = 1.0) -> Markov | Non
         for one, other in [(each.left, each.right), (each.right, each.left)]:
             if type(one) is Constant:
                 return as_markov(other, columns, factor * one.sd**2)
-    if columns > 1 or type(kernel) not in _STATES or not factor * each.sd:
+    if columns > 1 or type(kernel) not in STATES or not factor * each.sd:
         return None
-    states, scales = _STATES[type(each)], np.ravel(each.length_scale)
-    rate = (2 * len(states) - 1) ** 0.5 / float(scales[0])
-    return Markov(states, rate, factor * each.sd**2) if len(scales) == 1 else None
+    scales = np.ravel(each.length_scale)
+    return (
+        Markov.of(type(each), float(scales[0]), factor * each.sd**2) if len(scales) == 1 else None
+    )
 
 
 class Smoothed:
@@ -141,7 +158,7 @@ class Smoothed:
     def latent(self, new: Array, labels: Labels) -> Gaussian:
         markov, readings, steps, prior = self._markov, self._readings, self._steps, self._prior_mean
         if not np.array_equal(new, self._X):
-            (readings, steps), prior = _with_unread(readings, new[:, 0]), self._mean_at(new)
+            (readings, steps), prior = with_unread(readings, new[:, 0]), self._mean_at(new)
         self.log_evidence, means = markov.means(readings)
 
         def cov() -> Array:
@@ -158,7 +175,7 @@ class Smoothed:
         )
 
 
-def _with_unread(series: Series, new: Array) -> tuple[Series, NDArray[np.intp]]:
+def with_unread(series: Series, new: Array) -> tuple[Series, NDArray[np.intp]]:
     """The readings, with a step for each new input that has none; and each new input's step."""
     x, y, noise_var = series
     distinct, which = np.unique(new, return_inverse=True)

@@ -109,6 +109,18 @@ def _sweep(states: States, M: Array, i: int, D: Array, Q: Array, L: Array) -> fl
     return variance
 
 
+@inlined
+def _stack(states: States, A: Array, L: Array, M: Array) -> None:
+    """The matrix that Gram-Schmidt works on."""
+    k = len(states)
+    for i in range(k):
+        for j in range(k):
+            M[i, j], M[i, k + j], M[k + i, j], M[k + i, k + j] = 0.0, i == j, i == j, 0.0
+            for c in range(k):
+                if c >= max(i, j):
+                    M[i, j] += A[c - i] * (L[c, j] if c > j else 1.0)
+
+
 @compiled
 def forward(
     states: States,
@@ -146,13 +158,10 @@ def forward(
                 taus[s - t] = min(rate * (x[s] - x[s - 1]), _FAR)
             _decays(states, taus[:size], decays, tails)
         _move(states, taus[b], decays[b], tails[b], S, A, Q)
+        _stack(states, A, L, M)
         for i in range(k):
             ahead = 0.0
             for j in range(k):
-                M[i, j], M[i, k + j], M[k + i, j], M[k + i, k + j] = 0.0, i == j, i == j, 0.0
-                for c in range(k):
-                    if c >= max(i, j):
-                        M[i, j] += A[c - i] * (L[c, j] if c > j else 1.0)
                 if j >= i:
                     ahead += A[j - i] * m[j]
             m[i] = ahead
@@ -191,6 +200,49 @@ def forward(
             for j in range(k):
                 Ns[len(x), i, j] = D[i] if i == j else 0.0
     return -0.5 * (squares + log_det + np.log(product) + count * np.log(2 * np.pi))
+
+
+@compiled
+def whiten(
+    states: States, x: Array, columns: Array, noise_var: float, rate: float, S: Array, out: Array
+) -> float:
+    """Filters each column as if it were y, with shared gains. `out` takes the scaled surprises.
+
+    So outᵀ out = columnsᵀ G⁻¹ columns, for the readings' covariance G. Returns log |G|.
+    """
+    k, m, D, A = len(states), np.zeros((3, columns.shape[1])), carray(_local(), 3), np.zeros(3)
+    L, Q, M = carray(_local(), (6, 3)), carray(_local(), (3, 3)), carray(_local(), (6, 6))
+    for i in range(3):
+        D[i] = 0.0
+        for j in range(3):
+            L[i, j] = 0.0
+    taus, decays, tails = np.full(_BLOCK, _FAR), np.empty(_BLOCK), np.empty(_BLOCK)
+    log_det = 0.0
+    for t in range(len(x)):
+        b = t % _BLOCK
+        if b == 0:
+            size = min(_BLOCK, len(x) - t)
+            for s in range(max(t, 1), t + size):
+                taus[s - t] = min(rate * (x[s] - x[s - 1]), _FAR)
+            _decays(states, taus[:size], decays, tails)
+        _move(states, taus[b], decays[b], tails[b], S, A, Q)
+        _stack(states, A, L, M)
+        D0 = _sweep(states, M, 0, D, Q, L)
+        D1 = _sweep(states, M, 1, D, Q, L) if k > 1 else 0.0
+        D2 = _sweep(states, M, 2, D, Q, L) if k > 2 else 0.0
+        spread = D0 + noise_var
+        gain, over = D0 / spread, 1 / np.sqrt(spread)
+        D[0], D[1], D[2], log_det = gain * noise_var, D1, D2, log_det + np.log(spread)
+        A0, A1, A2 = A[0], A[1], A[2]
+        L1, L2 = L[1, 0] if k > 1 else 0.0, L[2, 0] if k > 2 else 0.0
+        for c in range(columns.shape[1]):
+            ahead = A0 * m[0, c] + A1 * m[1, c] + A2 * m[2, c]
+            surprise = columns[t, c] - ahead
+            shift, out[t, c] = gain * surprise, over * surprise
+            m[0, c] = ahead + shift
+            m[1, c] = A0 * m[1, c] + A1 * m[2, c] + L1 * shift
+            m[2, c] = A0 * m[2, c] + L2 * shift
+    return log_det
 
 
 @compiled

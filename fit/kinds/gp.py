@@ -1,46 +1,29 @@
-"""`fit gp`: a Gaussian process on standardised columns, with the scales that the evidence picks."""
+"""`fit gp`: a Gaussian process on standardised columns, averaged over its scales and its trend."""
 
-from dataclasses import dataclass
+import time
+from collections.abc import Callable
 from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
 
-from ...analytic import gaussian_process, hyperparameters, kernels, sparse_gaussian_process
-from .. import adequacy, answer, design, new_rows
+from ...analytic.numerics.linalg import blocks
+from ...analytic.process import Averaged, Process
+from ...analytic.process.model import TRENDS
+from ...analytic.process.posterior import FEWEST_DRAWS
+from .. import answer, backtest, design, influence, new_rows
 from .. import keywords as kw
 from ..base import Draws, Fit
-from ..caller import option
 from ..keywords import Options
-from ..table import Data, Table
+from ..table import TIME_NAME, Data, Table
+from . import gp_checks, gp_scales
+from .gp_twins import Twins
 
-MAX_ROWS, MAX_COLUMNS, MAX_INDUCING, MAX_SAMPLED_VALUES = 1_000_000, 30, 2000, 3e7
-#: Above EXACT_ROWS the GP is sparse. Its scales are estimated from at most TUNING_ROWS.
-EXACT_ROWS, TUNING_ROWS, INDUCING = 2000, 1000, 300
+MAX_ROWS, MAX_COLUMNS, MAX_SAMPLED_VALUES = 1_000_000, 30, 3e7
 #: The function is reported, and the twins compared, at this many of the rows.
 REPORTED = 12
-#: Each kernel's class in the closed form, and its name in `pm.gp.cov`.
-KERNELS: dict[str, tuple[Any, str]] = {
-    "matern52": (kernels.Matern52, "Matern52"),
-    "matern32": (kernels.Matern32, "Matern32"),
-    "matern12": (kernels.Matern12, "Matern12"),
-    "rbf": (kernels.RBF, "ExpQuad"),
-}
-
-
-@dataclass(frozen=True)
-class _Process:
-    """The keywords of an exact GP or, with X_inducing among them, of a sparse one."""
-
-    keywords: dict[str, Any]
-
-    @property
-    def topic(self) -> Any:
-        return sparse_gaussian_process if "X_inducing" in self.keywords else gaussian_process
-
-    def given(self, X: np.ndarray, y: np.ndarray, X_new: Any) -> Any:
-        return self.topic.posterior(X=X, y=y, X_new=X_new, **self.keywords)
-
+#: An integration reports its progress after about this many seconds of work.
+QUIET = 2.0
 
 type Kernel = Literal["matern52", "matern32", "matern12", "rbf"]
 
@@ -73,214 +56,177 @@ def gp(
     """`target` as a smooth function of the other columns.
 
     `period` adds a cycle (in days, for dates), and `inducing` asks for the sparse GP. Scales are in
-    the data's units, and those that are not given are estimated.
+    the data's units, and those that are not given are integrated out. So is a trend, unless
+    `prior_mean` fixes the function's mean.
     """
     return ProcessFit(data, kw.read(gp, locals()))
 
 
 class ProcessFit(Fit):
     kind = "gp"
+    posterior: Averaged
 
     def _fit(self, table: Table, options: Options) -> None:
         name = table.need(options.target, "target")
         table.numbers(name)
         frame = table.complete([name, *table.others(options, name)])
-        inputs, readings, notes = frame.drop(columns=name), frame[name].to_numpy(), self.notes
-        code = design.code_plainly(inputs, MAX_COLUMNS, notes)
-        plan = design.standardise(inputs, code, notes, prune=False)
-        inducing = _size(plan, options, notes)
-        what = "values for NUTS (rows × inducing points)"
-        self._limit_sampling(len(frame) * inducing, MAX_SAMPLED_VALUES, what)
-        shift = readings.mean() if options.prior_mean is None else options.prior_mean
-        unit = design.spread(readings, name)
-        X, y = plan.X, (readings - shift) / unit
-        self.title, self.rows, self.target = f"Gaussian process for {name}", len(y), name
-        self._plan, self._y, self._unit, self._shift = plan, y, unit, shift
-        self._inputs = new_rows.pattern(inputs)
+        inputs, readings = frame.drop(columns=name), frame[name].to_numpy()
+        code = design.code_plainly(inputs, MAX_COLUMNS, self.notes)
+        plan = design.standardise(inputs, code, self.notes, prune=False)
+        if not plan.names or len(frame) < 5:
+            raise ValueError(
+                "a GP needs at least 5 rows, and a column that varies beside the target"
+            )
+        design.require_at_most(len(frame), MAX_ROWS, "rows")
+        trend = options.prior_mean is None
+        shift = readings.mean() if trend else options.prior_mean
+        self.title, self.rows, self.target = f"Gaussian process for {name}", len(frame), name
+        self._plan, self._unit, self._shift = plan, design.spread(readings, name), shift
+        self._inputs, self._asked = new_rows.pattern(inputs), np.empty((0, len(plan.names)))
+        self._scales = gp_scales.scales(plan, self._unit, options)
+        self._limit_inducing(options.inducing or 0)
 
-        self._say("choosing the kernel's scales")
-        keywords, self.priors = _tune(plan, y, unit, options, notes)
-        given = options.prior_mean is not None
-        self.priors["function's mean"] = answer.prior("fixed", given, value=shift)
-        if inducing:
-            keywords["X_inducing"] = _inducing_points(X, inducing, **keywords)
-        self._process = _Process(keywords)
-        at = np.argsort(X[:, 0], kind="stable")[answer.evenly(len(X), REPORTED)]
-        at = at[np.sort(np.unique(X[at], axis=0, return_index=True)[1])]
-        self._X_new = pd.DataFrame(X[at], [f"row {row}" for row in frame.index[at]])
-        self.posterior = self._process.given(X, y, self._X_new)
-        self._summary = pd.DataFrame(
-            answer.describe(self.posterior["f_new"], options.interval, unit, shift),
-            [f"function at {row}" for row in self._X_new.index],
+        # Sorted, for the filter and the backtest, and so that the file's order decides nothing.
+        order = np.lexsort([readings, *plan.X.T[::-1]])
+        X, y = plan.X[order], (readings[order] - shift) / self._unit
+        period = options.period and options.period / plan.scale[0]
+        self.posterior = gp_scales.integrated(
+            Process(X, y, options.kernel, period, trend),
+            gp_scales.priors(self._scales),
+            options.inducing,
+            self.notes,
+            _Occasional(self._say),
         )
-        self.compared = (
-            f"The twins are compared on the function at {len(at)} of the rows, given all of them. "
-            + answer.STANDARDISED
+        if self.posterior.process.Z is not None:
+            self._limit_inducing(len(self.posterior.process.Z))
+        at = answer.evenly(len(X), REPORTED)
+        at = at[np.sort(np.unique(X[at], axis=0, return_index=True)[1])]
+        names = [f"row {row}" for row in frame.index[order[at]]]
+        self._twins = Twins(self.posterior, self._scales, at, names)
+        self.compared = self._twins.describe()
+        self._summarise(X[at], names)
+        self._describe_priors()
+        self._judge()
+
+    def _limit_inducing(self, count: int) -> None:
+        what = "values for NUTS (rows × inducing points)"
+        self._limit_sampling(self.rows * count, MAX_SAMPLED_VALUES, what)
+
+    def _summarise(self, X: np.ndarray, names: list[str]) -> None:
+        fit, prob, unit, shift = self.posterior, self.options.interval, self._unit, self._shift
+        function = answer.describe(fit.predict(X).latent.marginals, prob, unit, shift)
+        parts = [pd.DataFrame(function, [f"function at {name}" for name in names])]
+        for scale in self._unknown:
+            assert fit.scales
+            law = fit.scales.marginals[scale.variable]
+            parts.append(pd.DataFrame(answer.describe(law, prob, scale.unit), [scale.label]))
+        self._summary = pd.concat(parts)
+        if fit.scales and (draws := fit.scales.error**-2) < FEWEST_DRAWS:
+            self.notes.append(
+                f"The average over the scales is worth only {draws:.0f} independent draws, so "
+                "their own intervals are rough. Fewer columns would help."
+            )
+        if fit.process.trend:
+            shares = fit.trends()
+            self.tables["trend"] = pd.DataFrame({"probability": shares}, TRENDS[: len(shares)])
+        if not fit.process.trend or len(self._unknown) < len(self._scales):
+            say = _Occasional(self._say, "comparing with the default priors, ")
+            other = gp_scales.with_defaults(fit, self._scales, say)
+            assert other.scales
+            scales = [other.scales.marginals[s.variable].mean * s.unit for s in self._unknown]
+            without = np.r_[other.predict(X).latent.mean * unit + shift, scales]
+            influence.report(self._summary, without, self.notes, self.tables, "the defaults give")
+
+    @property
+    def _unknown(self) -> list[gp_scales.Scale]:
+        return [scale for scale in self._scales if not scale.given]
+
+    def _describe_priors(self) -> None:
+        options = self.options
+        self.priors = {"kernel": answer.prior(options.kernel, options.kernel != "matern52")}
+        self.priors |= {scale.label: scale.describe() for scale in self._scales}
+        if options.period:
+            self.priors["period"] = answer.prior("fixed", True, value=options.period)
+        if "trend" in self.tables:
+            law = f"a {' or a '.join(self.tables['trend'].index)}"
+            self.priors["function's mean"] = answer.prior(law, False, centre=self._shift)
+        else:
+            self.priors["function's mean"] = answer.prior("fixed", True, value=self._shift)
+
+    def _judge(self) -> None:
+        fit, unit, shift, (first, *others) = (
+            self.posterior,
+            self._unit,
+            self._shift,
+            self._plan.names,
         )
         self._say("cross-validating")
-        rows, mean, z, method = _held_out(self._process, X, y, options.seed)
-        self.adequacy = adequacy.of_predictions(method, readings[rows], mean * unit + shift, z)
+        self.adequacy = gp_checks.cross_validated(fit, unit, shift, self.options.seed)
+        timed = first in self._inputs and (
+            self._inputs[first].dtype.kind in "mM" or TIME_NAME.fullmatch(first)
+        )
+        if self.options.period or (timed and not others):
+            trials = gp_checks.forecasts(fit, unit, shift, _Occasional(self._say, "backtest, "))
+            backtest.add(self.adequacy, trials, gp_checks.ADVICE, self.options.interval)
 
     def _build_model(self) -> Any:
-        X, keywords = self._plan.X, self._process.keywords
-        kernel = _in_pymc(keywords["kernel"], self.options.kernel, X.shape[1])
-        topic = self._process.topic.__name__.rpartition(".")[2]
-        data = {"X": X, "y": self._y, "X_new": self._X_new}
-        return answer.build_model(topic, **data, **keywords | {"kernel": kernel})
+        return self._twins.model()
 
     @property
     def claim(self) -> Any:
-        return {"f_new": self.posterior["f_new"]}
+        return self._twins.claim()
 
     def _estimates(self, draws: Draws) -> np.ndarray:
-        return draws["f_new"] * self._unit + self._shift
+        """NaN for what is not sampled. A function at fixed scales is not the averaged one."""
+        function = draws["f_new"] * self._unit + self._shift
+        absent = np.full(len(function), np.nan)
+        scales = [draws.get(scale.variable, absent) * scale.unit for scale in self._unknown]
+        return np.column_stack([function if self._twins.is_whole else function * np.nan, *scales])
 
     def _predict(self, rows: pd.DataFrame) -> dict[str, Any]:
-        return self._at(self._plan.of(rows))
+        X = self._plan.of(rows)
+        self._asked = X[np.argsort(X[:, 0])[answer.evenly(len(X), 400)]]
+        return self._at(X)
 
     def _at(self, X: np.ndarray) -> dict[str, np.ndarray]:
-        found = self.posterior.predict(X)
-        return answer.predicted(found, self.options.interval, self._unit, self._shift)
+        each = [
+            answer.predicted(
+                self.posterior.predict(X[rows]), self.options.interval, self._unit, self._shift
+            )
+            for rows in blocks(len(X), 3 * self.posterior.components, values=2**23)
+        ]
+        return {key: np.concatenate([part[key] for part in each]) for key in each[0]}
 
     def _pictured(self) -> dict[str, Any]:
-        """The function along the columns where it changes fastest."""
-        plan, X, slices = self._plan, self._plan.X, {}
-        shown = answer.evenly(len(X), 400)
-        for k in np.argsort(_trend(self._process.keywords["kernel"]).length_scale)[:3]:
-            grid = np.tile(np.median(X, axis=0), (600, 1))
+        """The function along the columns where it changes fastest, and the latest predictions."""
+        plan, process, slices = self._plan, self.posterior.process, {}
+        X, shown = process.X, answer.evenly(self.rows)
+        for k in np.argsort(self.posterior.medians[2 : 2 + X.shape[1]])[:3]:
+            grid = np.tile(np.median(X, axis=0), (1000 if X.shape[1] == 1 else 100, 1))
             grid[:, k] = np.linspace(X[:, k].min(), X[:, k].max(), len(grid))
-            x, seen = (_axis(z, plan, k, self._inputs) for z in (grid[:, k], X[shown, k]))
-            slices[plan.names[k]] = self._at(grid) | {"x": x, "seen": seen}
+            along = {"x": grid[:, k], "seen": X[shown, k], "new": self._asked[:, k]}
+            axes = {key: _axis(z, plan, k, self._inputs) for key, z in along.items()}
+            slices[plan.names[k]] = self._at(grid) | axes
         return {
             "target": self.target,
-            "readings": self._y[shown] * self._unit + self._shift,
+            "readings": process.y[shown] * self._unit + self._shift,
             "slices": slices,
+            "predictions": self._at(self._asked) if len(self._asked) else None,
             "interval": self.options.interval,
             "adequacy": self.adequacy,
         }
 
 
-def _size(plan: design.Design, options: Options, notes: list[str]) -> int:
-    """The number of inducing points, or 0 for the exact GP."""
-    rows, columns = plan.X.shape
-    if not columns or rows < 5:
-        raise ValueError("a GP needs at least 5 rows, and a column that varies beside the target")
-    design.require_at_most(rows, MAX_ROWS, "rows")
-    inducing = options.inducing or INDUCING * (rows > EXACT_ROWS)
-    design.require_at_most(inducing, MAX_INDUCING, "inducing points")
-    if inducing:
-        notes.append(
-            f"This is the sparse GP, an approximation with up to {inducing} inducing points "
-            f"({option('inducing')}). The exact one is the default up to {EXACT_ROWS:,} rows."
-        )
-    return inducing
+class _Occasional:
+    """Passes on a line of progress only if the one before is some seconds old."""
 
+    def __init__(self, say: Callable[[str], None], prefix: str = "") -> None:
+        self._say, self._prefix, self._last = say, prefix, time.monotonic()
 
-def _tune(
-    plan: design.Design, y: np.ndarray, unit: float, options: Options, notes: list[str]
-) -> tuple[dict[str, Any], dict[str, Any]]:
-    """The kernel and the noise, and a description of them in the data's units."""
-    X, along = plan.X, plan.scale[0]
-    scales, own = answer.chosen(options.length_scale, plan.names, plan.scale, "length_scale")
-    family = KERNELS[options.kernel][0]
-    kernel = family(scales / plan.scale, sd=(options.prior_sd or unit) / unit)
-    cycle = {
-        "1.sd": options.cycle_sd,
-        "1.length_scale": options.cycle_decay,
-        "2.length_scale": options.cycle_smoothness,
-    }
-    if options.period and X.shape[1] > 1:
-        raise ValueError(
-            f"{option('period')} needs a single input column; choose it with {option('columns')}"
-        )
-    if any(cycle.values()) and not options.period:
-        raise ValueError(f"the cycle's scales need {option('period')}")
-    first = "0." * bool(options.period)
-    fixed = [f"{first}length_scale" + f"[{k}]" * (len(own) > 1) for k in np.flatnonzero(own)]
-    given = {f"{first}sd": options.prior_sd, "noise_sd": options.noise_sd} | cycle
-    fixed += [key for key, value in given.items() if value]
-    if options.period:
-        decay = kernels.RBF(
-            (options.cycle_decay or 3 * along) / along, sd=(options.cycle_sd or unit / 3) / unit
-        )
-        shape = kernels.Periodic(options.cycle_smoothness or 1.0, period=options.period / along)
-        kernel, fixed = kernel + decay * shape, [*fixed, "2.sd", "2.period"]
-    # Sorted first, so that the order of the file's rows does not decide which are taken.
-    some = np.random.default_rng(0).permutation(np.lexsort([y, *X.T]))[:TUNING_ROWS]
-    noise = options.noise_sd and options.noise_sd / unit
-    tuned = hyperparameters.gaussian_process(
-        X=X[some], y=y[some], kernel=kernel, noise_sd=noise, fixed=fixed, restarts=2
-    )
-    kernel, trend = tuned.chosen["kernel"], _trend(tuned.chosen["kernel"])
-
-    def scale(given: Any, value: float) -> dict[str, Any]:
-        return answer.prior("fixed", given, "estimated", value=value)
-
-    priors = {
-        "kernel": answer.prior(options.kernel, options.kernel != "matern52"),
-        "noise_sd": scale(options.noise_sd, tuned.chosen["noise_sd"] * unit),
-        "function's sd": scale(options.prior_sd, trend.sd * unit),
-    }
-    for k, name in enumerate(plan.names):
-        priors[f"length scale of {name}"] = scale(own[k], trend.length_scale[k] * plan.scale[k])
-    if options.period:
-        decay, shape = kernel.right.left, kernel.right.right
-        priors["period"] = scale(True, options.period)
-        priors["cycle's sd"] = scale(options.cycle_sd, decay.sd * unit)
-        priors["cycle's decay"] = scale(options.cycle_decay, decay.length_scale * along)
-        priors["cycle's smoothness"] = scale(options.cycle_smoothness, shape.length_scale)
-    if any(each["source"] == "estimated" for each in priors.values()):
-        source = f", from {len(some):,} rows taken at random" * (len(some) < len(X))
-        notes.append(answer.ESTIMATED.format(source))
-    if not tuned.converged:
-        notes.append("The search for those values stopped before it converged.")
-    return dict(tuned.chosen), priors
-
-
-def _trend(kernel: Any) -> Any:
-    return kernel.left if isinstance(kernel, kernels.Sum) else kernel
-
-
-def _in_pymc(kernel: Any, family: str, columns: int) -> Any:
-    from pymc.gp import cov
-
-    trend = _trend(kernel)
-    made = trend.sd**2 * getattr(cov, KERNELS[family][1])(columns, ls=np.array(trend.length_scale))
-    if kernel is trend:
-        return made
-    decay, shape = kernel.right.left, kernel.right.right
-    cycle = cov.Periodic(1, period=shape.period, ls=shape.length_scale / 2)
-    return made + decay.sd**2 * cov.ExpQuad(1, ls=decay.length_scale) * cycle
-
-
-def _inducing_points(X: np.ndarray, count: int, kernel: Any, noise_sd: float) -> np.ndarray:
-    """Rows of X, each where those before it leave the most variance: a pivoted Cholesky."""
-    pool = np.vstack([X[X.argmin(axis=0)], X[X.argmax(axis=0)], X[answer.evenly(len(X), 10_000)]])
-    left, factor, taken = kernel.diag(pool), np.empty((count, len(pool))), []
-    enough = max(1e-9 * left.max(), 1e-5 * noise_sd**2)
-    for k in range(count):
-        taken.append(at := left.argmax())
-        factor[k] = (kernel(pool[[at]], pool)[0] - factor[:k, at] @ factor[:k]) / left[at] ** 0.5
-        left = left - factor[k] ** 2
-        if left.max() < enough:
-            break
-    return pool[taken]
-
-
-def _held_out(
-    process: _Process, X: np.ndarray, y: np.ndarray, seed: int
-) -> tuple[np.ndarray, np.ndarray, np.ndarray, str]:
-    """Rows, their predictions from the other folds, their normal scores, and the method."""
-    folds = answer.folds(len(y), seed)[: 10 if len(y) <= 10_000 else 1]
-    means, sds = [], []
-    for fold in folds:
-        rest = process.given(np.delete(X, fold, axis=0), np.delete(y, fold), X[:1])
-        law = rest.predict(X[fold]).noisy
-        means.append(law.mean)
-        sds.append(law.sd)
-    rows, mean = np.concatenate(folds), np.concatenate(means)
-    method = f"{len(folds)}-fold cross-validation" if len(folds) > 1 else "a tenth held out"
-    return rows, mean, (y[rows] - mean) / np.concatenate(sds), f"{method}, at the same scales"
+    def __call__(self, text: str) -> None:
+        if time.monotonic() - self._last > QUIET:
+            self._last = time.monotonic()
+            self._say(self._prefix + text)
 
 
 def _axis(z: np.ndarray, plan: design.Design, k: int, inputs: pd.DataFrame) -> Any:

@@ -1,0 +1,7 @@
+"""A Gaussian process with a trend, a cycle and a length scale for each column, all unknown."""
+
+from .inducing import settled, with_points
+from .model import Process
+from .posterior import Averaged, Priors, average, mode, pilot
+
+__all__ = ["Averaged", "Priors", "Process", "average", "mode", "pilot", "settled", "with_points"]

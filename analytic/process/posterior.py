@@ -1,0 +1,116 @@
+"""The process averaged over its scales and its trends, with as much work as its size allows."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from math import comb
+
+import numpy as np
+
+from ..distributions import Elementwise, Entrywise, Prediction
+from ..inputs.arrays import Array
+from ..scales import Scales, integrate, prediction
+from ..scales.integral import least_evaluations
+from ..scales.modes import find_modes
+from ..scales.target import Progress, Target
+from .model import Process
+
+#: A law for each scale of a `Process`, in its order. A number is a known scale.
+type Priors = Mapping[str, Elementwise | float]
+
+#: The rows in each of the two small exact fits that guess the scales of a large one.
+PILOT_ROWS = 200
+#: Importance sampling is run again, for longer, if it is worth fewer independent draws.
+FEWEST_DRAWS = 30
+
+
+@dataclass(frozen=True, eq=False)
+class Averaged:
+    process: Process
+    priors: Priors
+    #: None if every scale is known.
+    scales: Scales | None
+    #: The most nodes that stand for the scales' posterior.
+    components: int
+
+    def on(self, rows: slice | np.ndarray, components: int) -> "Averaged":
+        """The function given other rows, with the scales' posterior as it is."""
+        return replace(self, process=self.process.on(rows), components=components)
+
+    @property
+    def medians(self) -> Array:
+        laws = self.scales.marginals if self.scales else {}
+        return np.array([laws[k].quantile(0.5) if k in laws else p for k, p in self.priors.items()])
+
+    def _rule(self) -> tuple[Array, Array]:
+        if self.scales is None or self.components == 1:
+            return self.medians[None], np.ones(1)
+        return self.scales.rule(self.components)
+
+    def trends(self) -> Array:
+        """The probability of each trend."""
+        nodes, weights = self._rule()
+        return weights @ np.array([self.process.trends(node) for node in nodes])
+
+    def predict(self, X_new: Array) -> Prediction[Entrywise]:
+        nodes, weights = self._rule()
+        each = [self.process.at(node, X_new) for node in nodes]
+        shares, means, variances = map(np.array, zip(*each, strict=True))
+        node, trend = np.nonzero((shares := shares * weights[:, None]) > 1e-7)
+        weights, noise = shares[node, trend], np.sqrt(self.process.noise_var(nodes))[node]
+        sds = np.sqrt(variances[node, trend])
+        return prediction(weights / weights.sum(), means[node, trend], sds, noise)
+
+
+def average(
+    process: Process, priors: Priors, starts: Sequence[Array] = (), progress: Progress | None = None
+) -> Averaged:
+    """`starts` are guesses at all the scales, the known ones too."""
+    if not (d := (unknown := _unknown(priors)).sum()):
+        return Averaged(process, priors, None, 1)
+    # A lattice is worth its evaluations up to three scales; beyond, it would not fit anyway.
+    budget = int(max(min(1.5 / process.cost, 45_000 if d <= 3 else 2_000), least_evaluations(d)))
+    guesses = [start[unknown] for start in starts]
+    for evaluations in (budget, 4 * budget):
+        scales = integrate(
+            process.log_evidence,
+            priors,
+            max_evaluations=evaluations,
+            starts=guesses,
+            progress=progress,
+        )
+        if scales.error**-2 >= FEWEST_DRAWS:
+            break
+        guesses = [np.exp(scales.logs[scales.weights.argmax()])]
+    # At least enough to keep the scales' means and covariances.
+    components = max(int(min(0.3 / process.cost, 60)), comb(d + 2, 2))
+    return Averaged(process, priors, scales, components)
+
+
+def mode(
+    processes: Sequence[Process], priors: Priors, starts: Sequence[Array], climbs: int
+) -> Array:
+    """The likeliest scales, if the processes are independent. The effort is for so many climbs."""
+    if not (d := (unknown := _unknown(priors)).sum()):
+        return np.array(list(priors.values()))
+    target = Target(lambda s: sum(each.log_evidence(s) for each in processes), priors, False)
+    guesses = np.reshape([start[unknown] for start in starts], (-1, d))
+    best = find_modes(target, guesses, climbs * 40 * (d + 1), np.random.default_rng(0))[0]
+    return target.complete(np.exp(best.place)[None])[0]
+
+
+def pilot(process: Process, priors: Priors) -> Array:
+    """A guess at the scales, to start a search of all the rows from.
+
+    Scattered rows show the long length scales, but mistake short ones for noise. So the rows
+    nearest to the middle join them.
+    """
+    X, exact = process.X, replace(process, Z=None)
+    scattered = np.random.default_rng(0).permutation(len(X))
+    nearest = np.argsort(np.linalg.norm(X - np.median(X, axis=0), axis=1), kind="stable")
+    return mode(
+        [exact.on(np.sort(rows[:PILOT_ROWS])) for rows in (scattered, nearest)], priors, [], 3
+    )
+
+
+def _unknown(priors: Priors) -> np.ndarray:
+    return np.array([isinstance(prior, Elementwise) for prior in priors.values()])

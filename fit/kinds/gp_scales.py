@@ -1,0 +1,135 @@
+"""The scales of `fit gp`: their priors in standardised units, and how they are integrated out."""
+
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ...analytic import process as gp
+from ...analytic.process.model import DENSE_ROWS
+from ...analytic.scales import log_normal
+from ...analytic.scales.target import Progress
+from .. import answer, design
+from ..caller import option
+from ..keywords import Options
+
+MAX_INDUCING = 2000
+#: Where a solve costs more seconds than this, a pilot fit shortens the search.
+COSTLY = 0.005
+
+
+class Scale(NamedTuple):
+    """One scale. Its default prior is log-normal, and a `given` value is in the data's units."""
+
+    label: str
+    #: Its name in both twins.
+    variable: str
+    unit: float
+    median: float
+    log_sd: float
+    given: float | None
+
+    def describe(self) -> dict[str, Any]:
+        if self.given:
+            return answer.prior("fixed", True, value=self.given)
+        return answer.prior("log-normal", False, median=self.median * self.unit, log_sd=self.log_sd)
+
+
+def scales(plan: design.Design, unit: float, options: Options) -> list[Scale]:
+    """In the order that `Process` takes them."""
+    d, cycle = len(plan.names), (options.cycle_sd, options.cycle_decay, options.cycle_smoothness)
+    if options.period and d > 1:
+        raise ValueError(
+            f"{option('period')} needs a single input column; choose it with {option('columns')}"
+        )
+    if any(cycle) and not options.period:
+        raise ValueError(f"the cycle's scales need {option('period')}")
+    lengths = answer.chosen(options.length_scale, plan.names, 0.0, "length_scale")[0]
+    found = [
+        Scale("noise_sd", "noise_sd", unit, 0.3, 1.5, options.noise_sd),
+        Scale("function's sd", "amplitude", unit, 0.7, 1.3, options.prior_sd),
+    ]
+    # Distances grow with the number of columns, and most columns of a wide table matter little.
+    median = 1.0 if d == 1 else 1.5 * d**0.5
+    for k, name in enumerate(plan.names):
+        label, variable = f"length scale of {name}", f"length_scale_{k + 1}"
+        found.append(Scale(label, variable, plan.scale[k], median, 1.3, lengths[k]))
+    if options.period:
+        found += [
+            Scale("cycle's sd", "cycle_sd", unit, 0.3, 1.5, cycle[0]),
+            Scale("cycle's decay", "cycle_decay", plan.scale[0], 5.0, 1.0, cycle[1]),
+            Scale("cycle's smoothness", "cycle_smoothness", 1.0, 1.0, 0.5, cycle[2]),
+        ]
+    return found
+
+
+def priors(scales: list[Scale]) -> gp.Priors:
+    return {
+        s.variable: s.given / s.unit if s.given else log_normal(s.variable, s.median, s.log_sd)
+        for s in scales
+    }
+
+
+def integrated(
+    process: gp.Process, priors: gp.Priors, inducing: int | None, notes: list[str], say: Progress
+) -> gp.Averaged:
+    """Exactly where that is affordable, and otherwise by the sparse approximation."""
+    design.require_at_most(inducing or 0, MAX_INDUCING, "inducing points")
+    sparse = inducing or (len(process.y) > DENSE_ROWS and not process.filtered)
+    if sparse or (process.cost > COSTLY and not process.filtered):
+        say("guessing the scales")
+        starts = [gp.pilot(process, priors)]
+    else:
+        starts = _short_starts(process, priors)
+    if sparse:
+        process, starts[0] = _sparse(process, priors, starts[0], inducing, notes, say)
+    return gp.average(process, priors, starts, say)
+
+
+def again(fit: gp.Averaged, rows: slice, say: Progress) -> gp.Averaged:
+    """The whole fit, scales and all, on some of the rows."""
+    return gp.average(fit.process.on(rows), fit.priors, [fit.medians], say)
+
+
+def with_defaults(fit: gp.Averaged, scales: list[Scale], say: Progress) -> gp.Averaged:
+    """The fit that would have been, had the user fixed nothing."""
+    laws = priors([scale._replace(given=None) for scale in scales])
+    process = replace(fit.process, trend=True)
+    return gp.average(process, laws, [fit.medians, *_short_starts(process, laws)], say)
+
+
+def _short_starts(process: gp.Process, priors: gp.Priors) -> list[np.ndarray]:
+    """A long column can resolve length scales far below the range that the search scans."""
+    if not process.filtered or len(process.y) < 100:
+        return []
+    start = np.array([p if np.isscalar(p) else p.quantile(0.5) for p in priors.values()])  # type: ignore[union-attr]
+    lengths = np.geomspace(5 * np.ptp(process.X) / len(process.y), start[2], 12)
+    tries = [np.r_[start[:2], length, start[3:]] for length in lengths]
+    return [max(tries, key=process.log_evidence)]
+
+
+def _sparse(
+    process: gp.Process,
+    priors: gp.Priors,
+    guess: np.ndarray,
+    inducing: int | None,
+    notes: list[str],
+    say: Progress,
+) -> tuple[gp.Process, np.ndarray]:
+    found, scales, settled = gp.settled(process, priors, guess, inducing or MAX_INDUCING, say)
+    if inducing:
+        found = gp.with_points(process, scales, inducing)
+    elif not settled:
+        raise ValueError(
+            f"the function has more detail than {MAX_INDUCING:,} inducing points can follow, and "
+            f"the exact GP takes at most {DENSE_ROWS:,} rows, unless it has one column and a "
+            f"Matérn kernel. Use fewer rows or columns, or accept a smoother fit with "
+            f"{option('inducing')}"
+        )
+    assert found.Z is not None
+    note = f"This is the sparse GP, an approximation with {len(found.Z):,} inducing points. "
+    if settled:
+        notes.append(note + "More would not change the answer.")
+    else:
+        notes.append(note + f"More would change the answer: raise or omit {option('inducing')}.")
+    return found, scales

@@ -1,0 +1,54 @@
+"""The scales of a Gaussian process with an unknown trend, with the function summed out.
+
+    scale ~ LogNormal(log median, log_sd),  unless it is known
+    y     ~ an equal mixture of MvNormal(0, K + noise + Φ Φᵀ), with a Φ for each trend
+
+`scales` holds the noise sd, the amplitude and each column's length scale; with a period, also the
+cycle's sd, decay and smoothness. The noise's variance has a jitter of 1e-10 (1 + amplitude²).
+"""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import pymc as pm
+import pytensor.tensor as pt
+
+from ..inputs.arrays import Array
+
+
+def add_scales(
+    X: Array,
+    y: Array,
+    scales: Mapping[str, tuple[float, float] | float],
+    kernel: str,
+    period: float | None,
+    trend_sds: Sequence[float],
+) -> None:
+    """To the open model. A scale is a number, or its prior's median and log sd."""
+    values: list[Any] = [
+        pm.LogNormal(name, np.log(prior[0]), prior[1]) if isinstance(prior, tuple) else prior
+        for name, prior in scales.items()
+    ]
+    noise_sd, amplitude, *rest = values
+    gaps = [column[:, None] - column for column in X.T]
+    # The root has no gradient at zero.
+    r = pt.sqrt(sum(gap**2 / length**2 for gap, length in zip(gaps, rest, strict=False)) + 1e-40)
+    R = {
+        "rbf": pt.exp(-(r**2) / 2),
+        "matern12": pt.exp(-r),
+        "matern32": (1 + 3**0.5 * r) * pt.exp(-(3**0.5) * r),
+        "matern52": (1 + 5**0.5 * r + 5 * r**2 / 3) * pt.exp(-(5**0.5) * r),
+    }[kernel]
+    cov = amplitude**2 * R + (noise_sd**2 + 1e-10 * (1 + amplitude**2)) * np.eye(len(y))
+    if period:
+        sd, decay, smoothness = rest[1:]
+        waves = np.sin(np.pi * gaps[0] / period) ** 2
+        cov += sd**2 * pt.exp(-(gaps[0] ** 2) / (2 * decay**2) - 2 * waves / smoothness**2)
+    each = []
+    for power, sd in enumerate(trend_sds):
+        terms = X**power if power else np.ones((len(y), 1))
+        cov += sd**2 * terms @ terms.T
+        each.append(pm.logp(pm.MvNormal.dist(np.zeros(len(y)), cov), y))
+    each = each or [pm.logp(pm.MvNormal.dist(np.zeros(len(y)), cov), y)]
+    pm.Potential("readings", pt.logsumexp(pt.stack(each)) - np.log(len(each)))
