@@ -47,7 +47,7 @@ def forecasts(fit: Averaged, unit: float, shift: float, say: Progress) -> list[b
 
 
 def _few(fit: Averaged) -> int:
-    """Nodes for each fold. Where a solve is costly, the rows are many and the scales matter less."""
+    """Nodes for each fold. A costly solve has many rows, so the scales matter less."""
     enough = comb(len(fit.priors) + 2, 2)
     return enough if enough * fit.process.cost < 0.05 else 1
 

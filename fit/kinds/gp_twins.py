@@ -77,7 +77,7 @@ class Twins:
         return " ".join([*said, answer.STANDARDISED])
 
     def claim(self) -> Posterior:
-        k, mean, cov = self._function
+        _, mean, cov = self._function
         new, scales = self._fit.process.X[self._at], self._fit.medians
         trend = np.sum(self._process.trend_features(new) ** 2, axis=1)
         rounding = ROUNDING * (self._process.kernel(scales).diag(new) + trend)
@@ -125,7 +125,6 @@ class Twins:
             shape = cov.Periodic(1, period=process.period, ls=smoothness / 2)
             kernel += sd**2 * cov.ExpQuad(1, ls=decay) * shape
         line = cov.Linear(d, c=np.zeros(d))
-        terms = [cov.Constant(1.0), line, line * line][: self._function[0] + 1]
-        for sd, term in zip(TREND_SDS if process.trend else (), terms, strict=False):
-            kernel += sd**2 * term
-        return kernel
+        level, slope, bend = np.square(TREND_SDS)
+        terms = [cov.Constant(level), slope * line, bend * line * line]
+        return sum(terms[: self._function[0] + 1], kernel) if process.trend else kernel

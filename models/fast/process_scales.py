@@ -32,8 +32,10 @@ def add_scales(
     ]
     noise_sd, amplitude, *rest = values
     gaps = [column[:, None] - column for column in X.T]
-    # The root has no gradient at zero.
-    r = pt.sqrt(sum(gap**2 / length**2 for gap, length in zip(gaps, rest, strict=False)) + 1e-40)
+    if len(gaps) == 1:
+        r = np.abs(gaps[0]) / rest[0]
+    else:  # the root has no gradient at zero
+        r = pt.sqrt(sum(gap**2 / ls**2 for gap, ls in zip(gaps, rest, strict=False)) + 1e-40)
     R = {
         "rbf": pt.exp(-(r**2) / 2),
         "matern12": pt.exp(-r),
@@ -45,10 +47,16 @@ def add_scales(
         sd, decay, smoothness = rest[1:]
         waves = np.sin(np.pi * gaps[0] / period) ** 2
         cov += sd**2 * pt.exp(-(gaps[0] ** 2) / (2 * decay**2) - 2 * waves / smoothness**2)
-    each = []
-    for power, sd in enumerate(trend_sds):
-        terms = X**power if power else np.ones((len(y), 1))
-        cov += sd**2 * terms @ terms.T
-        each.append(pm.logp(pm.MvNormal.dist(np.zeros(len(y)), cov), y))
-    each = each or [pm.logp(pm.MvNormal.dist(np.zeros(len(y)), cov), y)]
-    pm.Potential("readings", pt.logsumexp(pt.stack(each)) - np.log(len(each)))
+    # The trends share one factorisation, which is where the time goes, by Woodbury's identity.
+    L = pt.linalg.cholesky(cov)
+    terms = [sd * (X**k if k else np.ones((len(y), 1))) for k, sd in enumerate(trend_sds)]
+    white = pt.linalg.solve_triangular(L, np.column_stack([y, *terms]), lower=True)
+    z, each = white[:, 0], []
+    for count in np.cumsum([term.shape[1] for term in terms], dtype=int):
+        A = white[:, 1 : 1 + count]
+        R = pt.linalg.cholesky(np.eye(count) + A.T @ A)
+        u = pt.linalg.solve_triangular(R, A.T @ z, lower=True)
+        each.append(u @ u / 2 - pt.log(pt.diag(R)).sum())
+    trend = pt.logsumexp(pt.stack(each)) - np.log(len(each)) if each else 0.0
+    rest = -(z @ z + len(y) * np.log(2 * np.pi)) / 2 - pt.log(pt.diag(L)).sum()
+    pm.Potential("readings", rest + trend)

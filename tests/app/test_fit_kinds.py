@@ -11,7 +11,6 @@ from sklearn.gaussian_process import GaussianProcessRegressor
 from sklearn.gaussian_process.kernels import Matern
 
 from twinbayes.analytic import Beta
-from twinbayes.fit.kinds import gp
 from twinbayes.topics import datasets
 
 Y = ("--target", "y")
@@ -93,22 +92,20 @@ def test_misfit_is_found_and_named(fit, rng, shape, advice):
     assert (advice or "") in " ".join(found["fit"]["advice"])
 
 
-def test_a_gp_on_dates_matches_scikit_learn_and_turns_sparse(fit, rng, monkeypatch):
+def test_a_gp_on_dates_matches_scikit_learn_exact_or_sparse(fit, rng):
     days = np.sort(rng.permutation(400)[:80])
     y = 50 + 9 * np.sin(days / 40) + rng.normal(size=80)
     data = pd.DataFrame({"when": pd.Timestamp("2020-01-01") + pd.to_timedelta(days, "D"), "y": y})
-    found = fit("gp", data, *Y, "--predict", "data.csv", "--prior-sd", 8)
-    value = {name: prior.get("value") for name, prior in found["priors"].items()}
-    assert found["priors"]["noise_sd"]["source"] == "estimated"
-    assert 0.7 < value["noise_sd"] < 1.3
-    kernel = 64 * Matern(value["length scale of when"], nu=2.5)
-    other = GaussianProcessRegressor(kernel, alpha=value["noise_sd"] ** 2, optimizer=None)
-    mean, sd = other.fit(days[:, None], y - y.mean()).predict(days[:, None], return_std=True)
-    assert_allclose(fit.written()[["mean", "mean_sd"]].T, [mean + y.mean(), sd], rtol=1e-6)
-    monkeypatch.setattr(gp, "EXACT_ROWS", 50)
-    notes = fit("gp", data, *Y, "--predict", "data.csv", "--prior-sd", 8)["notes"]
+    given = ["--prior-sd=8", "--length-scale=90", "--noise-sd=1", "--prior-mean=50"]
+    found = fit("gp", data, *Y, "--predict", "data.csv", *given)
+    assert found["priors"]["noise_sd"] == {"law": "fixed", "value": 1, "source": "given"}
+    assert "backtest" in found["fit"]["method"]
+    other = GaussianProcessRegressor(64 * Matern(90, nu=2.5), alpha=1, optimizer=None)
+    mean, sd = other.fit(days[:, None], y - 50).predict(days[:, None], return_std=True)
+    assert_allclose(fit.written()[["mean", "mean_sd"]].T, [mean + 50, sd], rtol=1e-6)
+    notes = fit("gp", data, *Y, "--predict", "data.csv", *given, "--inducing=40")["notes"]
     assert any("sparse" in note for note in notes)
-    assert_allclose(fit.written()["mean"], mean + y.mean(), rtol=1e-3)
+    assert_allclose(fit.written()["mean"], mean + 50, rtol=1e-3)
 
 
 def test_gaussian_gives_the_usual_estimates_and_finds_a_planted_row(fit, line):

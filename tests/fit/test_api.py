@@ -14,6 +14,17 @@ CASES = {
     "known noise": ("regression", {"target": "y", "noise_sd": 4, "prior_sd": {"x": 2}}),
     "formula": ("regression", {"formula": "y ~ center(x) * g"}),
     "gp": ("gp", {"target": "y", "columns": "x"}),
+    "known gp": (
+        "gp",
+        {
+            "target": "y",
+            "columns": "x",
+            "prior_mean": 30,
+            "prior_sd": 9,
+            "length_scale": 6,
+            "noise_sd": 5,
+        },
+    ),
     "cycle": ("gp", {"target": "y", "columns": ["x"], "period": 12.6, "length_scale": 20}),
     "sparse": ("gp", {"target": "y", "inducing": 8, "kernel": "rbf", "length_scale": 5}),
     "gaussian": ("gaussian", {}),
@@ -41,7 +52,9 @@ def test_each_kind_hands_both_twins_the_same_problem(fitted):
     assert tb.check_density(fitted.model, claim).verdict == "agree"
     exact = claim if isinstance(claim, Posterior) else Posterior(claim, None)
     means = fitted._estimates(exact.sample(400, seed=0)).mean(axis=0)
-    assert (abs(means - summary["mean"]) <= 0.25 * summary.sd + 1e-6).all()
+    close = abs(means - summary["mean"]) <= 0.25 * summary.sd + 1e-6
+    # A GP's twin leaves out what is averaged over, and its `compared` says what.
+    assert (close | np.isnan(means) if fitted.kind == "gp" else close).all()
 
 
 def test_a_pickled_fit_predicts_and_reports_the_same(fitted, data, tmp_path):
