@@ -3,6 +3,7 @@
     y = trend(x) + smooth(x) + cycle(x) + noise
 
 `smooth` is a stationary process. `cycle` is a periodic one, times an RBF that lets its shape drift.
+Such a series may also wander slowly round its trend, which is one more RBF.
 The trend is Φ w with w ~ N(0, I): a level, a line or (for one column) a parabola, each as likely
 beforehand. With B the covariance of the rest, and R Rᵀ = I + Φᵀ B⁻¹ Φ and u = R⁻¹ Φᵀ B⁻¹ y,
 
@@ -30,6 +31,8 @@ from .solvers import Dense, Filtered, Solver, Sparse, pivoted
 TRENDS = ("level", "line", "parabola")
 #: The prior sds of the level, of each slope, and of the coefficient of x².
 TREND_SDS = (10.0, 1.0, 0.5)
+#: The length scale of the wander: about a sixth of the range of evenly spread rows.
+WANDER = 0.6
 #: Times 1 + amplitude², this is added to the noise's variance, so that B can always be factored.
 JITTER = 1e-10
 DENSE_ROWS = 2000
@@ -45,7 +48,8 @@ UNSEEN = 1e-4
 class Process:
     """The scales are the noise sd, the amplitude and each column's length scale.
 
-    With a period, the cycle's sd, decay and smoothness follow. Rows are sorted by the first column.
+    With a period, the cycle's sd, decay and smoothness follow, and with a trend too, the sd of
+    the wander. Rows are sorted by the first column.
     """
 
     X: Array
@@ -79,12 +83,13 @@ class Process:
         return 5e-4 + 2 * n * len(self.Z) * each + n * len(self.Z) ** 2 * 1e-10
 
     def kernel(self, scales: Array) -> kernels.Kernel:
-        """Of the smooth part and the cycle."""
+        """Of all but the trend and the noise."""
         smooth = KERNELS[self.family](scales[2 : 2 + self.X.shape[1]], sd=scales[1])
         if not self.period:
             return smooth
-        sd, decay, smoothness = scales[3:]
-        return smooth + kernels.RBF(decay, sd=sd) * kernels.Periodic(smoothness, period=self.period)
+        sd, decay, smoothness = scales[3:6]
+        cycle = kernels.RBF(decay, sd=sd) * kernels.Periodic(smoothness, period=self.period)
+        return sum((kernels.RBF(WANDER, sd=each) for each in scales[6:]), smooth + cycle)
 
     @staticmethod
     def noise_var(scales: Array) -> Any:
@@ -110,8 +115,8 @@ class Process:
         return np.ascontiguousarray(self.X[:, 0])
 
     def harmonics(self, scales: Array, x: Array) -> Array:
-        """Φ with Φ Φᵀ = the cycle's kernel at x: exp(c cos θ − c) = Σ exp(−c) Iⱼ(c) cos jθ."""
-        sd, decay, smoothness = scales[3:]
+        """Φ for the cycle and the wander at x, from exp(c cos θ) = Σ Iⱼ(c) cos jθ."""
+        sd, decay, smoothness = scales[3:6]
         least = UNSEEN * self.noise_var(scales) / len(self.y)
         most = int(min(MAX_TERMS, MAX_VALUES / len(x)))
         drift = pivoted(kernels.RBF(decay, sd=sd), x[:, None], most, least)[1]
@@ -123,7 +128,10 @@ class Process:
         angles = 2 * np.pi / self.period * np.outer(orders[: order.max(initial=0) + 1], x)
         sizes = np.sqrt(shares[order])[:, None] * drift.T[term]
         waves = np.cos(angles)[order] * sizes, (np.sin(angles)[order] * sizes)[order > 0]
-        return np.vstack(waves).T
+        wander = [
+            pivoted(kernels.RBF(WANDER, sd=s), x[:, None], most, least)[1] for s in scales[6:]
+        ]
+        return np.hstack([np.vstack(waves).T, *wander])
 
     def _parts(self, scales: Array, new: Array | None = None) -> tuple[Solver, Array, Array]:
         """B's solver, the columns [Φ, y], and the cycle's part of Φ at `new`."""

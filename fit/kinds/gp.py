@@ -131,7 +131,8 @@ class ProcessFit(Fit):
             self.tables["trend"] = pd.DataFrame({"probability": shares}, TRENDS[: len(shares)])
         if not fit.process.trend or len(self._unknown) < len(self._scales):
             say = _Occasional(self._say, "comparing with the default priors, ")
-            other = gp_scales.with_defaults(fit, self._scales, say)
+            free = type(self.options)(**vars(self.options) | {"prior_mean": None})
+            other = gp_scales.with_defaults(fit, gp_scales.scales(self._plan, unit, free), say)
             assert other.scales
             scales = [other.scales.marginals[s.variable].mean * s.unit for s in self._unknown]
             without = np.r_[other.predict(X).latent.mean * unit + shift, scales]

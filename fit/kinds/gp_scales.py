@@ -60,6 +60,8 @@ def scales(plan: design.Design, unit: float, options: Options) -> list[Scale]:
             Scale("cycle's decay", "cycle_decay", plan.scale[0], 5.0, 1.0, cycle[1]),
             Scale("cycle's smoothness", "cycle_smoothness", 1.0, 1.0, 0.5, cycle[2]),
         ]
+    if options.period and options.prior_mean is None:
+        found.append(Scale("slow wander's sd", "wander_sd", unit, 0.1, 1.5, None))
     return found
 
 
@@ -95,7 +97,8 @@ def with_defaults(fit: gp.Averaged, scales: list[Scale], say: Progress) -> gp.Av
     """The fit that would have been, had the user fixed nothing."""
     laws = priors([scale._replace(given=None) for scale in scales])
     process = replace(fit.process, trend=True)
-    return gp.average(process, laws, [fit.medians, *_short_starts(process, laws)], say)
+    start = np.append(fit.medians, [scale.median for scale in scales[len(fit.priors) :]])
+    return gp.average(process, laws, [start, *_short_starts(process, laws)], say)
 
 
 def _short_starts(process: gp.Process, priors: gp.Priors) -> list[np.ndarray]:

@@ -14,7 +14,7 @@ from ...analytic.distributions import Gaussian, Posterior
 from ...analytic.distributions.gaussian import Deferred
 from ...analytic.numerics.gp_data import ROUNDING
 from ...analytic.process import Averaged, Process
-from ...analytic.process.model import TREND_SDS, TRENDS
+from ...analytic.process.model import TREND_SDS, TRENDS, WANDER
 from ...analytic.scales import ScalesPosterior
 from .. import answer
 from .gp_scales import Scale
@@ -112,7 +112,9 @@ class Twins:
                     for s in self._scales
                 }
                 sds = TREND_SDS[: len(process.trends(scales))] if process.trend else ()
-                add_scales(process.X, process.y, priors, process.family, process.period, sds)
+                add_scales(
+                    process.X, process.y, priors, process.family, process.period, sds, WANDER
+                )
         return model
 
     def _kernel(self, scales: np.ndarray) -> Any:
@@ -121,9 +123,11 @@ class Twins:
         process, d = self._process, self._process.X.shape[1]
         kernel = scales[1] ** 2 * getattr(cov, IN_PYMC[process.family])(d, ls=scales[2 : 2 + d])
         if process.period:
-            sd, decay, smoothness = scales[3:]
+            sd, decay, smoothness = scales[3:6]
             shape = cov.Periodic(1, period=process.period, ls=smoothness / 2)
             kernel += sd**2 * cov.ExpQuad(1, ls=decay) * shape
+            for sd in scales[6:]:
+                kernel += sd**2 * cov.ExpQuad(1, ls=WANDER)
         line = cov.Linear(d, c=np.zeros(d))
         level, slope, bend = np.square(TREND_SDS)
         terms = [cov.Constant(level), slope * line, bend * line * line]

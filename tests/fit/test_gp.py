@@ -28,6 +28,7 @@ def by_scikit_learn(process, scales, new):
     kernel = scales[1] ** 2 * sk.Matern(scales[2 : 2 + d], nu=nu[process.family])
     if process.period:
         kernel += scales[3] ** 2 * sk.RBF(scales[4]) * sk.ExpSineSquared(scales[5], process.period)
+        kernel += scales[6] ** 2 * sk.RBF(model.WANDER)
     line, found = sk.DotProduct(0, "fixed"), []
     for term in [sk.ConstantKernel(100), line, 0.25 * line**2][: 3 if d == 1 else 2]:
         kernel += term
@@ -53,7 +54,7 @@ def test_each_solver_matches_scikit_learn(rng, family, columns, period, rows, sp
     X = np.sort(rng.normal(size=(rows, columns)).round(2), axis=0)  # with repeats
     y, new = X[:, 0] + np.sin(3 * X[:, 0]) + 0.3 * rng.normal(size=rows), 2 * X[::-8]
     process = Process(X, y, family, period, Z=X if sparse else None)
-    scales = np.array([0.3, 0.8, *[0.7, 1.5][:columns], *([0.5, 2.0, 0.8] if period else [])])
+    scales = np.array([0.3, 0.8, *[0.7, 1.5][:columns], *([0.5, 2.0, 0.8, 0.4] if period else [])])
     evidence, means, covs = by_scikit_learn(process, scales, new)
     atol = 1e-3 if period and process.filtered else 1e-6  # harmonics too small to see are left out
     assert_allclose(process.log_evidence(scales), logsumexp(evidence, b=1 / len(means)), atol=atol)
@@ -183,7 +184,7 @@ def test_a_long_integration_reports_its_progress(rng, monkeypatch):
 def test_a_cycle_with_too_many_terms_is_solved_densely(rng, monkeypatch):
     data = wave(rng, 300).sort_values("x")
     process = Process(data[["x"]].to_numpy(), data.y.to_numpy(), "matern52", 1.0)
-    scales = np.array([0.3, 1, 2, 0.5, 5, 1])
+    scales = np.array([0.3, 1, 2, 0.5, 5, 1, 0.2])
     before = process.log_evidence(scales)
     monkeypatch.setattr(model, "MAX_TERMS", 10)
     assert replace(process).log_evidence(scales) == pytest.approx(before, abs=1e-3)
