@@ -20,7 +20,7 @@ from .. import answer
 from .gp_scales import Scale
 
 #: NUTS samples the scales up to the first number of rows, and the exact function up to the second.
-SCALES_ROWS, FUNCTION_ROWS = 100, 1000
+SCALES_ROWS, FUNCTION_ROWS = 30, 1000
 IN_PYMC = {"matern52": "Matern52", "matern32": "Matern32", "matern12": "Matern12", "rbf": "ExpQuad"}
 
 
