@@ -35,7 +35,9 @@ def ours(train, test, target):
 def theirs(train, test, target):
     X, new = train.drop(columns=target), test.drop(columns=target)
     kernel = 1.0 * Matern(np.ones(X.shape[1]), nu=2.5) + WhiteKernel()
-    fit = GaussianProcessRegressor(kernel, normalize_y=True).fit((X - X.mean()) / X.std(), train[target])
+    fit = GaussianProcessRegressor(kernel, normalize_y=True).fit(
+        (X - X.mean()) / X.std(), train[target]
+    )
     mean, sd = fit.predict((new - X.mean()) / X.std(), return_std=True)
     return mean, mean - 1.96 * sd, mean + 1.96 * sd
 

@@ -2,6 +2,15 @@
 
 from .inducing import settled, with_points
 from .model import Process
-from .posterior import Averaged, Priors, average, mode, pilot
+from .posterior import Averaged, Priors, affordable, average, pilot
 
-__all__ = ["Averaged", "Priors", "Process", "average", "mode", "pilot", "settled", "with_points"]
+__all__ = [
+    "Averaged",
+    "Priors",
+    "Process",
+    "affordable",
+    "average",
+    "pilot",
+    "settled",
+    "with_points",
+]

@@ -1,4 +1,4 @@
-"""Inducing points for the sparse approximation, doubled until more would not change the answer."""
+"""Inducing points for the sparse approximation, added until more would not change the answer."""
 
 from dataclasses import replace
 
@@ -7,13 +7,13 @@ import numpy as np
 from ..inputs.arrays import Array
 from ..scales.target import Progress
 from .model import Process
-from .posterior import Priors, mode
+from .posterior import Priors, affordable, mode
 from .solvers import pivoted
 
-FIRST, POOL, PROBES = 32, 10_000, 300
-#: Settled: doubling the points moves the function by less than this many sds, as a root mean
-#: square; its sds by less than this share; and the log evidence by less than this many nats.
-MOVE, WIDTH, EVIDENCE = 0.1, 0.05, 2.0
+FIRST, POOL, PROBES = 32, 6000, 300
+#: Settled: half as many points again move the function by less than this many sds, as a root mean
+#: square; its sds by less than this share; and the log evidence by less than this many nats a row.
+MOVE, WIDTH, EVIDENCE = 0.1, 0.05, 0.005
 
 
 def settled(
@@ -28,10 +28,10 @@ def settled(
     while True:
         progress(f"trying {count:,} inducing points")
         sparse = with_points(process, scales, count)
-        enough = _alike(sparse, with_points(process, scales, 2 * count), scales)
+        enough = _alike(sparse, with_points(process, scales, round(1.5 * count)), scales)
         if not enough and count < most:
             count, searched = min(round(1.5 * count), most), False
-        elif searched or not enough:
+        elif searched or not enough or not affordable(sparse, priors):
             return sparse, scales, enough
         else:
             scales, searched = mode([sparse], priors, [scales], 1), True
@@ -54,4 +54,4 @@ def _alike(fewer: Process, more: Process, scales: Array) -> bool:
     move = np.sqrt(np.mean((mean[k] - other_mean[k]) ** 2 / other_var[k]))
     width = np.abs(np.log(var[k] / other_var[k])).mean() / 2
     gain = more.log_evidence(scales) - fewer.log_evidence(scales)
-    return bool(move < MOVE and width < WIDTH and gain < EVIDENCE)
+    return bool(move < MOVE and width < WIDTH and gain < EVIDENCE * len(fewer.y))

@@ -124,7 +124,10 @@ class Process:
         shares = ive(orders, smoothness**-2) * np.where(orders, 2, 1)
         order, term = np.nonzero(np.outer(shares, (drift**2).max(axis=0)) > least)
         if 2 * len(order) > most:
-            raise TooManyTerms(f"the cycle changes too fast or too sharply for {most} terms")
+            raise TooManyTerms(
+                f"the cycle changes shape too fast, or is too sharp, to follow over more than "
+                f"{2 * DENSE_ROWS:,} rows. Check the period, or use fewer rows"
+            )
         angles = 2 * np.pi / self.period * np.outer(orders[: order.max(initial=0) + 1], x)
         sizes = np.sqrt(shares[order])[:, None] * drift.T[term]
         waves = np.cos(angles)[order] * sizes, (np.sin(angles)[order] * sizes)[order > 0]
@@ -132,6 +135,11 @@ class Process:
             pivoted(kernels.RBF(WANDER, sd=s), x[:, None], most, least)[1] for s in scales[6:]
         ]
         return np.hstack([np.vstack(waves).T, *wander])
+
+    def require_room(self, scales: Array) -> None:
+        """Cycles with too many terms count as impossible, which is harmless only far from them."""
+        if self.filtered and self.period:
+            self._parts(np.r_[scales[:4], scales[4:6] / [1.5, 1.1], scales[6:]])
 
     def _parts(self, scales: Array, new: Array | None = None) -> tuple[Solver, Array, Array]:
         """B's solver, the columns [Φ, y], and the cycle's part of Φ at `new`."""

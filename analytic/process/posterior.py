@@ -12,7 +12,7 @@ from ..scales import Scales, integrate, prediction
 from ..scales.integral import least_evaluations
 from ..scales.modes import find_modes
 from ..scales.target import Progress, Target
-from .model import Process
+from .model import DENSE_ROWS, Process
 
 #: A law for each scale of a `Process`, in its order. A number is a known scale.
 type Priors = Mapping[str, Elementwise | float]
@@ -21,6 +21,8 @@ type Priors = Mapping[str, Elementwise | float]
 PILOT_ROWS = 200
 #: Importance sampling is run again, for longer, if it is worth fewer independent draws.
 FEWEST_DRAWS = 30
+#: In the seconds of `Process.cost`: the most for an integration, and for one pass over its nodes.
+MOST_WORK, MOST_PASS = 90.0, 10.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,6 +33,8 @@ class Averaged:
     scales: Scales | None
     #: The most nodes that stand for the scales' posterior.
     components: int
+    #: How many of the rows that posterior rests on.
+    informed_by: int
 
     def on(self, rows: slice | np.ndarray, components: int) -> "Averaged":
         """The function given other rows, with the scales' posterior as it is."""
@@ -66,13 +70,14 @@ def average(
 ) -> Averaged:
     """`starts` are guesses at all the scales, the known ones too."""
     if not (d := (unknown := _unknown(priors)).sum()):
-        return Averaged(process, priors, None, 1)
+        return Averaged(process, priors, None, 1, len(process.y))
+    some = _informing(process, priors)
     # A lattice is worth its evaluations up to three scales; beyond, it would not fit anyway.
-    budget = int(max(min(1.5 / process.cost, 45_000 if d <= 3 else 2_000), least_evaluations(d)))
+    budget = int(max(min(1.5 / some.cost, 45_000 if d <= 3 else 2_000), least_evaluations(d)))
     guesses = [start[unknown] for start in starts]
     for evaluations in (budget, 4 * budget):
         scales = integrate(
-            process.log_evidence,
+            some.log_evidence,
             priors,
             max_evaluations=evaluations,
             starts=guesses,
@@ -81,9 +86,10 @@ def average(
         if scales.error**-2 >= FEWEST_DRAWS:
             break
         guesses = [np.exp(scales.logs[scales.weights.argmax()])]
-    # At least enough to keep the scales' means and covariances.
+    # If it can be afforded, at least enough to keep the scales' means and covariances.
     components = max(int(min(0.3 / process.cost, 60)), comb(d + 2, 2))
-    return Averaged(process, priors, scales, components)
+    components = min(components, int(MOST_PASS / process.cost))
+    return Averaged(process, priors, scales, components if components > d else 1, len(some.y))
 
 
 def mode(
@@ -99,17 +105,33 @@ def mode(
 
 
 def pilot(process: Process, priors: Priors) -> Array:
-    """A guess at the scales, to start a search of all the rows from.
+    """A guess at the scales, to start a search of all the rows from."""
+    exact = replace(process, Z=None)
+    return mode([exact.on(rows) for rows in _far_and_near(process.X, PILOT_ROWS)], priors, [], 3)
 
-    Scattered rows show the long length scales, but mistake short ones for noise. So the rows
-    nearest to the middle join them.
-    """
-    X, exact = process.X, replace(process, Z=None)
+
+def affordable(process: Process, priors: Priors) -> bool:
+    """Whether the scales come from all the rows. In linear time they always do."""
+    d = _unknown(priors).sum()
+    return process.filtered or not d or process.cost * least_evaluations(d) <= MOST_WORK
+
+
+def _informing(process: Process, priors: Priors) -> Process:
+    """The rows that the scales are learnt from. Fewer rows only make their posterior wider."""
+    some, count = process, min(len(process.y), DENSE_ROWS) // 2
+    while not affordable(some, priors):
+        rows = np.union1d(*_far_and_near(process.X, count))
+        some, count = replace(process, Z=None).on(rows), int(0.9 * count)
+        if some.filtered:
+            return replace(process, Z=None)
+    return some
+
+
+def _far_and_near(X: Array, count: int) -> list[np.ndarray]:
+    """Scattered rows show long length scales but take short ones for noise, unlike close rows."""
     scattered = np.random.default_rng(0).permutation(len(X))
     nearest = np.argsort(np.linalg.norm(X - np.median(X, axis=0), axis=1), kind="stable")
-    return mode(
-        [exact.on(np.sort(rows[:PILOT_ROWS])) for rows in (scattered, nearest)], priors, [], 3
-    )
+    return [np.sort(rows[:count]) for rows in (scattered, nearest)]
 
 
 def _unknown(priors: Priors) -> np.ndarray:

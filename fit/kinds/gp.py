@@ -10,7 +10,6 @@ import pandas as pd
 from ...analytic.numerics.linalg import blocks
 from ...analytic.process import Averaged, Process
 from ...analytic.process.model import TRENDS
-from ...analytic.process.posterior import FEWEST_DRAWS
 from .. import answer, backtest, design, influence, new_rows
 from .. import keywords as kw
 from ..base import Draws, Fit
@@ -121,17 +120,12 @@ class ProcessFit(Fit):
             law = fit.scales.marginals[scale.variable]
             parts.append(pd.DataFrame(answer.describe(law, prob, scale.unit), [scale.label]))
         self._summary = pd.concat(parts)
-        if fit.scales and (draws := fit.scales.error**-2) < FEWEST_DRAWS:
-            self.notes.append(
-                f"The average over the scales is worth only {draws:.0f} independent draws, so "
-                "their own intervals are rough. Fewer columns would help."
-            )
         if fit.process.trend:
             shares = fit.trends()
             self.tables["trend"] = pd.DataFrame({"probability": shares}, TRENDS[: len(shares)])
         if not fit.process.trend or len(self._unknown) < len(self._scales):
             say = _Occasional(self._say, "comparing with the default priors, ")
-            free = type(self.options)(**vars(self.options) | {"prior_mean": None})
+            free = Options(**vars(self.options) | {"prior_mean": None})
             other = gp_scales.with_defaults(fit, gp_scales.scales(self._plan, unit, free), say)
             assert other.scales
             scales = [other.scales.marginals[s.variable].mean * s.unit for s in self._unknown]

@@ -1,5 +1,6 @@
 """Whether a Gaussian process fits: cross-validation, and for a series a backtest in time order."""
 
+from dataclasses import replace
 from math import comb
 
 import numpy as np
@@ -28,7 +29,7 @@ def cross_validated(fit: Averaged, unit: float, shift: float, seed: int) -> adeq
     each = [_trial(fit, fit.on(np.delete(np.arange(len(y)), fold), few), fold) for fold in folds]
     readings, mean, z = map(np.concatenate, zip(*each, strict=True))
     method = f"{len(folds)}-fold cross-validation" if len(folds) > 1 else "rows held out at random"
-    method += " with the scales from all the rows"
+    method += ", at the scales of the whole fit"
     return adequacy.of_predictions(method, readings * unit + shift, mean * unit + shift, z)
 
 
@@ -38,7 +39,7 @@ def forecasts(fit: Averaged, unit: float, shift: float, say: Progress) -> list[b
     if not (runs := backtest.stretches(count, count // 10, FEWEST_PAST)):
         return []
     scales, trials = gp_scales.again(fit, slice(runs[0].start), say).scales, []
-    early = Averaged(fit.process, fit.priors, scales, fit.components)
+    early = replace(fit, scales=scales)
     for run in runs:
         rows = run.start + answer.evenly(run.stop - run.start, MOST_SCORED)
         y, mean, z = _trial(fit, early.on(slice(run.start), fit.components), rows)

@@ -1,5 +1,6 @@
 """The scales of `fit gp`: their priors in standardised units, and how they are integrated out."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -7,6 +8,7 @@ import numpy as np
 
 from ...analytic import process as gp
 from ...analytic.process.model import DENSE_ROWS
+from ...analytic.process.posterior import FEWEST_DRAWS
 from ...analytic.scales import log_normal
 from ...analytic.scales.target import Progress
 from .. import answer, design
@@ -83,9 +85,37 @@ def integrated(
         starts = [gp.pilot(process, priors)]
     else:
         starts = _short_starts(process, priors)
+    exact, settled = process, True
     if sparse:
-        process, starts[0] = _sparse(process, priors, starts[0], inducing, notes, say)
-    return gp.average(process, priors, starts, say)
+        process, starts[0], settled = _sparse(exact, priors, starts[0], inducing, say)
+    fit = gp.average(process, priors, starts, say)
+    if sparse and not gp.affordable(process, priors):  # the points were chosen for a mere guess
+        process, _, settled = _sparse(exact, priors, fit.medians, inducing, say)
+        fit = replace(fit, process=process)
+    if fit.scales:
+        process.require_room(fit.medians)
+    notes += _caveats(fit, settled)
+    return fit
+
+
+def _caveats(fit: gp.Averaged, settled: bool) -> Iterator[str]:
+    if fit.process.Z is not None:
+        more = (
+            "not change the answer" if settled else f"change it: raise or omit {option('inducing')}"
+        )
+        yield (
+            f"This is the sparse GP, an approximation with {len(fit.process.Z):,} inducing points. "
+            f"More would {more}."
+        )
+    if fit.informed_by < len(fit.process.y):
+        yield f"The scales come from {fit.informed_by:,} of the rows, and the function from all."
+    if fit.scales and fit.components == 1:
+        yield "The function is solved once, at the scales' posterior medians, as a solve is slow."
+    if fit.scales and (draws := fit.scales.error**-2) < FEWEST_DRAWS:
+        yield (
+            f"The average over the scales is worth only {draws:.0f} independent draws, so their "
+            "own intervals are rough. Fewer columns would help."
+        )
 
 
 def again(fit: gp.Averaged, rows: slice, say: Progress) -> gp.Averaged:
@@ -116,9 +146,8 @@ def _sparse(
     priors: gp.Priors,
     guess: np.ndarray,
     inducing: int | None,
-    notes: list[str],
     say: Progress,
-) -> tuple[gp.Process, np.ndarray]:
+) -> tuple[gp.Process, np.ndarray, bool]:
     found, scales, settled = gp.settled(process, priors, guess, inducing or MAX_INDUCING, say)
     if inducing:
         found = gp.with_points(process, scales, inducing)
@@ -129,10 +158,4 @@ def _sparse(
             f"Matérn kernel. Use fewer rows or columns, or accept a smoother fit with "
             f"{option('inducing')}"
         )
-    assert found.Z is not None
-    note = f"This is the sparse GP, an approximation with {len(found.Z):,} inducing points. "
-    if settled:
-        notes.append(note + "More would not change the answer.")
-    else:
-        notes.append(note + f"More would change the answer: raise or omit {option('inducing')}.")
-    return found, scales
+    return found, scales, settled

@@ -13,7 +13,7 @@ from sklearn.gaussian_process import GaussianProcessRegressor
 from sklearn.gaussian_process import kernels as sk
 
 import twinbayes as tb
-from twinbayes.analytic.process import Process, model
+from twinbayes.analytic.process import Process, model, posterior
 from twinbayes.fit.kinds import gp, gp_scales
 
 
@@ -188,3 +188,21 @@ def test_a_cycle_with_too_many_terms_is_solved_densely(rng, monkeypatch):
     before = process.log_evidence(scales)
     monkeypatch.setattr(model, "MAX_TERMS", 10)
     assert replace(process).log_evidence(scales) == pytest.approx(before, abs=1e-3)
+
+
+def test_a_cycle_that_outruns_its_terms_is_refused(rng, monkeypatch):
+    x = np.arange(300.0)
+    sizes = np.repeat(rng.normal(size=15), 20)
+    data = pd.DataFrame({"x": x, "y": sizes * np.sin(x * np.pi / 2.5) + 0.1 * rng.normal(size=300)})
+    monkeypatch.setattr(model, "DENSE_ROWS", 10)
+    monkeypatch.setattr(model, "MAX_TERMS", 100)
+    with pytest.raises(ValueError, match="changes shape too fast"):
+        tb.fit.gp(data, "y", period=5)
+
+
+def test_scales_that_cost_too_much_come_from_fewer_rows_and_say_so(rng, monkeypatch):
+    data = wave(rng, 200).assign(other=rng.normal(size=200))
+    monkeypatch.setattr(posterior, "MOST_WORK", 0.2)
+    fit = tb.fit.gp(data, "y")
+    assert "of the rows, and the function from all" in fit.notes[0]
+    assert np.std(fit.predict(data)["mean"] - np.sin(data.x)) < 0.08
