@@ -116,6 +116,7 @@ class Process:
 
     def harmonics(self, scales: Array, x: Array) -> Array:
         """Φ for the cycle and the wander at x, from exp(c cos θ) = Σ Iⱼ(c) cos jθ."""
+        assert self.period
         sd, decay, smoothness = scales[3:6]
         least = UNSEEN * self.noise_var(scales) / len(self.y)
         most = int(min(MAX_TERMS, MAX_VALUES / len(x)))

@@ -135,7 +135,7 @@ def _short_starts(process: gp.Process, priors: gp.Priors) -> list[np.ndarray]:
     """A long column can resolve length scales far below the range that the search scans."""
     if not process.filtered or len(process.y) < 100:
         return []
-    start = np.array([p if np.isscalar(p) else p.quantile(0.5) for p in priors.values()])  # type: ignore[union-attr]
+    start = np.array([p if np.isscalar(p) else p.quantile(0.5) for p in priors.values()])
     lengths = np.geomspace(5 * np.ptp(process.X) / len(process.y), start[2], 12)
     tries = [np.r_[start[:2], length, start[3:]] for length in lengths]
     return [max(tries, key=process.log_evidence)]

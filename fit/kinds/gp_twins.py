@@ -82,7 +82,7 @@ class Twins:
         trend = np.sum(self._process.trend_features(new) ** 2, axis=1)
         rounding = ROUNDING * (self._process.kernel(scales).diag(new) + trend)
         law: Gaussian = Deferred(
-            mean, cov.diagonal().clip(0), cov=cov.copy, labels=self._names, rounding=rounding
+            mean, cov.diagonal().clip(0), cov=cov.copy, labels=tuple(self._names), rounding=rounding
         )
         if not self.samples_scales:
             return Posterior({"f_new": law}, None)

@@ -8,6 +8,7 @@ from simulations import covers
 
 #: Rows and replicates.
 SLICES = {
+    "gp": (30, 12),
     "regression": (1000, 60),
 }
 
