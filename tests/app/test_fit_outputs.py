@@ -115,4 +115,6 @@ def test_a_sampled_twin_that_cannot_be_built_leaves_the_answer_unconfirmed(fit):
     record = json.loads(out)
     assert (code, record["verdict"]) == (3, "inconclusive")
     assert "double precision cannot determine" in out
-    assert record["posterior"]["function at row 201"]["mean"] == pytest.approx(np.sin(10))
+    last = record["posterior"]["function at row 201"]
+    assert last["low"] < np.sin(10) < last["high"]
+    assert last["mean"] == pytest.approx(np.sin(10), abs=1e-5)  # the sd of the model's jitter
