@@ -55,12 +55,12 @@ def add_scales(
     L = pt.linalg.cholesky(cov)
     terms = [sd * (X**k if k else np.ones((len(y), 1))) for k, sd in enumerate(trend_sds)]
     white = pt.linalg.solve_triangular(L, np.column_stack([y, *terms]), lower=True)
-    z, each = white[:, 0], []
-    for count in np.cumsum([term.shape[1] for term in terms], dtype=int):
-        A = white[:, 1 : 1 + count]
-        R = pt.linalg.cholesky(np.eye(count) + A.T @ A)
+    z, A, trend = white[:, 0], white[:, 1:], 0.0
+    if terms:
+        ends = np.cumsum([term.shape[1] for term in terms])
+        R = pt.linalg.cholesky(np.eye(ends[-1]) + A.T @ A)
         u = pt.linalg.solve_triangular(R, A.T @ z, lower=True)
-        each.append(u @ u / 2 - pt.log(pt.diag(R)).sum())
-    trend = pt.logsumexp(pt.stack(each)) - np.log(len(each)) if each else 0.0
-    rest = -(z @ z + len(y) * np.log(2 * np.pi)) / 2 - pt.log(pt.diag(L)).sum()
-    pm.Potential("readings", rest + trend)
+        included = 1.0 * (np.arange(ends[-1]) < ends[:, None])
+        trend = pt.logsumexp(included @ (u**2 / 2 - pt.log(pt.diag(R)))) - np.log(len(ends))
+    given = -(z @ z + len(y) * np.log(2 * np.pi)) / 2 - pt.log(pt.diag(L)).sum()
+    pm.Potential("readings", given + trend)
