@@ -3,7 +3,7 @@
     y = trend(x) + smooth(x) + cycle(x) + noise
 
 `smooth` is a stationary process. `cycle` is a periodic one, times an RBF that lets its shape drift.
-Such a series may also wander slowly round its trend, which is one more RBF.
+Such a series may also wander slowly round its trend, which is two more RBFs.
 The trend is Φ w with w ~ N(0, I): a level, a line or (for one column) a parabola, each as likely
 beforehand. With B the covariance of the rest, and R Rᵀ = I + Φᵀ B⁻¹ Φ and u = R⁻¹ Φᵀ B⁻¹ y,
 
@@ -31,8 +31,9 @@ from .solvers import Dense, Filtered, Solver, Sparse, pivoted
 TRENDS = ("level", "line", "parabola")
 #: The prior sds of the level, of each slope, and of the coefficient of x².
 TREND_SDS = (10.0, 1.0, 0.5)
-#: The length scale of the wander: about a sixth of the range of evenly spread rows.
-WANDER = 0.6
+#: The wander's RBFs, as a length scale and a share of its sd. A smooth series strays in
+#: proportion to the time that has passed. The first is a sixth of the range of even rows.
+WANDER = ((0.6, 1.0), (0.15, 0.25))
 #: Times 1 + amplitude², this is added to the noise's variance, so that B can always be factored.
 JITTER = 1e-10
 DENSE_ROWS = 2000
@@ -89,7 +90,7 @@ class Process:
             return smooth
         sd, decay, smoothness = scales[3:6]
         cycle = kernels.RBF(decay, sd=sd) * kernels.Periodic(smoothness, period=self.period)
-        return sum((kernels.RBF(WANDER, sd=each) for each in scales[6:]), smooth + cycle)
+        return sum((_wander(each) for each in scales[6:]), smooth + cycle)
 
     @staticmethod
     def noise_var(scales: Array) -> Any:
@@ -132,9 +133,7 @@ class Process:
         angles = 2 * np.pi / self.period * np.outer(orders[: order.max(initial=0) + 1], x)
         sizes = np.sqrt(shares[order])[:, None] * drift.T[term]
         waves = np.cos(angles)[order] * sizes, (np.sin(angles)[order] * sizes)[order > 0]
-        wander = [
-            pivoted(kernels.RBF(WANDER, sd=s), x[:, None], most, least)[1] for s in scales[6:]
-        ]
+        wander = [pivoted(_wander(s), x[:, None], most, least)[1] for s in scales[6:]]
         return np.hstack([np.vstack(waves).T, *wander])
 
     def require_room(self, scales: Array) -> None:
@@ -212,6 +211,10 @@ class Process:
         root, k = self._factor(*self._parts(scales)[:2])[0], self._ends[-1]
         weights = solve_lower(root[:-1, :-1], root[-1, :-1], transposed=True)
         return self._columns[:, :-1] @ weights[len(weights) - k :]
+
+
+def _wander(sd: float) -> kernels.Kernel:
+    return kernels.Sum(*(kernels.RBF(length, sd=share * sd) for length, share in WANDER))
 
 
 class TooManyTerms(ValueError):

@@ -6,6 +6,7 @@ summed out; it is there only if NUTS can afford it, and if quadrature gave their
 
 from dataclasses import replace
 from functools import cached_property
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -126,8 +127,8 @@ class Twins:
             sd, decay, smoothness = scales[3:6]
             shape = cov.Periodic(1, period=process.period, ls=smoothness / 2)
             kernel += sd**2 * cov.ExpQuad(1, ls=decay) * shape
-            for sd in scales[6:]:
-                kernel += sd**2 * cov.ExpQuad(1, ls=WANDER)
+            for sd, (length, share) in product(scales[6:], WANDER):
+                kernel += (share * sd) ** 2 * cov.ExpQuad(1, ls=length)
         line = cov.Linear(d, c=np.zeros(d))
         level, slope, bend = np.square(TREND_SDS)
         terms = [cov.Constant(level), slope * line, bend * line * line]

@@ -4,8 +4,8 @@
     y     ~ an equal mixture of MvNormal(0, K + noise + Φ Φᵀ), with a Φ for each trend
 
 `scales` holds the noise sd, the amplitude and each column's length scale; with a period, also the
-cycle's sd, decay and smoothness, and perhaps the sd of an RBF whose length scale is `wander`.
-The noise's variance has a jitter of 1e-10 (1 + amplitude²).
+cycle's sd, decay and smoothness, and perhaps the sd of a sum of RBFs, which `wander` lists as a
+length scale and a share of that sd. The noise's variance has a jitter of 1e-10 (1 + amplitude²).
 """
 
 from collections.abc import Mapping, Sequence
@@ -25,7 +25,7 @@ def add_scales(
     kernel: str,
     period: float | None,
     trend_sds: Sequence[float],
-    wander: float,
+    wander: Sequence[tuple[float, float]],
 ) -> None:
     """To the open model. A scale is a number, or its prior's median and log sd."""
     values: list[Any] = [
@@ -50,7 +50,9 @@ def add_scales(
         waves = np.sin(np.pi * gaps[0] / period) ** 2
         cov += sd**2 * pt.exp(-(gaps[0] ** 2) / (2 * decay**2) - 2 * waves / smoothness**2)
         for sd in rest[4:]:
-            cov += sd**2 * np.exp(-(gaps[0] ** 2) / (2 * wander**2))
+            cov += sd**2 * sum(
+                share**2 * np.exp(-((gaps[0] / ls) ** 2) / 2) for ls, share in wander
+            )
     # The trends share one factorisation, which is where the time goes, by Woodbury's identity.
     L = pt.linalg.cholesky(cov)
     terms = [sd * (X**k if k else np.ones((len(y), 1))) for k, sd in enumerate(trend_sds)]

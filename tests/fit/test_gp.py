@@ -28,7 +28,7 @@ def by_scikit_learn(process, scales, new):
     kernel = scales[1] ** 2 * sk.Matern(scales[2 : 2 + d], nu=nu[process.family])
     if process.period:
         kernel += scales[3] ** 2 * sk.RBF(scales[4]) * sk.ExpSineSquared(scales[5], process.period)
-        kernel += scales[6] ** 2 * sk.RBF(model.WANDER)
+        kernel += scales[6] ** 2 * (sk.RBF(0.6) + 0.25**2 * sk.RBF(0.15))
     line, found = sk.DotProduct(0, "fixed"), []
     for term in [sk.ConstantKernel(100), line, 0.25 * line**2][: 3 if d == 1 else 2]:
         kernel += term
