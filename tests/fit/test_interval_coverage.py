@@ -14,6 +14,7 @@ SLICES = {
     "proportion": (10, 100),
     "rate": (10, 100),
     "kalman": (10, 40),
+    "gp": (10, 12),
 }
 
 

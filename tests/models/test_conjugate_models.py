@@ -87,7 +87,8 @@ def test_a_mean_and_scatter_keep_the_plain_density(rows, rng):
     Sigma = model["Sigma"].eval({model[k]: v for k, v in triangle.items()}, mode="FAST_COMPILE")
     plain = stats.multivariate_normal.logpdf(mu, MEAN, Sigma / 0.6)
     plain += np.sum(stats.multivariate_normal.logpdf(X, mu, Sigma))
-    point = {"mu": mu, "Sigma_diagonal_log__": np.log(triangle.pop("Sigma_diagonal"))} | triangle
+    point = {"Sigma_diagonal_log__": np.log(triangle.pop("Sigma_diagonal"))} | triangle
+    point["mu_whitened__"] = np.linalg.solve(np.linalg.cholesky(COV), mu)
     found = log_density(model, ["mu_prior", "X"], point)
     assert found == pytest.approx(plain, rel=1e-11)
 

@@ -8,7 +8,6 @@ import arviz as az
 import numpy as np
 import pandas as pd
 import pymc as pm
-import pytensor
 import pytest
 import xarray as xr
 from formulas import GRIDDED, easy_inputs
@@ -16,6 +15,7 @@ from numpy.testing import assert_allclose
 
 import twinbayes as tb
 from twinbayes import topics
+from twinbayes.checks.density.joint import Joint
 from twinbayes.topics.topic import for_side
 
 each_topic = pytest.mark.parametrize("name", topics.CATALOGUE)
@@ -70,16 +70,15 @@ def test_the_fast_form_has_the_textbooks_density(name, rows, rng):
                 found = logp({f"{key}_log__": value for key, value in logs})
                 assert found == pytest.approx(scales.target.log_joint(node[None])[0], rel=1e-9)
             continue
-        if {v.name for v in fast.value_vars} != {v.name for v in textbook.value_vars}:
+        if {rv.name for rv in fast.free_RVs} != {rv.name for rv in textbook.free_RVs}:
             assert_is_the_posterior(fast, name, inputs)
             assert_is_the_posterior(textbook, name, inputs)
             continue
-        with pytensor.config.change_flags(mode="FAST_COMPILE", cxx=""):
-            start = textbook.initial_point()
-            logps = [model.compile_logp(mode="FAST_COMPILE") for model in (fast, textbook)]
+        fast, textbook = Joint(fast), Joint(textbook)
         for _ in range(3):
-            point = {k: np.asarray(rng.normal(x, 0.5)) for k, x in start.items()}
-            assert logps[0](point) == pytest.approx(logps[1](point), rel=1e-10)
+            point = textbook.jiggled(textbook.origin, textbook.symbols, rng)
+            assert np.isfinite(expected := textbook.log_density(point))
+            assert fast.log_density(point) == pytest.approx(expected, rel=1e-10)
 
 
 @pytest.mark.filterwarnings("ignore:The effect of Potentials", "ignore:You are resizing")
