@@ -37,6 +37,18 @@ def log_normal(name: str, median: float, log_sd: float) -> Elementwise:
     return Elementwise("lognorm", s=spread, scale=check.positive_scalar(f"{name}_median", median))
 
 
+class HalfCauchy(Elementwise):
+    """With its own density, since a search asks for a few points at a time and SciPy's is slow."""
+
+    def __init__(self, scale: float) -> None:
+        self.scale = scale
+        super().__init__("halfcauchy", scale=scale)
+
+    def log_densities(self, x: ArrayLike) -> Array:
+        u = np.asarray(x) / self.scale
+        return np.where(u < 0, -np.inf, np.log(2 / np.pi / self.scale) - 2 * np.log(np.hypot(1, u)))
+
+
 def least_evaluations(unknown: int) -> int:
     return 100 * (unknown + 1) + 2 * curvature_cost(unknown)
 
@@ -121,11 +133,16 @@ class Scales:
         """Each unknown scale's own law."""
         grid, laws = self.lattice, {}
         for k, (name, u) in enumerate(zip(self.target.priors, self.logs.T, strict=True)):
-            law = Scale(*(grid.marginal(k) if grid else importance.marginal(u, self.weights)))
+            table = grid.marginal(k) if grid else importance.marginal(u, self.weights)
+            law = Scale(*table, self._alone if grid and len(self.target.priors) == 1 else None)
             law.mean = self.weights @ np.exp(u)
             law.var = self.weights @ (np.exp(u) - law.mean) ** 2
             laws[name] = law
         return laws
+
+    def _alone(self, scale: Array) -> Array:
+        """The only unknown scale has its exact log density, which a density check needs."""
+        return self.target.log_joint(scale[:, None]) - self.log_evidence
 
     def rule(self, components: int = COMPONENTS) -> tuple[Array, Array]:
         """At most this many nodes, and weights with which they stand for all."""

@@ -30,33 +30,100 @@ def model(
     period: int | None = None,
     coords: dict | None = None,
 ) -> pm.Model:
+    scales = {"level": level_scale, "slope": slope_scale, "season": season_scale}
+    with pm.Model(coords=coords) as model:
+        sd = {part: pm.HalfNormal(f"{part}_sd", scale) for part, scale in scales.items() if scale}
+        means = initial_mean * np.eye(len(sd))[0]
+        noise_sd = pm.HalfNormal("noise_sd", noise_scale)
+        observe(y, sd, noise_sd, means, np.full(len(sd), initial_sd), period)
+    return model
+
+
+def observe(
+    y: Array, sd: dict[str, Any], noise_sd: Any, means: Array, sds: Array, period: int | None
+) -> None:
+    """Adds the readings to the open model, whatever the priors of the sds.
+
+    `sd` has each part's shock, in order, and `means` and `sds` are of each part's first values.
+    """
     seen = np.flatnonzero(~np.isnan(y))
-    lag, residual = seen[:, None] - np.arange(len(y)), y[seen] - initial_mean
-    # For each part: its prior's scale, what its first values add to each reading, and its shocks.
-    parts = {"level": (level_scale, *np.hsplit(1.0 * (lag >= 0), [1]))}
-    if slope_scale:
-        parts["slope"] = slope_scale, *np.hsplit(1.0 * lag.clip(0), [1])
-    if season_scale and period:
+    parts = _loads(seen, len(y), list(sd), period)
+    firsts = [each for each, _ in parts.values()]
+    mean = means @ np.array([each.sum(axis=1) for each in firsts])
+    covs = {part: shocks @ shocks.T for part, (_, shocks) in parts.items()}
+    if len(parts) == 1:
+        logp = _of_a_level(y[seen] - mean, covs["level"], sd["level"], noise_sd, sds[0])
+        normalised(pm.Potential("y", logp))
+    else:
+        start = np.hstack([size * each for size, each in zip(sds, firsts, strict=True)])
+        cov = start @ start.T + noise_sd**2 * np.eye(len(seen))
+        cov += sum(sd[part] ** 2 * covs[part] for part in parts)
+        pm.MvNormal("y", mean, cov, observed=y[seen])
+
+
+def given_sds(
+    y: Array,
+    sd: dict[str, float],
+    noise_sd: float,
+    means: Array,
+    sds: Array,
+    period: int | None,
+    times: np.ndarray,
+) -> pm.Model:
+    """The `path` of the parts at a few `times`, with known sds. The noise's must be above zero.
+
+    A small shock ties each state to the next, in a ridge that NUTS cannot cross. So it moves only
+    in those sums of the shocks that reach the path, and the others are added to the noise.
+    """
+    seen = np.flatnonzero(~np.isnan(y))
+    at = np.r_[times, seen]
+    # Every first value and shock is a column, with a prior mean and sd.
+    blocks = _loads(at, len(y), list(sd), period)
+    first = np.concatenate([np.arange(len(y)) < each.shape[1] for each, _ in blocks.values()])
+    part_of = np.repeat(np.arange(len(sd)), len(y))
+    centre = np.where(first, means[part_of], 0)
+    size = np.where(first, sds[part_of], np.array([*sd.values()])[part_of])
+    loads = np.hstack([each for pair in blocks.values() for each in pair])
+    early, read = loads[: len(times)], loads[len(times) :]
+    column, step = np.array([*sd])[part_of], np.tile(np.arange(len(y)), len(sd))
+    rows = {
+        "level": early * (column != "season"),
+        "slope": (column == "slope") & (step <= times[:, None]),
+        "season": early * (column == "season"),
+    }
+    path = np.stack([rows[part] for part in sd], axis=1).reshape(-1, len(centre))
+
+    basis = np.linalg.qr((path * size).T)[0]
+    near, count = (read * size) @ basis, basis.shape[1]
+    rest = np.vstack([(read * size - near @ basis.T).T, noise_sd * np.eye(len(seen))])
+    both = np.column_stack([near, y[seen] - read @ centre])
+    white = np.linalg.solve(np.linalg.qr(rest, mode="r").T, both)
+    white = np.vstack([white, np.zeros((count, count + 1))])  # there may be fewer readings than z
+    left, gains, right = np.linalg.svd(white[:, :-1], full_matrices=False)
+    labels = [f"{part} at step {t + 1}" for t in times for part in sd]
+    with pm.Model(coords={"part": labels}) as model:
+        z = pm.Normal("z", shape=count)
+        pm.Normal("y", gains * z, 1, observed=white[:, -1] @ left)
+        pm.Deterministic("path", path @ centre + (path * size) @ basis @ right.T @ z, dims="part")
+    return model
+
+
+def _loads(
+    times: np.ndarray, steps: int, names: list[str], period: int | None
+) -> dict[str, list[Array]]:
+    """For each part: what its first values add to each time's reading, and what its shocks add."""
+    lag = times[:, None] - np.arange(steps)
+    parts = {"level": np.hsplit(1.0 * (lag >= 0), [1])}
+    if "slope" in names:
+        parts["slope"] = np.hsplit(1.0 * lag.clip(0), [1])
+    if "season" in names and period:
         # A season repeats every period. What cancels it is the last of the first cycle, and what
         # cancels a shock is the next season.
         repeats, first = 1.0 * ((lag >= 0) & (lag % period == 0)), period - 1
         shocks = repeats - ((lag > 0) & (lag % period == 1))
-        last = seen[:, None] % period == first
-        parts["season"] = season_scale, repeats[:, :first] - last, shocks[:, first:]
-
-    with pm.Model(coords=coords) as model:
-        sd = {part: pm.HalfNormal(f"{part}_sd", scale) for part, (scale, *_) in parts.items()}
-        noise_sd = pm.HalfNormal("noise_sd", noise_scale)
-        covs = {part: shocks @ shocks.T for part, (*_, shocks) in parts.items()}
-        if len(parts) == 1:
-            logp = _of_a_level(residual, covs["level"], sd["level"], noise_sd, initial_sd)
-            normalised(pm.Potential("y", logp))
-        else:
-            start = initial_sd * np.hstack([firsts for _, firsts, _ in parts.values()])
-            cov = start @ start.T + noise_sd**2 * np.eye(len(seen))
-            cov += sum(sd[part] ** 2 * covs[part] for part in parts)
-            pm.MvNormal("y", np.full(len(seen), initial_mean), cov, observed=y[seen])
-    return model
+        last = times[:, None] % period == first
+        parts["season"] = [repeats[:, :first] - last, shocks[:, first:]]
+    return parts
 
 
 def _of_a_level(residual: Array, walk: Array, level_sd: Any, noise_sd: Any, first_sd: float) -> Any:
