@@ -13,10 +13,6 @@ from .table import match
 #: The page draws at most this many points in a panel.
 MOST_POINTS = 1500
 STANDARDISED = "Both twins work on standardised columns, so the comparison is in those units."
-ESTIMATED = (
-    "Values marked as estimated maximise the evidence{}. They are then taken as known, so with few "
-    "rows the intervals are too narrow."
-)
 
 
 def build_model(topic: str, **inputs: Any) -> Any:

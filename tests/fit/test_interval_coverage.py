@@ -13,8 +13,8 @@ SLICES = {
     "classifier": (10, 60),
     "proportion": (10, 100),
     "rate": (10, 100),
-    "kalman": (10, 40),
     "gp": (10, 12),
+    "kalman": (10, 40),
 }
 
 
