@@ -74,10 +74,11 @@ def read_inputs(
     sized = np.ndim(initial_mean) or np.ndim(transition_matrix) < 2
     state = check.rows(initial_mean) if sized else list(range(np.shape(transition_matrix)[-1]))
     n, k = len(values), len(state)
+    shocks = covariances("process_cov", process_cov, n - 1, state)
     return {
         "y": values,
         "transition_matrix": matrices("transition_matrix", transition_matrix, n - 1, state, state),
-        "process_cov": covariances("process_cov", process_cov, n - 1, state),
+        "process_cov": shocks if n > 1 else np.eye(k),  # unused, so it must not count as singular
         "observation_matrix": matrices("observation_matrix", observation_matrix, n, series, state),
         "noise_cov": covariances("noise_cov", noise_cov, n, series),
         "initial_mean": check.array("initial_mean", initial_mean, (k,)),

@@ -11,7 +11,6 @@ from statsmodels.tsa.statespace.kalman_smoother import KalmanSmoother
 import twinbayes as tb
 from twinbayes.analytic import Gaussian, Normal
 from twinbayes.analytic.kalman import posterior
-from twinbayes.models.fast import kalman as fast
 from twinbayes.models.kalman import build_model
 
 UNIT = {
@@ -185,11 +184,7 @@ def test_a_vague_prior_does_not_cancel_the_update():
     inputs = UNIT | {"y": [3.0], "initial_cov": 1e16}
     assert posterior(**inputs)["states"].var.item() == pytest.approx(1, rel=1e-12)
     wrong = {"states": Gaussian([3.0], [[0.0]])}
-    assert tb.check_density(fast.build_model(**inputs), wrong).verdict == "disagree"
-    # The textbook model shows its prior, whose variance is what such a formula's rounding loses.
-    result = tb.check_density(build_model(**inputs), wrong)
-    assert result.verdict == "inconclusive"
-    assert "rounding in its formula" in str(result)
+    assert tb.check_density(build_model(**inputs), wrong).verdict == "disagree"
 
 
 def test_the_likelihood_is_of_the_whole_innovation_before_the_update():

@@ -76,7 +76,7 @@ def test_the_fast_form_has_the_textbooks_density(name, rows, rng):
             continue
         fast, textbook = Joint(fast), Joint(textbook)
         for _ in range(3):
-            point = textbook.jiggled(textbook.origin, textbook.symbols, rng)
+            point = textbook.jittered(textbook.origin, textbook.symbols, rng)
             assert np.isfinite(expected := textbook.log_density(point))
             assert fast.log_density(point) == pytest.approx(expected, rel=1e-10)
 
