@@ -3,8 +3,6 @@
 import os
 import time
 
-import numpy as np
-
 import twinbayes as tb
 from twinbayes.topics.topic import for_side
 
@@ -12,9 +10,9 @@ SAMPLING = {"seed": 0, "sampler": "nutpie", "timeout": None}
 
 
 def exact_draws(topic, inputs, **_):
-    """Like `compare_twins`, with independent draws of each exact marginal in place of NUTS's."""
-    exact, rng = topic.posterior(**for_side(inputs, "analytic")), np.random.default_rng(0)
-    draws = {name: law.sample((2, 500), rng) for name, law in exact.items()}
+    """Like `compare_twins`, with exact draws in place of NUTS's."""
+    exact = topic.posterior(**for_side(inputs, "analytic"))
+    draws = exact.sample((2, 500), seed=0)
     return exact, tb.check_draws(draws, dict(exact), tolerance=1)
 
 
