@@ -51,6 +51,8 @@ class ScalesPosterior(Posterior):
         self, scales: Scales, latents: Mapping[str, tuple[Distribution, Latent]] | None = None
     ) -> None:
         self.scales = scales
+        #: The density check shares the integral, so it may claim no finer a resolution.
+        self.evidence_rounding = scales.error
         laws: dict[str, Distribution] = dict(scales.marginals)
         names, conditionals = list(laws), {}
         for k in range(1, len(names) if scales.lattice else 0):
