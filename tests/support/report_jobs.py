@@ -12,7 +12,7 @@ SAMPLING = {"seed": 0, "sampler": "nutpie", "timeout": None}
 def exact_draws(topic, inputs, **_):
     """Like `compare_twins`, with exact draws in place of NUTS's."""
     exact = topic.posterior(**for_side(inputs, "analytic"))
-    draws = exact.sample((2, 500), seed=0)
+    draws = {k: x.reshape(2, 500, *x.shape[1:]) for k, x in exact.sample(1000, seed=0).items()}
     return exact, tb.check_draws(draws, dict(exact), tolerance=1)
 
 
