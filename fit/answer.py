@@ -2,11 +2,11 @@
 
 from collections.abc import Mapping
 from importlib import import_module
-from importlib.util import find_spec
 from typing import Any
 
 import numpy as np
 
+from ..topics import fast_form
 from .caller import option
 from .table import match
 
@@ -17,10 +17,8 @@ STANDARDISED = "Both twins work on standardised columns, so the comparison is in
 
 def build_model(topic: str, **inputs: Any) -> Any:
     """The topic's fast form where it has one, since a user's table can be long."""
-    fast = f"twinbayes.models.fast.{topic}"
-    return import_module(fast if find_spec(fast) else f"twinbayes.models.{topic}").build_model(
-        **inputs
-    )
+    module = fast_form(topic) or import_module(f"twinbayes.models.{topic}")
+    return module.build_model(**inputs)
 
 
 def describe(law: Any, prob: float, scale: Any = 1.0, shift: Any = 0.0) -> dict[str, np.ndarray]:
