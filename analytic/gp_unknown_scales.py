@@ -20,13 +20,13 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.linalg import lapack
 
 from . import kernels
 from .distributions import Entrywise, NormalMixture, Prediction
 from .distributions.spectral import SpectralGaussian
 from .inputs import arrays as check
 from .inputs.arrays import Array, Labels
+from .numerics.gp_data import noisy_cholesky
 from .numerics.linalg import LOG_2PI, blocks, solve_lower
 from .scales import Scales, ScalesPosterior, half_normal, integrate, log_normal, prediction
 
@@ -147,8 +147,7 @@ class Process:
             if len(self.y) > 100 and length not in self._spectra:
                 self._asked[length] += len(rows)
                 if self._asked[length] <= 4:
-                    R = self._correlations(length)
-                    found[rows] = [self._by_cholesky(R, *scales[row, 1:]) for row in rows]
+                    found[rows] = [self._by_cholesky(*scales[row]) for row in rows]
                     continue
             if length not in self._spectra:
                 self._spectra[length] = self._eigen(length)[::2]
@@ -158,11 +157,10 @@ class Process:
                 found[some] = -0.5 * np.sum(r**2 / v + np.log(v) + LOG_2PI, axis=1)
         return found
 
-    def _by_cholesky(self, R: Array, a: float, noise: float) -> float:
-        C = a**2 * R
-        C[np.diag_indices_from(C)] += noise**2
-        L, failed = lapack.dpotrf(C.T, lower=1, clean=0, overwrite_a=1)
-        if failed:
+    def _by_cholesky(self, length: float, a: float, noise: float) -> float:
+        try:
+            L = noisy_cholesky(KERNELS[self.kernel](length, sd=a), self.X, noise**2 + JITTER * a**2)
+        except ValueError:
             return np.nan
         z = solve_lower(L, self.y - self.prior_mean)
         return -0.5 * (z @ z + len(z) * LOG_2PI) - np.log(L.diagonal()).sum()

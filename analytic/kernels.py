@@ -15,6 +15,9 @@ from .inputs import arrays as check
 from .inputs.arrays import Array
 from .numerics.linalg import blocks
 
+#: The values in a block of a matrix. A kernel holds several such blocks at once in the cache.
+BLOCK = 16_000
+
 
 class Kernel(ABC):
     @abstractmethod
@@ -27,16 +30,20 @@ class Kernel(ABC):
         b = a if X_other is None else check.matrix("X_other", X_other, a.shape[1])
         check.require_dense("X", int(np.sqrt(len(a) * len(b))), copies=1)
         matrix, columns = np.empty((len(a), len(b))), np.ascontiguousarray(b.T)[:, None, :]
-        for rows in blocks(len(a), len(b)):
+        for rows in blocks(len(a), len(b), BLOCK):
             matrix[rows] = self.between(a[rows].T[:, :, None], columns)
         return matrix
 
     def upper_triangle(self, X: Array) -> Array:
         """The half of the matrix that a Cholesky factorisation reads."""
         matrix, columns = np.zeros((len(X), len(X))), np.ascontiguousarray(X.T)[:, None, :]
-        for rows in blocks(len(X), len(X)):
+        for rows in blocks(len(X), len(X), 2 * BLOCK):
             later = slice(rows.start, None)
-            matrix[rows, later] = self.between(X[rows].T[:, :, None], columns[..., later])
+            block = self.between(X[rows].T[:, :, None], columns[..., later])
+            # Products of far smaller entries underflow, which makes a factorisation crawl.
+            if block.min() < (tiny := 1e-40 * block.diagonal().min()):
+                block = np.where(np.abs(block) < tiny, 0, block)
+            matrix[rows, later] = block
         return matrix
 
     def diag(self, X: ArrayLike) -> Array:
@@ -75,7 +82,7 @@ class _Simple(Kernel):
         value = np.ravel(getattr(self, name))
         if len(value) not in (1, len(a)):
             raise ValueError(f"{name} has {len(value)} entries, but X has {len(a)} columns")
-        return np.broadcast_to(value, len(a))
+        return value.repeat(len(a) // len(value))
 
 
 @dataclass(frozen=True)
@@ -87,11 +94,7 @@ class _Stationary(_Simple):
         """As a function of r²."""
 
     def between(self, a: Array, b: Array) -> Array:
-        # Subtracting first keeps the digits of inputs such as years or timestamps.
-        scales = self._each("length_scale", a)
-        r2 = ((a[0] - b[0]) / scales[0]) ** 2
-        for k in range(1, len(a)):
-            r2 += ((a[k] - b[k]) / scales[k]) ** 2
+        r2 = _squared_distances(a, b, self._each("length_scale", a))
         return self.sd**2 * self.correlation(r2)
 
 
@@ -122,7 +125,7 @@ class Matern52(_Stationary):
 
     def correlation(self, r2: Array) -> Array:
         s = np.sqrt(5 * r2)
-        return (1 + s + s**2 / 3) * np.exp(-s)
+        return (1 + s + 5 / 3 * r2) * np.exp(-s)
 
 
 @dataclass(frozen=True)
@@ -147,7 +150,11 @@ class Periodic(_Simple):
 
     def between(self, a: Array, b: Array) -> Array:
         terms = zip(a, b, self._each("period", a), self._each("length_scale", a), strict=True)
-        r2 = sum((np.sin(np.pi * (u - v) / period) / scale) ** 2 for u, v, period, scale in terms)
+        r2 = 0.0
+        for u, v, period, scale in terms:
+            # A sine for each input, in place of one for each pair.
+            s, t = phase(u, period) / 2, phase(v, period) / 2
+            r2 += ((np.sin(s) * np.cos(t) - np.cos(s) * np.sin(t)) * (1 / scale)) ** 2
         return self.sd**2 * np.exp(-2 * r2)
 
 
@@ -186,6 +193,24 @@ class Product(Kernel):
 
     def between(self, a: Array, b: Array) -> Array:
         return self.left.between(a, b) * self.right.between(a, b)
+
+
+def phase(x: Array, period: float) -> Array:
+    """2π x / period, less whole turns. The remainder is exact, however large x is."""
+    return np.fmod(x, period) * (2 * np.pi / period)
+
+
+def _squared_distances(a: Array, b: Array, scales: Array) -> Array:
+    """Subtracting first keeps the digits of inputs such as years or timestamps."""
+    pairs = a.ndim == b.ndim == 3 and a.shape[2] == b.shape[1] == 1
+    if pairs and len(a) > 1 and 1e-100 < scales.min() <= scales.max() < 1e100:
+        from scipy.spatial.distance import cdist
+
+        return cdist(a[..., 0].T, b[:, 0].T, "sqeuclidean", w=scales**-2.0)
+    r2 = ((a[0] - b[0]) * (1 / scales[0])) ** 2
+    for k in range(1, len(a)):
+        r2 += ((a[k] - b[k]) * (1 / scales[k])) ** 2
+    return r2
 
 
 def _as_kernel(value: Kernel | float) -> Kernel:

@@ -10,7 +10,8 @@ import numpy as np
 from ..analytic.kalman_unknown_scales import MAX_VALUES, Averaged
 from ..analytic.numerics.structural import Structure
 from ..analytic.scales import Scales, integrate
-from ..analytic.scales.integral import HalfCauchy, least_evaluations
+from ..analytic.scales.integral import least_evaluations
+from ..analytic.scales.priors import HalfCauchy
 from . import answer
 from .caller import option
 from .keywords import Options
@@ -85,6 +86,7 @@ class Series:
                 laws,
                 vectorised=True,
                 max_evaluations=evaluations,
+                draws=int(np.clip(evaluations // 4, 100, 1500)),
                 seed=options.seed,
                 progress=_now_and_then(say),
             )
@@ -113,13 +115,9 @@ class Series:
         """The posterior of each sd that was not given."""
         return self.scales.marginals if self.scales else {}
 
-    @cached_property
+    @property
     def mode(self) -> np.ndarray:
-        """Of the nodes, that where the log sds have the highest density."""
-        if self.scales is None:
-            return self.sizes
-        rows = np.argsort(-self.scales.weights)[:2000]
-        return self.scales.nodes[rows[self.scales.target.of_logs(self.scales.logs[rows]).argmax()]]
+        return self.sizes if self.scales is None else self.scales.mode
 
     @cached_property
     def averaged(self) -> Averaged:

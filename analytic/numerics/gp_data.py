@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import linalg
+from scipy.linalg import lapack
 
 from ..inputs.arrays import Array
 from ..kernels import Kernel
@@ -14,6 +14,7 @@ from .linalg import EPS, LOG_2PI, Root, solve_lower
 #: The share of a prior variance that is lost in forming and factoring K.
 ROUNDING = 1e-13
 TOO_ROUGH = "y cannot be interpolated by this kernel in double precision; raise noise_sd"
+SINGULAR = "noise_sd is too small for this kernel: the covariance of y is singular"
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,13 +71,23 @@ def _log_2pi(variances: Array) -> float:
 
 def factor_readings(kernel: Kernel, readings: Readings) -> Root:
     """The root of K + diag(noise_var). Without noise, redundant readings lower its rank."""
-    K = kernel.upper_triangle(readings.X)
-    K[np.diag_indices_from(K)] += readings.noise_var
-    total = K.diagonal().copy()
-    if (readings.noise_var > 100 * len(K) * EPS * total).all():
-        lower = linalg.cholesky(K.T, lower=True, overwrite_a=True, check_finite=False)
-        return Root(lower, np.arange(len(K)), np.sqrt(total))
+    X, noise_var = readings.X, readings.noise_var
+    total = kernel.diag(X) + noise_var
+    if len(X) and (noise_var > 100 * len(X) * EPS * total).all():
+        return Root(noisy_cholesky(kernel, X, noise_var), np.arange(len(X)), np.sqrt(total))
+    K = kernel.upper_triangle(X)
+    np.fill_diagonal(K, total)
     return Root.cholesky(K, np.sqrt(total))
+
+
+def noisy_cholesky(kernel: Kernel, X: Array, noise_var: Array | float) -> Array:
+    """The lower triangular L with L Lᵀ = K + diag(noise_var)."""
+    K = kernel.upper_triangle(X)
+    K.flat[:: len(K) + 1] += noise_var
+    lower, failed = lapack.dpotrf(K.T, lower=1, overwrite_a=1)
+    if failed:
+        raise ValueError(SINGULAR)
+    return lower
 
 
 def amplification(root: Root, whitened_cross: Array) -> Array | float:

@@ -29,13 +29,16 @@ from ..distributions.gaussian import Deferred, Gaussian
 from ..inputs.arrays import Array, Labels, require_dense
 from ..kernels import Constant, Kernel, Matern12, Matern32, Matern52, Product
 from .gp_data import ROUNDING, TOO_ROUGH, Readings, by_weights, increasing
-from .linalg import Root
+from .linalg import LOG_2PI, Root
 
 STATES: dict[type[Kernel], tuple[int, ...]] = {
     Matern12: (0,),
     Matern32: (0, 1),
     Matern52: (0, 1, 2),
 }
+
+
+_NO_COLUMNS = np.empty((0, 0)), np.empty((0, 0, 0))
 
 
 class Series(NamedTuple):
@@ -60,12 +63,16 @@ class Markov:
     def log_evidence(self, series: Series) -> float:
         return self._filter(series, 0, 0)[0]
 
-    def whiten(self, x: Array, columns: Array, noise_var: float) -> tuple[Array, float]:
-        """L⁻¹ columns and log |G|, where G = L Lᵀ is the covariance of readings at sorted x."""
-        from .matern_passes import whiten
+    def column_means(self, series: Series, columns: Array) -> Array:
+        """The mean of f as (column, x), if each column in turn were y."""
+        from .matern_passes import smooth_means
 
-        out, S = np.empty(columns.shape), self.variance * _stationary(len(self.states))
-        return out, whiten(self.states, x, columns, noise_var, self.rate, S, out)
+        filtered = np.empty((2, *columns.shape))
+        Js = self._filter(series, len(series.x), 0, columns, filtered)[3]
+        shifts, means = np.ascontiguousarray(filtered.mT)
+        for shift, mean in zip(shifts, means, strict=True):
+            smooth_means(self.states, shift, Js, mean)
+        return means
 
     def means(self, series: Series) -> tuple[float, Array]:
         """The log evidence, and the mean of f at each x."""
@@ -106,16 +113,34 @@ class Markov:
         smooth_spreads(self.states, Js, Ns)
         return Js, Ns[1:]
 
-    def _filter(self, series: Series, links: int, spreads: int) -> Any:
+    def _filter(self, series: Series, links: int, spreads: int, *columns: Array) -> Any:
         from .matern_passes import forward
 
         k = len(self.states)
         out = np.empty(links), np.empty(links), np.empty((links, k, k)), np.empty((spreads, k, k))
         S = self.variance * _stationary(k)
-        log_evidence = forward(self.states, *series, self.rate, S, *out)
+        log_evidence = forward(self.states, *series, self.rate, S, *out, *(columns or _NO_COLUMNS))
         if not isfinite(log_evidence):
             raise ValueError(TOO_ROUGH)
         return log_evidence, *out
+
+
+def grams(
+    family: type[Kernel], x: Array, W: Array, lengths: Array, variances: Array, noise_vars: Array
+) -> tuple[Array, Array]:
+    """For each set of scales, Wᵀ G⁻¹ W and log |G|, with G the covariance of readings at x."""
+    from .matern_passes import forward
+
+    states, k = STATES[family], len(STATES[family])
+    found, at_zero = np.empty((len(lengths), W.shape[1], W.shape[1])), np.empty(len(lengths))
+    zeros, noise, white = np.zeros(len(x)), np.empty(len(x)), np.empty((1, *W.shape))
+    skipped = np.empty(0), np.empty(0), np.empty((0, k, k)), np.empty((0, k, k))
+    rates, S = (2 * k - 1) ** 0.5 / lengths, variances[:, None, None] * _stationary(k)
+    for j, noise_var in enumerate(noise_vars):
+        noise.fill(noise_var)
+        at_zero[j] = forward(states, x, zeros, noise, rates[j], S[j], *skipped, W, white)
+        np.dot(white[0].T, white[0], out=found[j])
+    return found, -2 * at_zero - len(x) * LOG_2PI
 
 
 @cache

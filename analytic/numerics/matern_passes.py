@@ -133,11 +133,16 @@ def forward(
     shifts: Array,
     Js: Array,
     Ns: Array,
+    columns: Array,
+    filtered: Array,
 ) -> float:
     """The log evidence. An infinite noise_var marks an input that has no reading.
 
     Outputs without rows are skipped. For each step they take the filtered mean of f, the shift in
     z₀, and J and N back to the step before. One more N is the covariance of the last z.
+
+    Each of `columns` is filtered too, as if it were y. `filtered` takes their scaled surprises, or
+    with room for Js, their shifts and their means.
     """
     k = len(states)
     m, D, A = carray(_local(), 3), carray(_local(), 3), carray(_local(), 3)
@@ -150,6 +155,7 @@ def forward(
             L[i, j] = 0.0
     taus, decays, tails = np.full(_BLOCK, _FAR), np.empty(_BLOCK), np.empty(_BLOCK)
     squares, log_det, product, count = 0.0, 0.0, 1.0, 0
+    others = np.zeros((3, columns.shape[1]))
     for t in range(len(x)):
         b = t % _BLOCK
         if b == 0:
@@ -173,7 +179,7 @@ def forward(
                 _weigh(states, M, k + i, D, Q, weighted)
                 for j in range(k):
                     Ns[t, i, j] = _dot(states, M, k + j, weighted)
-        D[0], D[1], D[2], shift = D0, D1, D2, 0.0
+        D[0], D[1], D[2], shift, over = D0, D1, D2, 0.0, 0.0
 
         if noise_var[t] < np.inf:
             spread, surprise = D0 + noise_var[t], y[t] - m[0]
@@ -190,6 +196,18 @@ def forward(
                 product *= spread
             else:
                 log_det, product = log_det + np.log(product) + np.log(spread), 1.0
+        if len(columns):
+            A0, A1, A2 = A[0], A[1] if k > 1 else 0.0, A[2] if k > 2 else 0.0
+            L1, L2 = L[1, 0] if k > 1 else 0.0, L[2, 0] if k > 2 else 0.0
+            gain, scale = D0 * over, D0 * over if len(Js) else np.sqrt(over)
+            for c in range(columns.shape[1]):
+                ahead = A0 * others[0, c] + A1 * others[1, c] + A2 * others[2, c]
+                gap = columns[t, c] - ahead
+                others[0, c], filtered[0, t, c] = ahead + gain * gap, scale * gap
+                others[1, c] = A0 * others[1, c] + A1 * others[2, c] + L1 * gain * gap
+                others[2, c] = A0 * others[2, c] + L2 * gain * gap
+            for c in range(columns.shape[1] if len(Js) else 0):
+                filtered[1, t, c] = others[0, c]
         if len(Js):
             means[t], shifts[t] = m[0], shift
             for i in range(k):
@@ -200,49 +218,6 @@ def forward(
             for j in range(k):
                 Ns[len(x), i, j] = D[i] if i == j else 0.0
     return -0.5 * (squares + log_det + np.log(product) + count * np.log(2 * np.pi))
-
-
-@compiled
-def whiten(
-    states: States, x: Array, columns: Array, noise_var: float, rate: float, S: Array, out: Array
-) -> float:
-    """Filters each column as if it were y, with shared gains. `out` takes the scaled surprises.
-
-    So outᵀ out = columnsᵀ G⁻¹ columns, for the readings' covariance G. Returns log |G|.
-    """
-    k, m, D, A = len(states), np.zeros((3, columns.shape[1])), carray(_local(), 3), np.zeros(3)
-    L, Q, M = carray(_local(), (6, 3)), carray(_local(), (3, 3)), carray(_local(), (6, 6))
-    for i in range(3):
-        D[i] = 0.0
-        for j in range(3):
-            L[i, j] = 0.0
-    taus, decays, tails = np.full(_BLOCK, _FAR), np.empty(_BLOCK), np.empty(_BLOCK)
-    log_det = 0.0
-    for t in range(len(x)):
-        b = t % _BLOCK
-        if b == 0:
-            size = min(_BLOCK, len(x) - t)
-            for s in range(max(t, 1), t + size):
-                taus[s - t] = min(rate * (x[s] - x[s - 1]), _FAR)
-            _decays(states, taus[:size], decays, tails)
-        _move(states, taus[b], decays[b], tails[b], S, A, Q)
-        _stack(states, A, L, M)
-        D0 = _sweep(states, M, 0, D, Q, L)
-        D1 = _sweep(states, M, 1, D, Q, L) if k > 1 else 0.0
-        D2 = _sweep(states, M, 2, D, Q, L) if k > 2 else 0.0
-        spread = D0 + noise_var
-        gain, over = D0 / spread, 1 / np.sqrt(spread)
-        D[0], D[1], D[2], log_det = gain * noise_var, D1, D2, log_det + np.log(spread)
-        A0, A1, A2 = A[0], A[1], A[2]
-        L1, L2 = L[1, 0] if k > 1 else 0.0, L[2, 0] if k > 2 else 0.0
-        for c in range(columns.shape[1]):
-            ahead = A0 * m[0, c] + A1 * m[1, c] + A2 * m[2, c]
-            surprise = columns[t, c] - ahead
-            shift, out[t, c] = gain * surprise, over * surprise
-            m[0, c] = ahead + shift
-            m[1, c] = A0 * m[1, c] + A1 * m[2, c] + L1 * shift
-            m[2, c] = A0 * m[2, c] + L2 * shift
-    return log_det
 
 
 @compiled

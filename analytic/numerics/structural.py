@@ -12,6 +12,9 @@ from ..inputs.arrays import Array
 from ..inputs.structural import trend_and_season
 from .linalg import Root
 
+#: Up to this many states, filters for many sets of sds are quicker run together.
+SIDE_BY_SIDE = 30
+
 
 @dataclass(frozen=True, eq=False)
 class Structure:
@@ -62,10 +65,13 @@ class Structure:
 
     def log_evidence(self, sds: Array) -> Array:
         """For each row of sds."""
-        from .structural_passes import log_evidence
+        from .structural_passes import log_evidence, side_by_side
 
         start, sds = self._start(self.initial_sd[self._part_of]), np.array(sds, float, order="C")
-        return log_evidence(self.y - self._origin, sds, self._trend, start)
+        if self.states > SIDE_BY_SIDE or len(sds) <= self.states:
+            return log_evidence(self.y - self._origin, sds, self._trend, start)
+        y, runs = self.y - self._origin, range(0, len(sds), 64)
+        return np.concatenate([side_by_side(y, sds[r : r + 64], self._trend, start) for r in runs])
 
     def predicted(self, sds: Array, first: int, count: int) -> tuple[Array, Array]:
         """The mean and sd of level plus season at `count` steps, given the readings before each."""

@@ -82,6 +82,72 @@ def log_evidence(y: Array, sds: Array, trend: int, start: Array) -> Array:
 
 
 @compiled
+def side_by_side(y: Array, sds: Array, trend: int, start: Array) -> Array:
+    """The same, with the rows of `sds` along the last axis of every array.
+
+    A few states leave the processor's vector units idle, and many filters at once fill them.
+    P holds one triangle, P[i, j] for j ≥ i, and the mean in P[i, k].
+    """
+    k, size, variances = len(start), len(sds), np.ascontiguousarray(sds.T) ** 2
+    P, g, noise = np.empty((k, k + 1, size)), np.empty((k + 1, size)), variances[-1]
+    over, product, total = np.empty(size), np.ones(size), np.zeros(size)
+    for i in range(k):
+        for j in range(k + 1):
+            P[i, j] = start[i, j]
+    now, seasonal = trend, k > trend
+    for t in range(len(y)):
+        if not math.isnan(y[t]):
+            for j in range(k + 1):
+                a, b, shift = min(j, now), max(j, now), y[t] if j == k else 0.0
+                for r in range(size):
+                    g[j, r] = P[0, j, r] + (P[a, b, r] if seasonal else 0.0) - shift
+            extreme = False
+            for r in range(size):
+                var = g[0, r] + (g[now, r] if seasonal else 0.0) + noise[r]
+                over[r], product[r] = 1 / var, product[r] * var
+                total[r] += g[k, r] ** 2 * over[r] + (LOG_2PI if var > 0 else np.nan)
+                extreme |= (product[r] < 1e-100) | (product[r] > 1e100)
+            if extreme:  # one logarithm for many steps
+                for r in range(size):
+                    total[r], product[r] = total[r] + np.log(product[r]), 1.0
+            for i in range(k):
+                for j in range(i, k + 1):
+                    for r in range(size):
+                        P[i, j, r] -= g[i, r] * over[r] * g[j, r]
+            for j in range(0 if seasonal else k):  # the same, without the subtraction
+                for r in range(size):
+                    P[0, j, r] = g[j, r] * noise[r] * over[r]
+        if trend == 2:
+            for r in range(size):
+                P[0, 0, r] += 2 * P[0, 1, r] + P[1, 1, r]
+            for j in range(1, k + 1):
+                for r in range(size):
+                    P[0, j, r] += P[1, j, r]
+        for i in range(trend):
+            for r in range(size):
+                P[i, i, r] += variances[i, r]
+        if seasonal:
+            for j in range(k + 1):
+                for r in range(size):
+                    g[j, r] = 0.0
+                for i in range(trend, k):
+                    a, b = min(i, j), max(i, j)
+                    for r in range(size):
+                        g[j, r] -= P[a, b, r]
+            for j in range(k + 1):
+                a, b = min(j, now), max(j, now)
+                for r in range(size):
+                    P[a, b, r] = variances[trend, r] if j == now else g[j, r]
+            for i in range(trend, k):
+                for r in range(size):
+                    P[now, now, r] -= g[i, r]
+            now = now + 1 if now + 1 < k else trend
+    for r in range(size):
+        total[r] = -0.5 * (total[r] + np.log(product[r]))
+    return total
+
+
+@compiled
 def backward(y: Array, noise: float, trend: int, k: int, kept: Array) -> Array:
     """The parts' smoothed variances, by de Jong's recursion. The means in `kept` are smoothed too.
 

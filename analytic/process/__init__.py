@@ -2,7 +2,7 @@
 
 from .inducing import settled, with_points
 from .model import Process
-from .posterior import Averaged, Priors, affordable, average, pilot
+from .posterior import Averaged, Priors, affordable, average, costly, pilot
 
 __all__ = [
     "Averaged",
@@ -10,6 +10,7 @@ __all__ = [
     "Process",
     "affordable",
     "average",
+    "costly",
     "pilot",
     "settled",
     "with_points",

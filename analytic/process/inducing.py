@@ -7,7 +7,7 @@ import numpy as np
 from ..inputs.arrays import Array
 from ..scales.target import Progress
 from .model import Process
-from .posterior import Priors, affordable, mode
+from .posterior import Priors, affordable, modes
 from .solvers import pivoted
 
 FIRST, POOL, PROBES = 32, 6000, 300
@@ -34,7 +34,7 @@ def settled(
         elif searched or not enough or not affordable(sparse, priors):
             return sparse, scales, enough
         else:
-            scales, searched = mode([sparse], priors, [scales], 1), True
+            scales, searched = modes([sparse], priors, [scales], 1)[0], True
 
 
 def with_points(process: Process, scales: Array, count: int) -> Process:
@@ -53,5 +53,5 @@ def _alike(fewer: Process, more: Process, scales: Array) -> bool:
     k = shares.argmax()
     move = np.sqrt(np.mean((mean[k] - other_mean[k]) ** 2 / other_var[k]))
     width = np.abs(np.log(var[k] / other_var[k])).mean() / 2
-    gain = more.log_evidence(scales) - fewer.log_evidence(scales)
+    gain = more.log_evidence(scales[None])[0] - fewer.log_evidence(scales[None])[0]
     return bool(move < MOVE and width < WIDTH and gain < EVIDENCE * len(fewer.y))

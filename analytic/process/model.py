@@ -13,34 +13,31 @@ Each trend's Φ is the first columns of the next one's, so one R serves all thre
 the cycle joins Φ too, as harmonics whose sizes drift, which leaves B to the Kalman filter.
 """
 
-from dataclasses import dataclass, replace
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 from scipy.linalg import lapack
-from scipy.special import ive, logsumexp, softmax
+from scipy.special import softmax
 
 from .. import kernels
 from ..gp_unknown_scales import KERNELS
 from ..inputs.arrays import Array
 from ..numerics.linalg import LOG_2PI, blocks, solve_lower
-from ..numerics.matern import STATES, Markov
-from .solvers import Dense, Filtered, Solver, Sparse, pivoted
+from ..numerics.matern import STATES, grams
+from .cycle import Cycle, TooManyTerms, wander
+from .solvers import Dense, Filtered, Solver, Sparse
 
 TRENDS = ("level", "line", "parabola")
 #: The prior sds of the level, of each slope, and of the coefficient of x².
 TREND_SDS = (10.0, 1.0, 0.5)
-#: The wander's RBFs, as a length scale and a share of its sd. A smooth series strays in
-#: proportion to the time that has passed. The first is a sixth of the range of even rows.
-WANDER = ((0.6, 1.0), (0.15, 0.25))
 #: Times 1 + amplitude², this is added to the noise's variance, so that B can always be factored.
 JITTER = 1e-10
 DENSE_ROWS = 2000
 #: Up to here a cycle is quicker in a dense B.
 SHORT_ROWS = 250
-#: The most harmonic terms of a cycle, and the most values in their table.
-MAX_TERMS, MAX_VALUES = 800, 2e8
 #: A term is left out if all the rows together could resolve only this share of its variance.
 UNSEEN = 1e-4
 
@@ -61,6 +58,7 @@ class Process:
     trend: bool = True
     #: Inducing points, for the sparse approximation.
     Z: Array | None = None
+    _latest: dict[bytes, Cycle] = field(default_factory=dict, init=False, repr=False)
 
     def on(self, rows: Any) -> "Process":
         """The same model of some of the rows, which must stay in order."""
@@ -77,10 +75,10 @@ class Process:
         """Roughly the seconds that a solve takes. Budgets follow this, and never the clock."""
         n, d = self.X.shape
         if self.filtered:
-            return 1e-3 + 3e-6 * n if self.period else 2e-5 + 1e-7 * n
-        each = 1.2e-9 * (d + (30 if self.period else 6))
+            return 7e-4 + 1e-6 * n if self.period else 1e-5 + 7e-8 * n
+        each = 2e-10 * (d + (75 if self.period else 22))
         if self.Z is None:
-            return 2e-4 + n**2 * each + n**3 * 1e-11
+            return 2e-4 + n**2 * each + n**3 * 1.2e-11
         return 5e-4 + 2 * n * len(self.Z) * each + n * len(self.Z) ** 2 * 1e-10
 
     def kernel(self, scales: Array) -> kernels.Kernel:
@@ -90,7 +88,7 @@ class Process:
             return smooth
         sd, decay, smoothness = scales[3:6]
         cycle = kernels.RBF(decay, sd=sd) * kernels.Periodic(smoothness, period=self.period)
-        return sum((_wander(each) for each in scales[6:]), smooth + cycle)
+        return sum((wander(each) for each in scales[6:]), smooth + cycle)
 
     @staticmethod
     def noise_var(scales: Array) -> Any:
@@ -115,26 +113,14 @@ class Process:
     def _x(self) -> Array:
         return np.ascontiguousarray(self.X[:, 0])
 
-    def harmonics(self, scales: Array, x: Array) -> Array:
-        """Φ for the cycle and the wander at x, from exp(c cos θ) = Σ Iⱼ(c) cos jθ."""
+    def _cycle(self, new: Array | None) -> Cycle:
+        """At the rows and then at `new`. Every node asks for the same one in turn."""
         assert self.period
-        sd, decay, smoothness = scales[3:6]
-        least = UNSEEN * self.noise_var(scales) / len(self.y)
-        most = int(min(MAX_TERMS, MAX_VALUES / len(x)))
-        drift = pivoted(kernels.RBF(decay, sd=sd), x[:, None], most, least)[1]
-        orders = np.arange(most)
-        shares = ive(orders, smoothness**-2) * np.where(orders, 2, 1)
-        order, term = np.nonzero(np.outer(shares, (drift**2).max(axis=0)) > least)
-        if 2 * len(order) > most:
-            raise TooManyTerms(
-                f"the cycle changes shape too fast, or is too sharp, to follow over more than "
-                f"{2 * DENSE_ROWS:,} rows. Check the period, or use fewer rows"
-            )
-        angles = 2 * np.pi / self.period * np.outer(orders[: order.max(initial=0) + 1], x)
-        sizes = np.sqrt(shares[order])[:, None] * drift.T[term]
-        waves = np.cos(angles)[order] * sizes, (np.sin(angles)[order] * sizes)[order > 0]
-        wander = [pivoted(_wander(s), x[:, None], most, least)[1] for s in scales[6:]]
-        return np.hstack([np.vstack(waves).T, *wander])
+        key = b"" if new is None else new.tobytes()
+        if key not in self._latest:
+            self._latest.clear()
+            self._latest[key] = Cycle(np.append(self._x, [] if new is None else new), self.period)
+        return self._latest[key]
 
     def require_room(self, scales: Array) -> None:
         """Cycles with too many terms count as impossible, which is harmless only far from them."""
@@ -146,17 +132,13 @@ class Process:
         noise_var, n = float(self.noise_var(scales)), len(self.y)
         none = np.empty((0 if new is None else len(new), 0))
         if self.filtered:
-            markov = Markov.of(KERNELS[self.family], scales[2], scales[1] ** 2)
-            solver = Filtered(markov, self._x, noise_var)
+            solver = Filtered(KERNELS[self.family], self._x, scales[2], scales[1] ** 2, noise_var)
             if not self.period:
                 return solver, self._columns, none
             try:
-                cycle = self.harmonics(scales, self._x if new is None else np.append(self._x, new))
-                return (
-                    solver,
-                    np.ascontiguousarray(np.hstack([cycle[:n], self._columns])),
-                    cycle[n:],
-                )
+                cycle = self._cycle(new).features(scales[3:], UNSEEN * noise_var / n).T
+                W = np.empty((n, cycle.shape[1] + self._columns.shape[1]))
+                return solver, np.concatenate([cycle[:n], self._columns], 1, W), cycle[n:]
             except TooManyTerms:
                 if n > 2 * DENSE_ROWS:
                     raise
@@ -171,19 +153,32 @@ class Process:
         root, failed = lapack.dpotrf(gram, lower=1)
         if failed:
             raise ValueError("the trend is undetermined in double precision")
-        gains = np.zeros(len(gram))
-        gains[1:] = root[-1, :-1] ** 2 - 2 * np.log(root.diagonal()[:-1])
-        gain = gains.cumsum()[self._ends - self._ends[-1] - 1]
-        return root, -0.5 * (gram[-1, -1] - 1 - gain + log_det + len(W) * LOG_2PI)
+        return root, self._each_trend(root, gram[-1, -1], log_det)
 
-    def log_evidence(self, scales: Array) -> float:
-        """Averaged over the trends."""
-        each = self._factor(*self._parts(scales)[:2])[1]
-        return float(np.logaddexp.reduce(each) - np.log(len(each)))
+    def _each_trend(self, root: Array, corner: Any, log_det: Any) -> Array:
+        """Its log evidence, along the last axis. `corner` is 1 + yᵀ B⁻¹ y."""
+        gains = np.zeros(root.shape[:-1])
+        gains[..., 1:] = root[..., -1, :-1] ** 2 - 2 * np.log(root.diagonal(0, -2, -1)[..., :-1])
+        gain = gains.cumsum(axis=-1)[..., self._ends - self._ends[-1] - 1]
+        return -0.5 * (corner - 1 - gain.T + log_det + len(self.y) * LOG_2PI).T
 
-    def trends(self, scales: Array) -> Array:
-        """The probability of each trend."""
-        return softmax(self._factor(*self._parts(scales)[:2])[1])
+    def log_evidence(self, scales: Array) -> Array:
+        """For each row of scales, averaged over the trends. NaN where a solve fails."""
+        each = np.full((len(scales), len(self._ends)), np.nan)
+        if self.filtered and not self.period:
+            with suppress(ValueError):
+                each = self._all_at_once(scales)
+        for j in np.flatnonzero(np.isnan(each[:, 0])):
+            with suppress(ValueError):
+                each[j] = self._factor(*self._parts(scales[j])[:2])[1]
+        return np.logaddexp.reduce(each, axis=1) - np.log(len(self._ends))
+
+    def _all_at_once(self, scales: Array) -> Array:
+        """A short column's filter takes less time than the algebra of one row of scales."""
+        sizes = scales[:, 2], scales[:, 1] ** 2, self.noise_var(scales)
+        gram, log_det = grams(KERNELS[self.family], self._x, self._columns, *sizes)
+        gram += np.eye(gram.shape[1])
+        return self._each_trend(np.linalg.cholesky(gram), gram[:, -1, -1], log_det)
 
     def at(self, scales: Array, new: Array) -> tuple[Array, Array, Array]:
         """For each trend: its probability, and the function's means and variances at `new`."""
@@ -204,18 +199,10 @@ class Process:
         loads, ends = solve_lower(root[:-1, :-1], own.T), cycle.shape[1] + self._ends
         means = [smoothed[:, -1] + root[-1, :k] @ loads[:k] for k in ends]
         spreads = [loads[:k].T @ loads[:k] if joint else (loads[:k] ** 2).sum(axis=0) for k in ends]
-        return np.exp(evidence - logsumexp(evidence)), np.array(means), left + np.array(spreads)
+        return softmax(evidence), np.array(means), left + np.array(spreads)
 
     def fitted_trend(self, scales: Array) -> Array:
         """The trend's posterior mean at the rows, under the last trend."""
         root, k = self._factor(*self._parts(scales)[:2])[0], self._ends[-1]
         weights = solve_lower(root[:-1, :-1], root[-1, :-1], transposed=True)
         return self._columns[:, :-1] @ weights[len(weights) - k :]
-
-
-def _wander(sd: float) -> kernels.Kernel:
-    return kernels.Sum(*(kernels.RBF(length, sd=share * sd) for length, share in WANDER))
-
-
-class TooManyTerms(ValueError):
-    pass

@@ -1,7 +1,7 @@
 """The process averaged over its scales and its trends, with as much work as its size allows."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from math import comb
 
 import numpy as np
@@ -19,8 +19,10 @@ type Priors = Mapping[str, Elementwise | float]
 
 #: The rows in each of the two small exact fits that guess the scales of a large one.
 PILOT_ROWS = 200
-#: Importance sampling is run again, for longer, if it is worth fewer independent draws.
-FEWEST_DRAWS = 30
+#: The independent draws that importance sampling should be worth, for slow and for quick solves.
+DRAWS = 100, 500
+#: Where a solve costs more seconds than this, the search starts from the modes of a pilot fit.
+COSTLY = 0.004
 #: In the seconds of `Process.cost`: the most for an integration, and for one pass over its nodes.
 MOST_WORK, MOST_PASS = 90.0, 10.0
 
@@ -35,6 +37,7 @@ class Averaged:
     components: int
     #: How many of the rows that posterior rests on.
     informed_by: int
+    _trends: list[Array] = field(default_factory=list, init=False, repr=False)
 
     def on(self, rows: slice | np.ndarray, components: int) -> "Averaged":
         """The function given other rows, with the scales' posterior as it is."""
@@ -51,14 +54,16 @@ class Averaged:
         return self.scales.rule(self.components)
 
     def trends(self) -> Array:
-        """The probability of each trend."""
-        nodes, weights = self._rule()
-        return weights @ np.array([self.process.trends(node) for node in nodes])
+        """The probability of each trend, which any prediction finds on its way."""
+        if not self._trends:
+            self.predict(self.process.X[:1])
+        return self._trends[0]
 
     def predict(self, X_new: Array) -> Prediction[Entrywise]:
         nodes, weights = self._rule()
         each = [self.process.at(node, X_new) for node in nodes]
         shares, means, variances = map(np.array, zip(*each, strict=True))
+        self._trends[:] = [weights @ shares]
         node, trend = np.nonzero((shares := shares * weights[:, None]) > 1e-7)
         weights, noise = shares[node, trend], np.sqrt(self.process.noise_var(nodes))[node]
         sds = np.sqrt(variances[node, trend])
@@ -73,41 +78,45 @@ def average(
         return Averaged(process, priors, None, 1, len(process.y))
     some = _informing(process, priors)
     # A lattice is worth its evaluations up to three scales; beyond, it would not fit anyway.
-    budget = int(max(min(1.5 / some.cost, 45_000 if d <= 3 else 2_000), least_evaluations(d)))
-    guesses = [start[unknown] for start in starts]
-    for evaluations in (budget, 4 * budget):
-        scales = integrate(
-            some.log_evidence,
-            priors,
-            max_evaluations=evaluations,
-            starts=guesses,
-            progress=progress,
-        )
-        if scales.error**-2 >= FEWEST_DRAWS:
-            break
-        guesses = [np.exp(scales.logs[scales.weights.argmax()])]
+    wanted = min(1.5 / some.cost, 45_000) if d <= 3 else min(0.4 / some.cost, 2_000)
+    budget = int(max(wanted, least_evaluations(d)))
+    scales = integrate(
+        some.log_evidence,
+        priors,
+        vectorised=True,
+        max_evaluations=budget,
+        starts=[start[unknown] for start in starts],
+        scan=not starts or not costly(some),
+        draws=int(np.clip(0.1 / some.cost, *DRAWS)),
+        progress=progress,
+    )
     # If it can be afforded, at least enough to keep the scales' means and covariances.
     components = max(int(min(0.3 / process.cost, 60)), comb(d + 2, 2))
     components = min(components, int(MOST_PASS / process.cost))
     return Averaged(process, priors, scales, components if components > d else 1, len(some.y))
 
 
-def mode(
+def modes(
     processes: Sequence[Process], priors: Priors, starts: Sequence[Array], climbs: int
-) -> Array:
-    """The likeliest scales, if the processes are independent. The effort is for so many climbs."""
+) -> list[Array]:
+    """The likeliest scales first, for independent processes. The effort is for so many climbs."""
     if not (d := (unknown := _unknown(priors)).sum()):
-        return np.array(list(priors.values()))
-    target = Target(lambda s: sum(each.log_evidence(s) for each in processes), priors, False)
+        return [np.array(list(priors.values()))]
+    target = Target(lambda s: sum(each.log_evidence(s) for each in processes), priors, True)
     guesses = np.reshape([start[unknown] for start in starts], (-1, d))
-    best = find_modes(target, guesses, climbs * 40 * (d + 1), np.random.default_rng(0))[0]
-    return target.complete(np.exp(best.place)[None])[0]
+    rng = np.random.default_rng(0)
+    found = find_modes(target, guesses, climbs * 40 * (d + 1), rng, scan=not starts)
+    return [target.complete(np.exp(mode.place)) for mode in found]
 
 
-def pilot(process: Process, priors: Priors) -> Array:
-    """A guess at the scales, to start a search of all the rows from."""
+def costly(process: Process) -> bool:
+    return process.cost > COSTLY and not process.filtered
+
+
+def pilot(process: Process, priors: Priors) -> list[Array]:
+    """Guesses at the scales, to start a search of all the rows from."""
     exact = replace(process, Z=None)
-    return mode([exact.on(rows) for rows in _far_and_near(process.X, PILOT_ROWS)], priors, [], 3)
+    return modes([exact.on(rows) for rows in _far_and_near(process.X, PILOT_ROWS)], priors, [], 3)
 
 
 def affordable(process: Process, priors: Priors) -> bool:

@@ -11,8 +11,9 @@ from scipy.linalg import cholesky, lapack
 
 from ..inputs.arrays import Array
 from ..kernels import Kernel
+from ..numerics.gp_data import noisy_cholesky
 from ..numerics.linalg import Root, blocks, row_norms, solve_lower
-from ..numerics.matern import Markov, Series, with_unread
+from ..numerics.matern import Markov, Series, grams, with_unread
 
 
 class Solver(Protocol):
@@ -23,13 +24,7 @@ class Solver(Protocol):
 
 class Dense:
     def __init__(self, kernel: Kernel, X: Array, noise_var: float) -> None:
-        B = kernel.upper_triangle(X)
-        B[np.abs(B) < 1e-40] = 0  # their products underflow, which makes a factorisation crawl
-        B.flat[:: len(B) + 1] += noise_var
-        self.kernel, self.X = kernel, X
-        self.L, failed = lapack.dpotrf(B.T, lower=1, clean=0, overwrite_a=1)
-        if failed:
-            raise ValueError("the readings' covariance is singular in double precision")
+        self.kernel, self.X, self.L = kernel, X, noisy_cholesky(kernel, X, noise_var)
 
     def gram(self, W: Array) -> tuple[Array, float]:
         white = lapack.dtrtrs(self.L, W, lower=1)[0]
@@ -44,21 +39,20 @@ class Dense:
 class Filtered:
     """For a Matérn kernel of one sorted column: exact, in linear time."""
 
-    def __init__(self, markov: Markov, x: Array, noise_var: float) -> None:
-        self.markov, self.x, self.noise_var = markov, x, noise_var
+    def __init__(self, family: type[Kernel], x: Array, *scales: float) -> None:
+        """The scales are the length scale, the variance and the noise's variance."""
+        self.family, self.x, self.scales = family, x, scales
 
     def gram(self, W: Array) -> tuple[Array, float]:
-        white, log_det = self.markov.whiten(self.x, W, self.noise_var)
-        return white.T @ white, log_det
+        gram, log_det = grams(self.family, self.x, W, *np.array(self.scales)[:, None])
+        return gram[0], log_det[0]
 
     def smooth(self, W: Array, new: Array, joint: bool) -> tuple[Array, Array]:
-        noise = np.full(len(self.x), self.noise_var)
-        series, steps = with_unread(Series(self.x, noise, noise), new[:, 0])
-        read, means = np.isfinite(series.noise_var), np.empty((len(new), W.shape[1]))
-        for k, column in enumerate(W.T):
-            series.y[read] = column
-            means[:, k] = self.markov.means(series)[1][steps]
-        markov = self.markov
+        markov, noise = Markov.of(self.family, *self.scales[:2]), np.full(len(W), self.scales[2])
+        series, steps = with_unread(Series(self.x, 0 * noise, noise), new[:, 0])
+        columns = np.zeros((len(series.x), W.shape[1]))
+        columns[np.isfinite(series.noise_var)] = W
+        means = markov.column_means(series, columns)[:, steps].T
         return means, markov.cov(series, steps) if joint else markov.variances(series)[steps]
 
 

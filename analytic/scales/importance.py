@@ -17,12 +17,22 @@ from .target import Stretch, Target
 DF = 6
 #: Each round's share of the evaluations.
 ROUNDS = (0.1, 0.15, 0.25, 0.5)
+#: Each round's evaluations, as a share of the independent draws that are wanted.
+OPEN_ROUNDS = (0.5,) * 6 + (1,) * 4 + (2,) * 4
 
 
 def sample(
-    target: Target, modes: list[Mode], stretch: Stretch, budget: int, rng: np.random.Generator
-) -> tuple[Array, Array]:
-    """Points t, and log masses that sum to the evidence."""
+    target: Target,
+    modes: list[Mode],
+    stretch: Stretch,
+    budget: int,
+    rng: np.random.Generator,
+    draws: int | None = None,
+) -> tuple[Array, Array, Array]:
+    """Points t, the log density there, and log masses that sum to the evidence.
+
+    With `draws`, rounds go on until the points are worth that many, whatever the `budget`.
+    """
     from scipy.stats import multivariate_t, qmc
 
     d = len(target.priors)
@@ -32,8 +42,8 @@ def sample(
     shares = softmax([mode.log_mass for mode in modes])
     t, heights = np.empty((0, d)), np.empty(0)
     proposals: list[tuple[int, Any]] = []
-    for part in ROUNDS:
-        counts = (part * budget * (0.8 * shares + 0.2 / len(modes))).astype(int)
+    for size in np.multiply(OPEN_ROUNDS, draws) if draws else np.multiply(ROUNDS, budget):
+        counts = (size * (0.8 * shares + 0.2 / len(modes))).astype(int)
         for count, centre, shape in zip(counts, centres, shapes, strict=True):
             unit = qmc.Sobol(d + 1, seed=rng).random_base2(int(count).bit_length())[:count] + 2**-32
             z = ndtri(unit[:, :d]) * np.sqrt(DF / chdtri(DF, unit[:, d:]))
@@ -43,11 +53,14 @@ def sample(
         with np.errstate(divide="ignore"):
             each = np.array([np.log(count) + law.logpdf(t) for count, law in proposals])
         log_masses = heights - logsumexp(each, axis=0)
-        owned = softmax(each[-len(modes) :], axis=0) * softmax(log_masses)
+        weights = softmax(log_masses)
+        if draws and draws * (weights @ weights) <= 1:
+            break
+        owned = softmax(each[-len(modes) :], axis=0) * weights
         shares = owned.sum(axis=1)
         for k in np.flatnonzero(shares > 1e-12):
             centres[k], shapes[k] = _refit(t, owned[k] / shares[k], centres[k], shapes[k])
-    return t, log_masses
+    return t, heights, log_masses
 
 
 def _refit(t: Array, weights: Array, centre: Array, shape: Array) -> tuple[Array, Array]:

@@ -26,29 +26,6 @@ MAX_SAMPLED = 16_384
 COMPONENTS = 130
 
 
-def half_normal(name: str, scale: float) -> Elementwise:
-    """`name` is the argument that gave the scale."""
-    return Elementwise("halfnorm", scale=check.positive_scalar(name, scale))
-
-
-def log_normal(name: str, median: float, log_sd: float) -> Elementwise:
-    """From the arguments NAME_median and NAME_log_sd."""
-    spread = check.positive_scalar(f"{name}_log_sd", log_sd)
-    return Elementwise("lognorm", s=spread, scale=check.positive_scalar(f"{name}_median", median))
-
-
-class HalfCauchy(Elementwise):
-    """With its own density, since a search asks for a few points at a time and SciPy's is slow."""
-
-    def __init__(self, scale: float) -> None:
-        self.scale = scale
-        super().__init__("halfcauchy", scale=scale)
-
-    def log_densities(self, x: ArrayLike) -> Array:
-        u = np.asarray(x) / self.scale
-        return np.where(u < 0, -np.inf, np.log(2 / np.pi / self.scale) - 2 * np.log(np.hypot(1, u)))
-
-
 def least_evaluations(unknown: int) -> int:
     return 100 * (unknown + 1) + 2 * curvature_cost(unknown)
 
@@ -60,6 +37,8 @@ def integrate(
     vectorised: bool = False,
     max_evaluations: int = 20_000,
     starts: Iterable[ArrayLike] = (),
+    scan: bool = True,
+    draws: int | None = None,
     seed: int = 0,
     progress: Progress | None = None,
 ) -> "Scales":
@@ -67,10 +46,12 @@ def integrate(
 
     `log_evidence` takes an array of all the scales, in the order of `priors`; if `vectorised`, it
     takes one in each row. A ValueError or NaN from it means zero density. The result keeps it, and
-    so pickles if it does. `starts` are guesses at the unknown scales, to search from as well.
+    so pickles if it does. `starts` are guesses at the unknown scales, to search from as well,
+    or without `scan`, from them alone.
 
     Up to four unknown scales get a lattice, if an accurate one fits in `max_evaluations`.
-    Otherwise the method is importance sampling, whose points depend on `seed`.
+    Otherwise the method is importance sampling, whose points depend on `seed`. It spends what is
+    left, or with `draws`, whatever makes its points worth that many independent ones.
     """
     target = Target(log_evidence, priors, vectorised)
     for name, prior in priors.items():
@@ -88,17 +69,18 @@ def integrate(
 
     rng, target.progress = np.random.default_rng(seed), progress
     target.stage = "finding the likely scales"
-    modes = find_modes(target, guesses, max_evaluations // 2, rng)
+    overrun = 2 * least_evaluations(d) if draws else 0
+    modes = find_modes(target, guesses, max_evaluations // 2, rng, scan, overrun)
     stretch = Stretch(np.array([mode.place for mode in modes]).min(axis=0) - 2.0)
     target.stage, left = "integrating over the scales", max_evaluations - target.evaluations
     grid = lattice.grow(target, modes, stretch, left - min(left // 3, MAX_SAMPLED))
     if grid:
-        t, log_masses = grid.t, grid.log_masses
+        t, heights, log_masses = grid.t, grid.heights, grid.log_masses
     else:
         left = min(max_evaluations - target.evaluations, MAX_SAMPLED)
-        t, log_masses = importance.sample(target, modes, stretch, left, rng)
+        t, heights, log_masses = importance.sample(target, modes, stretch, left, rng, draws)
     target.progress = None
-    return Scales(target, stretch, t, log_masses, grid)
+    return Scales(target, stretch, t, heights, log_masses, grid)
 
 
 class Scales:
@@ -112,6 +94,7 @@ class Scales:
         target: Target,
         stretch: Stretch,
         t: Array,
+        heights: Array,
         log_masses: Array,
         grid: lattice.Lattice | None,
     ) -> None:
@@ -121,6 +104,9 @@ class Scales:
         self._t, self.weights = t[kept], np.exp(log_masses[kept] - self.log_evidence)
         self.logs = stretch.logs(self._t)
         self.nodes = target.complete(np.exp(self.logs))
+        top = np.argmax(heights - stretch.log_slope(t).sum(axis=1))
+        #: Of the points tried, that where the log scales have the highest density.
+        self.mode = target.complete(np.exp(stretch.logs(t[top])))
         self.method = "quadrature" if grid else "importance sampling"
         if grid:
             self.error = float(np.sum(grid.roughness() ** 2)) + 1e-5

@@ -12,6 +12,8 @@ MAX_CLIMBS = 6
 NEGLIGIBLE = 14.0
 #: No direction is taken to be wider than this, in log scale, however flat the top is.
 WIDEST = 2.0
+#: A climb ends when three steps together gain fewer nats than this.
+STALLED = 0.01
 
 
 class Mode(NamedTuple):
@@ -25,16 +27,24 @@ class Mode(NamedTuple):
         return self.height - 0.5 * np.linalg.slogdet(self.precision)[1]
 
 
-def find_modes(target: Target, starts: Array, budget: int, rng: np.random.Generator) -> list[Mode]:
+def find_modes(
+    target: Target,
+    starts: Array,
+    budget: int,
+    rng: np.random.Generator,
+    scan: bool = True,
+    overrun: int = 0,
+) -> list[Mode]:
     """Scan the priors' range, then climb from `starts` and from high points that lie far apart.
 
-    The heaviest mode comes first.
+    The heaviest mode comes first. A climb that is the highest yet may `overrun` the budget by so
+    many evaluations, since a point short of the top is no place to integrate round.
     """
     from scipy.stats import qmc
 
     d, stop = len(target.priors), target.evaluations + budget
     low, high = np.log([p.quantile([1e-3, 0.99]) for p in target.priors.values()]).T
-    unit = qmc.Halton(d, seed=rng).random(min(48 * d, budget // 6))
+    unit = qmc.Halton(d, seed=rng).random(min(48 * d, budget // 6) if scan else 0)
     heights = target.of_logs(low + (high - low) * unit)
     picked: list[Array] = []
     for point in unit[np.argsort(-heights)[: np.isfinite(heights).sum()]]:
@@ -46,7 +56,7 @@ def find_modes(target: Target, starts: Array, budget: int, rng: np.random.Genera
         room = stop - target.evaluations - curvature_cost(d)
         if modes and room < 20 * (d + 1):
             break
-        place, height = _climb(target, start, box, room, modes)
+        place, height = _climb(target, start, box, room, overrun, modes)
         if height > -np.inf and not _is_known(place, modes):
             modes.append(Mode(place, height, _curvature(target, place, height)))
     if not modes:
@@ -64,32 +74,46 @@ def _is_known(u: Array, modes: list[Mode]) -> bool:
 
 
 def _climb(
-    target: Target, start: Array, box: Array, room: int, known: list[Mode]
+    target: Target, start: Array, box: Array, room: int, overrun: int, known: list[Mode]
 ) -> tuple[Array, float]:
     """L-BFGS-B, until the top, a mode that is `known`, or the end of its `room` of evaluations."""
     from scipy.optimize import minimize
 
     d, stop = len(start), target.evaluations + room
-    best, top = start, -np.inf
+    best, top, tops = start, -np.inf, list[float]()
     steps = 1e-5 * np.eye(d + 1, d, k=-1)
 
-    def loss(u: Array) -> tuple[float, Array]:
+    def loss(v: Array, unit: Array) -> tuple[float, Array]:
         nonlocal best, top
-        if target.evaluations + d + 1 > stop or _is_known(best, known):
+        highest = all(top > mode.height for mode in known)
+        if target.evaluations + d + 1 > stop + overrun * highest or _is_known(best, known):
             raise StopIteration
-        heights = target.of_logs(u + steps)
+        heights = target.of_logs(v * unit + steps)
         if not np.isfinite(heights).all():
             return (1e3 + abs(top) - top if top > -np.inf else 0.0), np.zeros(d)
         if heights[0] > top:
-            best, top = u.copy(), heights[0]
-        return -heights[0], (heights[0] - heights[1:]) / 1e-5
+            best, top = v * unit, heights[0]
+            tops.append(top)
+            if len(tops) > 3 and top - tops[-4] < STALLED:
+                raise StopIteration
+        return -heights[0], (heights[0] - heights[1:]) / 1e-5 * unit
 
     # A steep start would send one step to the edge of the box, so each leg has a box of its own.
     for _ in range(20):
+        if target.evaluations + 3 * d + 2 > stop + overrun:
+            break
         origin, near = best, np.clip(best[:, None] + [-3, 3], box[:, :1], box[:, 1:])
-        options = {"ftol": 1e-11, "gtol": 0.02, "maxls": 8}
+        # With many rows the noise is far better known than the rest, so each has its own unit.
+        around = target.of_logs(best + 0.05 * np.vstack([np.zeros(d), np.eye(d), -np.eye(d)]))
+        with np.errstate(invalid="ignore"):
+            bends = np.abs(2 * around[0] - around[1:].reshape(2, d).sum(axis=0)) / 0.05**2
+        unit = np.nan_to_num(bends, posinf=1.0).clip(1) ** -0.5
+        bounds, options = (
+            near / unit[:, None],
+            {"ftol": 1e-11, "gtol": 0.005, "maxls": 8, "maxcor": 30},
+        )
         try:
-            minimize(loss, best, method="L-BFGS-B", jac=True, bounds=near, options=options)
+            minimize(loss, best / unit, unit, "L-BFGS-B", jac=True, bounds=bounds, options=options)
         except StopIteration:
             break
         if np.abs(best - origin).max() < 2.99:

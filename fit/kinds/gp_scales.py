@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ...analytic import process as gp
+from ...analytic.distributions import Elementwise
 from ...analytic.process.model import DENSE_ROWS
-from ...analytic.process.posterior import FEWEST_DRAWS
 from ...analytic.scales import log_normal
 from ...analytic.scales.target import Progress
 from .. import answer, design
@@ -16,8 +16,8 @@ from ..caller import option
 from ..keywords import Options
 
 MAX_INDUCING = 2000
-#: Where a solve costs more seconds than this, a pilot fit shortens the search.
-COSTLY = 0.005
+#: An average over the scales that is worth fewer independent draws gets a note.
+FEWEST_DRAWS = 30
 
 
 class Scale(NamedTuple):
@@ -80,14 +80,11 @@ def integrated(
     """Exactly where that is affordable, and otherwise by the sparse approximation."""
     design.require_at_most(inducing or 0, MAX_INDUCING, "inducing points")
     sparse = inducing or (len(process.y) > DENSE_ROWS and not process.filtered)
-    if sparse or (process.cost > COSTLY and not process.filtered):
-        say("guessing the scales")
-        starts = [gp.pilot(process, priors)]
-    else:
-        starts = _short_starts(process, priors)
+    starts = _starts(process, priors, say, bool(sparse))
     exact, settled = process, True
     if sparse:
-        process, starts[0], settled = _sparse(exact, priors, starts[0], inducing, say)
+        process, start, settled = _sparse(exact, priors, starts[0], inducing, say)
+        starts = [start]
     fit = gp.average(process, priors, starts, say)
     if sparse and not gp.affordable(process, priors):  # the points were chosen for a mere guess
         process, _, settled = _sparse(exact, priors, fit.medians, inducing, say)
@@ -128,17 +125,26 @@ def with_defaults(fit: gp.Averaged, scales: list[Scale], say: Progress) -> gp.Av
     laws = priors([scale._replace(given=None) for scale in scales])
     process = replace(fit.process, trend=True)
     start = np.append(fit.medians, [scale.median for scale in scales[len(fit.priors) :]])
-    return gp.average(process, laws, [start, *_short_starts(process, laws)], say)
+    return gp.average(process, laws, [start, *_starts(process, laws, say)], say)
 
 
-def _short_starts(process: gp.Process, priors: gp.Priors) -> list[np.ndarray]:
-    """A long column can resolve length scales far below the range that the search scans."""
+def _starts(
+    process: gp.Process, priors: gp.Priors, say: Progress, sparse: bool = False
+) -> list[np.ndarray]:
+    if sparse or gp.costly(process):
+        say("guessing the scales")
+        return gp.pilot(process, priors)
+    # A long column can resolve length scales far below the range that the search scans.
     if not process.filtered or len(process.y) < 100:
         return []
     start = np.array([p if np.isscalar(p) else p.quantile(0.5) for p in priors.values()])
     lengths = np.geomspace(5 * np.ptp(process.X) / len(process.y), start[2], 12)
-    tries = [np.r_[start[:2], length, start[3:]] for length in lengths]
-    return [max(tries, key=process.log_evidence)]
+    tries = np.array([np.r_[start[:2], length, start[3:]] for length in lengths])
+    if isinstance(priors["noise_sd"], Elementwise):  # neighbours differ by little but noise
+        tries[:, 0] = max(np.std(np.diff(process.y)) / 2**0.5, 1e-5)
+    if isinstance(priors["amplitude"], Elementwise):
+        tries = np.vstack([tries, np.c_[tries[:, [0, 0]], tries[:, 2:]]])
+    return [tries[np.nan_to_num(process.log_evidence(tries), nan=-np.inf).argmax()]]
 
 
 def _sparse(

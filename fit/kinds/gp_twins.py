@@ -15,7 +15,8 @@ from ...analytic.distributions import Gaussian, Posterior
 from ...analytic.distributions.gaussian import Deferred
 from ...analytic.numerics.gp_data import ROUNDING
 from ...analytic.process import Averaged, Process
-from ...analytic.process.model import TREND_SDS, TRENDS, WANDER
+from ...analytic.process.cycle import WANDER
+from ...analytic.process.model import TREND_SDS, TRENDS
 from ...analytic.scales import ScalesPosterior
 from .. import answer
 from .gp_scales import Scale
@@ -112,7 +113,7 @@ class Twins:
                     s.variable: s.given / s.unit if s.given else (s.median, s.log_sd)
                     for s in self._scales
                 }
-                sds = TREND_SDS[: len(process.trends(scales))] if process.trend else ()
+                sds = TREND_SDS[: len(self._fit.trends())] if process.trend else ()
                 add_scales(
                     process.X, process.y, priors, process.family, process.period, sds, WANDER
                 )

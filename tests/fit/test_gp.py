@@ -13,7 +13,7 @@ from sklearn.gaussian_process import GaussianProcessRegressor
 from sklearn.gaussian_process import kernels as sk
 
 import twinbayes as tb
-from twinbayes.analytic.process import Process, model, posterior
+from twinbayes.analytic.process import Process, cycle, model, posterior
 from twinbayes.fit.kinds import gp, gp_scales
 
 
@@ -57,7 +57,9 @@ def test_each_solver_matches_scikit_learn(rng, family, columns, period, rows, sp
     scales = np.array([0.3, 0.8, *[0.7, 1.5][:columns], *([0.5, 2.0, 0.8, 0.4] if period else [])])
     evidence, means, covs = by_scikit_learn(process, scales, new)
     atol = 1e-3 if period and process.filtered else 1e-6  # harmonics too small to see are left out
-    assert_allclose(process.log_evidence(scales), logsumexp(evidence, b=1 / len(means)), atol=atol)
+    assert_allclose(
+        process.log_evidence(scales[None]), logsumexp(evidence, b=1 / len(means)), atol=atol
+    )
     wanted = softmax(evidence), means, covs
     for found, right in zip(process.jointly_at(scales, new), wanted, strict=True):
         assert_allclose(found, right, atol=atol)
@@ -171,7 +173,7 @@ def test_a_fault_in_the_evidence_is_caught_by_the_twin(rng, monkeypatch):
     assert "NUTS also samples the unknown scales" in fit.compared
     assert tb.check_density(fit.model, fit.claim).verdict == "agree"
     right = Process.log_evidence
-    monkeypatch.setattr(Process, "log_evidence", lambda self, s: right(self, s) - 0.1 * s[0])
+    monkeypatch.setattr(Process, "log_evidence", lambda self, s: right(self, s) - 0.1 * s[:, 0])
     assert tb.check_density(fit.model, tb.fit.gp(data, "y").claim).verdict == "disagree"
 
 
@@ -184,9 +186,9 @@ def test_a_long_integration_reports_its_progress(rng, monkeypatch):
 def test_a_cycle_with_too_many_terms_is_solved_densely(rng, monkeypatch):
     data = wave(rng, 300).sort_values("x")
     process = Process(data[["x"]].to_numpy(), data.y.to_numpy(), "matern52", 1.0)
-    scales = np.array([0.3, 1, 2, 0.5, 5, 1, 0.2])
+    scales = np.array([[0.3, 1, 2, 0.5, 5, 1, 0.2]])
     before = process.log_evidence(scales)
-    monkeypatch.setattr(model, "MAX_TERMS", 10)
+    monkeypatch.setattr(cycle, "MAX_TERMS", 10)
     assert replace(process).log_evidence(scales) == pytest.approx(before, abs=1e-3)
 
 
@@ -195,7 +197,7 @@ def test_a_cycle_that_outruns_its_terms_is_refused(rng, monkeypatch):
     sizes = np.repeat(rng.normal(size=15), 20)
     data = pd.DataFrame({"x": x, "y": sizes * np.sin(x * np.pi / 2.5) + 0.1 * rng.normal(size=300)})
     monkeypatch.setattr(model, "DENSE_ROWS", 10)
-    monkeypatch.setattr(model, "MAX_TERMS", 100)
+    monkeypatch.setattr(cycle, "MAX_TERMS", 100)
     with pytest.raises(ValueError, match="changes shape too fast"):
         tb.fit.gp(data, "y", period=5)
 
