@@ -3,32 +3,35 @@
     f ~ GP(prior_mean, kernel)        y ~ N(f(X), noise_sd²)
 
 `posterior` factors G = L Lᵀ once, and works with z = L⁻¹ (y − prior_mean) and V = L⁻¹ K(X, X_new).
-For a Matérn kernel of one column, a Kalman smoother gives the same law in linear time;
-`numerics.matern` derives it.
+For Matérn kernels of one column, a Kalman smoother gives the same law in linear time;
+`numerics.matern` derives it, and `numerics.additive` extends it to sums and cycles.
 """
 
 from collections.abc import Callable
-from functools import partial
+from functools import cache, cached_property, partial
 
 import numpy as np
 from numpy.linalg import slogdet, solve
 from numpy.typing import ArrayLike
+from scipy.linalg import lapack
 
 from .distributions import Gaussian, Posterior, Prediction
 from .distributions.gaussian import Deferred
 from .inputs import arrays as check
 from .inputs.arrays import Array, Labels
 from .inputs.noise import common_noise, with_noise
-from .kernels import Kernel, require_kernel
+from .kernels import BLOCK, Kernel, require_kernel
+from .numerics.additive import as_additive
 from .numerics.gp_data import (
     ROUNDING,
     TOO_ROUGH,
     Readings,
     amplification,
     factor_readings,
+    is_damped,
     merge_repeats,
 )
-from .numerics.linalg import LOG_2PI, blocks, row_norms
+from .numerics.linalg import LOG_2PI, blocks, row_norms, solve_lower
 from .numerics.matern import Smoothed, as_markov
 
 
@@ -82,7 +85,8 @@ class ProcessPosterior(Posterior):
         self._columns = check.column_labels(X)
         self._data, self._kernel, self._noise_sd = data, kernel, common_noise(noise_sd)
         self._fit: _Factored | Smoothed
-        if markov := as_markov(kernel, inputs.shape[1]):
+        markov = as_markov(kernel, inputs.shape[1]) or as_additive(kernel, data.X, data.noise_var)
+        if markov:
             self._fit = Smoothed(markov, data, partial(mean_at, prior_mean))
         else:
             self._fit = _Factored(kernel, data, prior_mean)
@@ -104,7 +108,7 @@ class ProcessPosterior(Posterior):
         return ROUNDING * len(ratios) ** 0.5 * float(ratios.sum())
 
     def predict(self, X_new: ArrayLike, noise_sd: ArrayLike | None = None) -> Prediction[Gaussian]:
-        """Means and sds take memory linear in X_new; the covariance waits until it is read."""
+        """Means and sds take memory linear in X_new. Sds and covariances wait to be read."""
         new = check.matrix("X_new", X_new, self._data.X.shape[1], self._columns)
         return with_noise(self._fit.latent(new, check.row_labels(X_new)), noise_sd, self._noise_sd)
 
@@ -123,19 +127,56 @@ class _Factored:
     def latent(self, X_new: Array, labels: Labels) -> Gaussian:
         new = X_new.copy()
         mean, prior_var, anchor = self._prior(new)
-        var, rounding = prior_var.copy(), ROUNDING * self._kernel.diag(new)
-        for rows in blocks(len(new), len(self._z), values=2**20):
-            Vt = self._whitened_cross(new[rows], anchor[rows])
-            mean[rows] += np.einsum("ij,j", Vt, self._z)
-            var[rows] -= row_norms(Vt) ** 2
-            rounding[rows] *= amplification(self._root, Vt)
+        mean += self._shifts(new, anchor)
+
+        @cache
+        def spread() -> tuple[Array, Array]:
+            var, rounding = prior_var.copy(), ROUNDING * self._kernel.diag(new)
+            left = np.arange(len(new))
+            if self._damped and 3 * len(at := np.flatnonzero(anchor >= 0)) > len(self._z):
+                # V is then columns of L⁻¹, and inverting L costs a third of solving for them all.
+                inverse = lapack.dtrtri(self._root.lower, lower=1)[0]
+                norms = row_norms(inverse.T)[np.argsort(self._root.order)]
+                var[at] -= (prior_var[at] * norms[anchor[at]]) ** 2
+                left = np.flatnonzero(anchor < 0)
+            for rows in (left[block] for block in blocks(len(left), len(self._z), values=2**21)):
+                Vt = self._whitened_cross(new[rows], anchor[rows])
+                var[rows] -= row_norms(Vt) ** 2
+                rounding[rows] *= amplification(self._root, Vt)
+            return var.clip(0), rounding
 
         def cov() -> Array:
             Vt, free = self._whitened_cross(new, anchor), anchor < 0
             same_noise = (anchor == anchor[:, None]) & ~free
             return self._kernel(new) * np.outer(free, free) + same_noise * prior_var - Vt @ Vt.T
 
-        return Deferred(mean, var.clip(0), cov=cov, labels=labels, rounding=rounding)
+        return Deferred(
+            mean, lambda: spread()[0], cov=cov, labels=labels, rounding=lambda: spread()[1]
+        )
+
+    @cached_property
+    def _damped(self) -> bool:
+        return self._root.rank == len(self._data.y) > 0 and is_damped(self._root)
+
+    @cached_property
+    def _weights(self) -> Array:
+        """G⁻¹ (y − prior_mean)."""
+        weights = np.empty(len(self._z))
+        weights[self._root.order] = solve_lower(self._root.lower, self._z, transposed=True)
+        return weights
+
+    def _shifts(self, new: Array, anchor: np.ndarray) -> Array:
+        """Vᵀ z. Where G is far from singular, that is K(new, X) times weights, with no solve."""
+        found, data = np.empty(len(new)), self._data
+        if not self._damped:
+            for some in blocks(len(new), len(self._z), values=2**20):
+                found[some] = self._whitened_cross(new[some], anchor[some]) @ self._z
+            return found
+        found[anchor >= 0] = -(data.noise_var * self._weights)[anchor[anchor >= 0]]
+        free, columns = np.flatnonzero(anchor < 0), np.ascontiguousarray(data.X.T)[:, None]
+        for rows in (free[block] for block in blocks(len(free), len(data.X), BLOCK)):
+            found[rows] = self._kernel.between(new[rows].T[..., None], columns) @ self._weights
+        return found
 
     def _prior(self, new: Array) -> tuple[Array, Array, np.ndarray]:
         """The mean and variance to condition, and the reading that each input is anchored to.

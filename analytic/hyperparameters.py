@@ -20,11 +20,17 @@ from .inputs import arrays as check
 from .inputs.arrays import Array
 from .kernels import Kernel, require_kernel
 from .numerics import state_space as _state_space
+from .numerics.additive import as_additive
+from .numerics.covariance_filter import regress
 from .numerics.linalg import LOG_2PI, reduce_rows, row_norms
 from .numerics.matern import Series, as_markov
 from .tuning import gp_evidence as _gp_evidence
 from .tuning import kernel_parameters as _kernel_tuning
 from .tuning.search import Optimum, Parameter, maximise
+
+#: A sum of Matérn kernels is tuned by its filter above the first number of rows. Up to the second,
+#: a dense solve takes the trials that the filter cannot.
+LINEAR_FROM, DENSE_UP_TO = 300, 5_000
 
 
 @dataclass(frozen=True)
@@ -108,7 +114,9 @@ def gaussian_process(
     in_order = None
     if X_inducing is not None:
         topic, given["X_inducing"] = sparse.posterior, X_inducing
-    elif as_markov(kernel, rows.shape[1]):
+    elif as_markov(kernel, rows.shape[1]) or (
+        len(rows) > LINEAR_FROM and as_additive(kernel, rows, np.full(1, np.inf))
+    ):
         in_order = np.array([rows[:, 0], residual, noise**2]).take(np.argsort(rows[:, 0]), axis=1)
     else:
         check.require_dense("X", len(rows))
@@ -121,9 +129,12 @@ def gaussian_process(
         if X_inducing is not None:
             return topic(**given, **choice(values)).log_evidence
         tried = _kernel_tuning.rebuild(kernel, iter(values))
-        if in_order is not None and (markov := as_markov(tried, 1)):
-            x, centred, noise_var = in_order
-            return markov.log_evidence(Series(x, centred, values[-1] ** 2 * noise_var))
+        if in_order is not None:
+            series = Series(in_order[0], in_order[1], values[-1] ** 2 * in_order[2])
+            if markov := as_markov(tried, 1) or as_additive(tried, rows, series.noise_var):
+                return markov.log_evidence(series)
+            if len(rows) > DENSE_UP_TO:
+                raise ValueError("noise_sd is too small, or a cycle too sharp, for so many rows")
         return _gp_evidence.evidence(tried, rows, residual, (values[-1] * noise) ** 2)
 
     parameters = [*_kernel_tuning.parameters_of(kernel, rows, size), noise_parameter]
@@ -165,7 +176,8 @@ def kalman(
         return replace(system, G=system.G * factors[:k, None], E=system.E * factors[k:, None])
 
     def evidence(factors: Array) -> float:
-        found = scaled(factors).filter(values).log_evidence
+        tried = scaled(factors)
+        found = (regress(tried, values) or tried.filter(values)).log_evidence
         if found is None:
             raise ValueError("y has no density with this noise_cov, so it has no evidence")
         return found

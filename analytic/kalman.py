@@ -13,7 +13,8 @@ and the shock. Rotating those three changes no law, and one rotation makes the m
 Row one: the reading fixes e = S⁻¹ (y′ − H A m), and adds log N(y′; H A m, S Sᵀ) to the evidence.
 Row two is the filter: m′ = A m + K e, with factor F′. Row three is the smoother:
 z = C e + J z′ + N v, where no later reading says anything about v. No covariance is subtracted
-or inverted, so vague priors and singular noise need no special care.
+or inverted, so vague priors and singular noise need no special care. A model of many states gets
+its evidence, means and variances sooner from `numerics.covariance_filter`.
 """
 
 from collections.abc import Callable
@@ -28,6 +29,7 @@ from scipy.linalg import block_diag
 from .distributions import GaussianPath, GaussianTable, Normal, Posterior, Prediction
 from .inputs import arrays as check
 from .inputs.arrays import Array, Labels
+from .numerics.smoothing import Smoother, Solved
 from .numerics.state_space import Filtered, System, factors, matrices, read_system
 
 
@@ -87,14 +89,6 @@ def posterior(
     return KalmanPosterior(system, values, varying, labels)
 
 
-def smooth(filtered: Filtered) -> GaussianPath:
-    from .numerics.kalman_passes import backward
-
-    mean, var = np.empty(filtered.means.shape), np.empty(filtered.means.shape)
-    backward(filtered.means, filtered.corrections, *filtered.recursion, mean, var)
-    return GaussianPath(mean, var, filtered.recursion)
-
-
 class Forecast(Prediction[GaussianTable]):
     """Future `states`; `latent` is H times them, and `noisy` is the future y."""
 
@@ -112,8 +106,12 @@ class KalmanPosterior(Posterior):
         self, system: System, y: Array, varying: dict[str, bool], labels: tuple[Labels, Labels]
     ) -> None:
         self._system, self._varying, self._labels = system, varying, labels
-        self._filtered = system.filter(y)
-        super().__init__({"states": smooth(self._filtered)}, self._filtered.log_evidence)
+        self._solved = solved = Solved(system, y)
+        super().__init__({"states": GaussianPath(solved)}, solved.log_evidence)
+
+    @property
+    def _filtered(self) -> Filtered:
+        return self._solved.by_roots.filtered
 
     @cached_property
     def filtered(self) -> Normal:
@@ -166,10 +164,12 @@ class KalmanPosterior(Posterior):
         H = future("observation_matrix", observation_matrix, now.H, matrices, (p, k), series, state)
         E = future("noise_cov", noise_cov, now.E, factors, p, series)
 
-        m, F = self._filtered.means[-1], self._filtered.recursion.factors[-1]
-        ahead = System(A, G, H[:1], E[:1], m, F).filter(np.full((steps + 1, p), np.nan))
+        ahead = System(A, G, H[:1], E[:1], *self._solved.last).filter(
+            np.full((steps + 1, p), np.nan)
+        )
         recursion = ahead.recursion._replace(slots=ahead.recursion.slots[1:])
-        states = smooth(Filtered(ahead.means[1:], ahead.corrections[1:], recursion, 0.0))
+        later = Filtered(ahead.means[1:], ahead.corrections[1:], recursion, 0.0)
+        states = GaussianPath(Smoother(later))
         mean = (H @ states.mean[..., None])[..., 0]
         var = np.sum((H @ recursion.factors[recursion.slots]) ** 2, axis=-1)
         latent = GaussianTable(mean, var, lambda: H @ states.factor.reshape(steps, k, -1))

@@ -251,7 +251,7 @@ class Gaussian(Distribution):
         noise_var = check.sds("noise_sd", noise_sd, self.size) ** 2
         return Deferred(
             self.mean,
-            self.var + noise_var,
+            lambda: self.var + noise_var,
             cov=lambda: self.cov + np.diag(noise_var),
             labels=self.labels,
             rounding=lambda: self.rounding,

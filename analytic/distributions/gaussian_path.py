@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -99,12 +99,39 @@ class BackwardRecursion(NamedTuple):
         return ((t, *self.step(t)) for t in reversed(range(len(self.slots))))
 
 
+class Solution(Protocol):
+    """A path's parts, each of which may wait until it is read."""
+
+    @property
+    def shape(self) -> tuple[int, ...]: ...
+
+    @property
+    def mean(self) -> Array: ...
+
+    @property
+    def var(self) -> Array: ...
+
+    @property
+    def recursion(self) -> BackwardRecursion: ...
+
+
 class GaussianPath(GaussianTable):
     """A Gauss–Markov process. Its scores are the recursion's v; all but `cov` is linear in time."""
 
-    def __init__(self, mean: Array, var: Array, recursion: BackwardRecursion) -> None:
-        self._recursion = recursion
-        super().__init__(mean, var, self._loadings)
+    def __init__(self, solution: Solution) -> None:
+        self._solution, self._factor, self.event_shape = solution, self._loadings, solution.shape
+
+    @property
+    def mean(self) -> Array:
+        return self._solution.mean
+
+    @property
+    def var(self) -> Array:
+        return self._solution.var
+
+    @property
+    def _recursion(self) -> BackwardRecursion:
+        return self._solution.recursion
 
     def _loadings(self) -> Array:
         return self._deviations(np.eye(self.n_scores))

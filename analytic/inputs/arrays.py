@@ -75,7 +75,7 @@ def vector(name: str, value: ArrayLike, size: int | None = None, labels: Labels 
     if array.ndim != 1 or size not in (None, len(array)):
         wanted = "be a vector" if size is None else f"have length {size}"
         raise ValueError(f"{name} must {wanted}, but has shape {array.shape}")
-    return array[_order(name, row_labels(value), labels)]
+    return array if labels is None else array[_order(name, row_labels(value), labels)]
 
 
 def sds(name: str, value: ArrayLike, size: int, labels: Labels = None) -> Array:
@@ -184,6 +184,8 @@ def _is_pandas(value: Any) -> bool:
 
 def _labels(index: Iterable[Hashable]) -> Labels:
     """0, 1, 2, ... is pandas' way to say that there are no labels."""
+    if getattr(index, "start", None) == 0 and getattr(index, "step", None) == 1:
+        return None
     labels = tuple(index)
     return None if labels == tuple(range(len(labels))) else labels
 

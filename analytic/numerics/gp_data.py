@@ -90,12 +90,17 @@ def noisy_cholesky(kernel: Kernel, X: Array, noise_var: Array | float) -> Array:
     return lower
 
 
+def is_damped(root: Root) -> bool:
+    """Whether every reading adds a thousandth of its sd to what the earlier ones say."""
+    return bool((root.pivots > 1e-3 * root.scale[root.order[: root.rank]]).all())
+
+
 def amplification(root: Root, whitened_cross: Array) -> Array | float:
     """How much a variance magnifies the rounding in K: by the readings' squared weights.
 
     Noise keeps the weights small, so they are worked out only when K is nearly singular.
     """
-    if root.rank == 0 or (root.pivots > 1e-3 * root.scale[root.order[: root.rank]]).all():
+    if is_damped(root):
         return 1.0
     weights = solve_lower(root.lower[: root.rank], whitened_cross.T, transposed=True)
     return by_weights(np.sum(weights**2, axis=0), len(root.order), root.rank < len(root.order))

@@ -154,7 +154,7 @@ def backward(
     means: Array,
     variances: Array,
 ) -> None:
-    """Fills the smoothed means and variances. z has mean `centre` and factor Z."""
+    """Fills the smoothed means, and any rows of `variances`. z has mean `centre` and factor Z."""
     n, k = filtered.shape
     centre, later, row = np.zeros(k), np.zeros(k), np.zeros(k)
     Z, old, M = np.zeros((k, k)), np.zeros((k, k)), np.zeros((k, 2 * k))
@@ -171,7 +171,7 @@ def backward(
                 for j in range(rank):
                     total += links[link, i, j] * later[j]
                 centre[i] = total
-        if t < n - 1 and not steady:
+        if t < n - 1 and len(variances) and not steady:
             for i in range(k):
                 for j in range(k):
                     M[i, j] = 0.0
@@ -188,6 +188,8 @@ def backward(
             for j in range(i + 1):
                 shift += factors[here, i, j] * centre[j]
             means[t, i] = filtered[t, i] + shift
+            if not len(variances):
+                continue
             if steady:
                 variances[t, i] = variances[t + 1, i]
                 continue
@@ -198,4 +200,4 @@ def backward(
             variances[t, i] = 0.0
             for j in range(i + 1):
                 variances[t, i] += row[j] ** 2
-        steady = steady or (t < n - 1 and here == link and settled(Z, old))
+        steady = steady or (t < len(variances) - 1 and here == link and settled(Z, old))

@@ -119,8 +119,14 @@ class Root:
         pivots = np.diag(np.linalg.qr(self.lower, mode="r")) if singular else self.pivots
         return float(2 * np.log(np.abs(pivots)).sum())
 
+    @cached_property
+    def _in_order(self) -> bool:
+        return np.array_equal(self.order, np.arange(self.rank))
+
     def whiten(self, deviations: Array) -> Array:
         """Solve factor @ z = deviation, for each row of `deviations`."""
+        if self.rank > 100 and self.lower.flags.f_contiguous and self._in_order:
+            return blas.dtrsm(1, self.lower, deviations.T, lower=1).T
         leading = np.asfortranarray(deviations[:, self.order[: self.rank]])
         if leading.size == 0:
             return leading

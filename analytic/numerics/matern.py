@@ -118,7 +118,7 @@ class Markov:
 
         k = len(self.states)
         out = np.empty(links), np.empty(links), np.empty((links, k, k)), np.empty((spreads, k, k))
-        S = self.variance * _stationary(k)
+        S = self.variance * stationary(k)
         log_evidence = forward(self.states, *series, self.rate, S, *out, *(columns or _NO_COLUMNS))
         if not isfinite(log_evidence):
             raise ValueError(TOO_ROUGH)
@@ -135,7 +135,7 @@ def grams(
     found, at_zero = np.empty((len(lengths), W.shape[1], W.shape[1])), np.empty(len(lengths))
     zeros, noise, white = np.zeros(len(x)), np.empty(len(x)), np.empty((1, *W.shape))
     skipped = np.empty(0), np.empty(0), np.empty((0, k, k)), np.empty((0, k, k))
-    rates, S = (2 * k - 1) ** 0.5 / lengths, variances[:, None, None] * _stationary(k)
+    rates, S = (2 * k - 1) ** 0.5 / lengths, variances[:, None, None] * stationary(k)
     for j, noise_var in enumerate(noise_vars):
         noise.fill(noise_var)
         at_zero[j] = forward(states, x, zeros, noise, rates[j], S[j], *skipped, W, white)
@@ -144,7 +144,7 @@ def grams(
 
 
 @cache
-def _stationary(k: int) -> Array:
+def stationary(k: int) -> Array:
     powers = range(k - 1, -1, -1)
     S = np.array([[comb(a + b, a) / 2 ** (a + b) for b in powers] for a in powers])
     return S / S[0, 0]
@@ -166,11 +166,14 @@ def as_markov(kernel: Kernel, columns: int, factor: float = 1.0) -> Markov | Non
 
 
 class Smoothed:
-    """The process, given its readings. Each `latent` finds the log evidence on its way."""
+    """The process, given its readings. Each `latent` finds the log evidence on its way.
+
+    `markov` is a `Markov`, or a sum of them from `additive`.
+    """
 
     log_evidence: float
 
-    def __init__(self, markov: Markov, data: Readings, mean_at: Callable[[Array], Array]) -> None:
+    def __init__(self, markov: Any, data: Readings, mean_at: Callable[[Array], Array]) -> None:
         self._markov, self._X, self._mean_at = markov, data.X, mean_at
         self._prior_mean = mean_at(data.X)
         self._readings = Series(data.X[:, 0], data.y - self._prior_mean, data.noise_var)

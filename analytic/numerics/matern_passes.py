@@ -23,8 +23,8 @@ compiled, inlined = cached_njit(**_OPTIONS), njit(forceinline=True, **_OPTIONS)
 
 _OVER_FACTORIAL = np.array([1 / factorial(j) for j in range(25)])
 #: Inputs that are this τ apart are independent, far beyond double precision.
-_FAR = 300.0
-_BLOCK = 512
+FAR = 300.0
+BLOCK = 512
 
 
 @intrinsic
@@ -38,7 +38,7 @@ def _local(_: Any) -> Any:
 
 
 @inlined
-def _decays(states: States, taus: Array, decays: Array, tails: Array) -> None:
+def decay_terms(states: States, taus: Array, decays: Array, tails: Array) -> None:
     """exp(−τ) and P(2k − 1, 2τ). P is the tail's share of the series for exp(2τ)."""
     top = 2 * len(states) - 1
     for t in range(len(taus)):  # free of branches, so that it takes several at a time
@@ -54,12 +54,12 @@ def _decays(states: States, taus: Array, decays: Array, tails: Array) -> None:
             head = 0.0
             for j in range(top - 1, -1, -1):
                 head = head * 2 * taus[t] + _OVER_FACTORIAL[j]
-            decays[t] = np.exp(-taus[t]) if taus[t] < _FAR else 0.0
+            decays[t] = np.exp(-taus[t]) if taus[t] < FAR else 0.0
             tails[t] = 1 - decays[t] ** 2 * head
 
 
 @inlined
-def _move(
+def move(
     states: States, tau: float, decay: float, tail: float, S: Array, A: Array, Q: Array
 ) -> None:
     """Fills Q, and the diagonals of A, for one gap."""
@@ -153,17 +153,17 @@ def forward(
         m[i], D[i] = 0.0, 0.0
         for j in range(k):
             L[i, j] = 0.0
-    taus, decays, tails = np.full(_BLOCK, _FAR), np.empty(_BLOCK), np.empty(_BLOCK)
+    taus, decays, tails = np.full(BLOCK, FAR), np.empty(BLOCK), np.empty(BLOCK)
     squares, log_det, product, count = 0.0, 0.0, 1.0, 0
     others = np.zeros((3, columns.shape[1]))
     for t in range(len(x)):
-        b = t % _BLOCK
+        b = t % BLOCK
         if b == 0:
-            size = min(_BLOCK, len(x) - t)
+            size = min(BLOCK, len(x) - t)
             for s in range(max(t, 1), t + size):
-                taus[s - t] = min(rate * (x[s] - x[s - 1]), _FAR)
-            _decays(states, taus[:size], decays, tails)
-        _move(states, taus[b], decays[b], tails[b], S, A, Q)
+                taus[s - t] = min(rate * (x[s] - x[s - 1]), FAR)
+            decay_terms(states, taus[:size], decays, tails)
+        move(states, taus[b], decays[b], tails[b], S, A, Q)
         _stack(states, A, L, M)
         for i in range(k):
             ahead = 0.0

@@ -100,7 +100,7 @@ def read_system(
         factors("process_cov", process_cov, n - 1, k, states),
         matrices("observation_matrix", observation_matrix, n, (p, k), series, states),
         factors("noise_cov", noise_cov, n, p, series),
-        check.vector("initial_mean", initial_mean, k, states),
+        check.vector("initial_mean", initial_mean, k, states).copy(),
         _factor("initial_cov", initial_cov, k, states),
     )
 

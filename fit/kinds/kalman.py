@@ -290,5 +290,6 @@ def _shortest(law: Any, prob: float) -> tuple[float, float]:
     """An interval for an sd. Equal tails would leave out zero, even where that fits best."""
     below = np.linspace(0, 1 - prob, 100, endpoint=False)
     low, high = np.r_[0, law.quantile(below[1:])], law.quantile(below + prob)
-    best = np.argmin(high - low)
+    # Where the density is flat near zero, the integral's own error would pick a start just above.
+    best = 0 if high[0] <= 1.05 * np.min(high - low) else np.argmin(high - low)
     return low[best], high[best]
