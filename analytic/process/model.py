@@ -78,7 +78,7 @@ class Process:
             return 7e-4 + 1e-6 * n if self.period else 1e-5 + 7e-8 * n
         each = 2e-10 * (d + (75 if self.period else 22))
         if self.Z is None:
-            return 2e-4 + n**2 * each + n**3 * 1.2e-11
+            return (5e-4 if self.period else 2e-4) + n**2 * each + n**3 * 1.2e-11
         return 5e-4 + 2 * n * len(self.Z) * each + n * len(self.Z) ** 2 * 1e-10
 
     def kernel(self, scales: Array) -> kernels.Kernel:

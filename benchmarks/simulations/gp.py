@@ -11,7 +11,7 @@ import twinbayes as tb
 
 from . import correlation_factor, covers, log_uniform, units
 
-REPLICATES, NEW = 60, 200
+REPLICATES, NEW = 350, 200
 SHAPES = [
     lambda u: np.sin(2 * u),
     lambda u: np.tanh(2 * u),

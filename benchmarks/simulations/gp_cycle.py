@@ -11,7 +11,7 @@ import twinbayes as tb
 
 from . import covers, log_uniform, units
 
-REPLICATES = 70
+REPLICATES = 60
 
 
 def simulate(rng, rows):

@@ -11,7 +11,7 @@ import twinbayes as tb
 
 from . import covers, log_uniform, units
 
-REPLICATES = 300
+REPLICATES = 600
 
 
 def simulate(rng, rows):
