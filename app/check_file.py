@@ -18,7 +18,9 @@ from .checks.result import Conditionals, Result
 from .reports.files import require_replaceable
 
 
-def check_file(file: Path, sample: bool, page: Path | None, sampling: dict[str, Any]) -> list[str]:
+def check_file(
+    file: Path, sample: bool, hint: bool, page: Path | None, sampling: dict[str, Any]
+) -> list[str]:
     if page:
         require_replaceable(page)
     with _users_code(file):
@@ -28,7 +30,9 @@ def check_file(file: Path, sample: bool, page: Path | None, sampling: dict[str, 
                 f"{file} must define `model` (a pm.Model) and `claim` (or `conditionals`) at its "
                 'top level, outside any `if __name__ == "__main__"`'
             )
-        results = list(_check_everything(names, sample, sampling))
+        results = list(_check_everything(names, sample and not hint, sampling))
+    if hint:
+        results = [result.hinted() for result in results]
     print(*results, sep="\n")
     verdicts = [result.verdict for result in results]
     if page:

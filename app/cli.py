@@ -104,6 +104,7 @@ def _parser() -> argparse.ArgumentParser:
     check.set_defaults(command=_check)
     check.add_argument("file", type=Path, metavar="FILE.py")
     check.add_argument("--no-sample", action="store_true", help="do not run NUTS")
+    check.add_argument("--hint", action="store_true", help="withhold the right answer")
     check.add_argument(
         "--report",
         nargs="?",
@@ -167,7 +168,9 @@ def _check(options: argparse.Namespace) -> int:
     from .check_file import check_file
 
     page = options.file.with_suffix(".html") if options.report is True else options.report
-    return exit_code(check_file(options.file, not options.no_sample, page, _sampling(options)))
+    return exit_code(
+        check_file(options.file, not options.no_sample, options.hint, page, _sampling(options))
+    )
 
 
 def _fit(options: argparse.Namespace) -> int:

@@ -2,7 +2,7 @@
 
 import html
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
 import pandas as pd
@@ -66,6 +66,12 @@ class Result:
     def repair(self) -> dict[str, Any]:
         """The right law of each variable that was claimed wrongly, where it could be found."""
         return self.density.repair if self.density else {}
+
+    def hinted(self) -> "Result":
+        """Without the right answer, or the draws that would show it."""
+        if not self.density or self.density.verdict != "disagree":
+            return self
+        return replace(self, density=self.density.hinted(), draws=None, trace=None)
 
     def summary(self) -> pd.DataFrame:
         """Exact and sampled means and sds, with Monte Carlo standard errors."""
@@ -156,6 +162,9 @@ class Conditionals(Mapping[str, Result]):
     @property
     def repair(self) -> dict[str, Any]:
         return {name: law for result in self.values() for name, law in result.repair.items()}
+
+    def hinted(self) -> "Conditionals":
+        return replace(self, blocks={name: result.hinted() for name, result in self.items()})
 
     @property
     def headline(self) -> str:

@@ -27,6 +27,7 @@ class Distribution(ABC):
     labels: Labels = None
     #: Whether `mean` and `cov` are the whole law.
     is_gaussian = False
+    is_discrete = False
     #: The relative precision that the parameters were given in.
     eps = float(np.finfo(float).eps)
 

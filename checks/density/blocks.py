@@ -12,6 +12,7 @@ from twinbayes.analytic.distributions import Distribution, Elementwise
 from ..claims import Entry, Point, require_fit
 from ..draws.verdict import Verdict
 from . import gaussian_match, linear_gaussian
+from .findings import Laws
 from .joint import Joint
 from .linear_gaussian import NotLinearGaussian, Quadratic
 from .ratio import Ratio
@@ -34,6 +35,9 @@ class Block:
     against: Section | Quadratic | None = None
     states: int = 0
     text: str = ""
+    #: The text, less all that gives the right law away.
+    hint: str = ""
+    laws: Laws | None = None
     #: The right law at a point, where the claim was wrong and that law was found.
     right: Callable[[Point], Distribution | None] | None = None
     #: That law as the user would claim it: a distribution, or a function of the parents.

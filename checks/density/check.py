@@ -187,6 +187,8 @@ def _gather(blocks: list[Block], claim: Claim, scope: Scope) -> DensityCheck:
         {block.entry.name: block.repair for block in blocks if block.repair is not None},
         rounded_up(max(resolutions)) if right else np.nan,
         groundless=any(block.match.groundless for block in blocks),
+        laws={block.entry.name: block.laws for block in blocks if block.laws},
+        hints=[block.hint or block.text for block in blocks if block.verdict != "agree"],
     )
 
 
@@ -207,7 +209,8 @@ def and_marginals(check: DensityCheck, posterior: Any, claim: Claim) -> DensityC
         return replace(check, findings=[*check.findings, text])
     causes = [*draws.problems, *(text for _, text in draws.violations), *draws.discrepancies]
     outcome = "does not follow from it" if draws.verdict == "disagree" else "could not be tested"
-    return replace(check, verdict=draws.verdict, findings=[f"{subject} {outcome}: {causes[0]}."])
+    findings, hints = [f"{subject} {outcome}: {causes[0]}."], [f"{subject} {outcome}."]
+    return replace(check, verdict=draws.verdict, findings=findings, hints=hints)
 
 
 def _given_all(entry: Entry, joint: Joint) -> Entry:

@@ -1,6 +1,7 @@
 """Say what is wrong with a claimed law, and find the right one."""
 
 import inspect
+import re
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import replace
@@ -14,6 +15,7 @@ from twinbayes.analytic.distributions import Distribution, Gaussian, Normal
 from ..claims import Point
 from . import diagnosis, gaussian_match, grounds, repair, slips
 from .blocks import Block, Checker
+from .findings import Laws
 from .linear_gaussian import NotLinearGaussian
 from .ratio import Ratio
 from .rounding import Match
@@ -23,6 +25,10 @@ from .slices import DoesNotApply, Section, Slice
 def explained(checker: Checker, block: Block) -> Block:
     """The block with its text, and with the right law if the claim is wrong and that is found."""
     name, remark = block.entry.name, block.match.remark
+    if block.point is not None and block.against is not None:
+        claim = checker.law(block.entry, block.point)
+        given = {p: checker.joint.value(p, block.point) for p in block.entry.parents}
+        block = replace(block, laws=Laws(claim, claim if block.verdict == "agree" else None, given))
     if block.verdict == "agree":
         return replace(block, text=remark)
     if block.verdict == "inconclusive":
@@ -127,7 +133,15 @@ class _Mistake:
         mended = _function_of(parents, self.point, right) if parents else truth
         if self.entry.members or not set(parents) <= set(self.point):
             mended = None
-        return replace(self.block, text=f"{self._subject()} {text}", right=right, repair=mended)
+        hint = " ".join(note for note in notes if not re.search(r"\d", note))
+        return replace(
+            self.block,
+            text=f"{self._subject()} {text}",
+            hint=f"{self._subject()} you claim {claim.describe()}, which is wrong. {hint}".strip(),
+            laws=self.block.laws and replace(self.block.laws, right=truth),
+            right=right,
+            repair=mended,
+        )
 
     def _subject(self) -> str:
         shown = partial(np.array2string, precision=4, threshold=6)

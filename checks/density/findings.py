@@ -6,7 +6,9 @@ from typing import Any, Self
 
 import numpy as np
 
-from ..claims import Scope
+from twinbayes.analytic.distributions import Distribution
+
+from ..claims import Point, Scope
 from ..draws.verdict import Verdict
 from .rounding import HARMLESS, LogRatio
 
@@ -19,6 +21,16 @@ def rounded_up(value: float) -> float:
     """To one digit, so that a printed bound is still a bound."""
     unit = 10.0 ** np.floor(np.log10(value))
     return float(f"{np.ceil(value / unit - 1e-9) * unit:.0e}")
+
+
+@dataclass(frozen=True, eq=False)
+class Laws:
+    """One variable's claimed law beside the right one, at the same values of its parents."""
+
+    claimed: Distribution
+    #: The claimed law itself if that was proved, and None if the right one was not found.
+    right: Distribution | None
+    given: Point
 
 
 @dataclass(frozen=True)
@@ -41,6 +53,18 @@ class DensityCheck:
     groundless: bool = False
     #: Whether the model has no density that NUTS could follow either.
     no_density: bool = False
+    laws: dict[str, Laws] = field(default_factory=dict)
+    #: The findings against the claim, told without the right answer.
+    hints: list[str] = field(default_factory=list)
+
+    def hinted(self) -> Self:
+        if self.verdict != "disagree":
+            return replace(self, log_evidence=None)
+        laws = {
+            name: each if each.right is each.claimed else replace(each, right=None)
+            for name, each in self.laws.items()
+        }
+        return replace(self, findings=self.hints, repair={}, laws=laws, log_evidence=None)
 
     def and_evidence(self, claimed: float, measured: LogRatio | None, normalised: bool) -> Self:
         """`normalised` is whether the model's density can be taken to keep all its constants."""
@@ -66,7 +90,10 @@ class DensityCheck:
                 "constant. Claim dict(posterior) to go without the evidence"
             )
         text = f"The log evidence is wrong: {both}, a difference of {gap:.6g}."
-        return replace(self, verdict="disagree", findings=[text], evidence_verdict="disagree")
+        hint = f"The law is right, but the log evidence is too {'high' if gap > 0 else 'low'}."
+        return replace(
+            self, verdict="disagree", findings=[text], hints=[hint], evidence_verdict="disagree"
+        )
 
     def _unchecked(self, cause: str) -> Self:
         findings = [*self.findings, f"The log evidence could not be checked: {cause}."]
