@@ -6,6 +6,8 @@ The posterior is the binomial's, whatever the rule for stopping. Only the eviden
 trial must be a success, which it is in the share successesᵢ / trialsᵢ of the binomial's orderings.
 """
 
+from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -46,8 +48,12 @@ def posterior(
     by, (a, b) = grouped(groups, len(won), prior_alpha=prior_alpha, prior_beta=prior_beta)
     after = formula(lost, won, a, b, by.index)
     law, log_evidence, as_prior = beta_posterior((a, b), after, (won, lost), by)
-    log_evidence -= np.log1p(lost / won).sum()
+    log_evidence = partial(_ending_in_success, log_evidence, lost / won)
     return WaitingPosterior(posterior, {"probability": law}, log_evidence, as_prior)
+
+
+def _ending_in_success(binomial: Callable[[], float], odds: np.ndarray) -> float:
+    return binomial() - np.log1p(odds).sum()
 
 
 class WaitingPosterior(Conjugate):

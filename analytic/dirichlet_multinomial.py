@@ -5,6 +5,7 @@
 For total counts c, the evidence is the multinomial coefficients times B(α + c) / B(α).
 """
 
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -38,7 +39,7 @@ def posterior(*, counts: ArrayLike, prior_alpha: records.PerGroup) -> "Multinomi
     alpha = records.per_label("prior_alpha", prior_alpha, labels or tuple(range(table.shape[1])))
 
     after = formula(table, alpha)
-    log_evidence = dirichlet_evidence(alpha[None], after[None], table, np.zeros(len(table), int))
+    log_evidence = partial(dirichlet_evidence, alpha[None], after[None], table.copy('K'), [0])
     law = Dirichlet(after, labels=labels)
     as_prior = {"prior_alpha": dict(zip(labels, after.tolist(), strict=True)) if labels else after}
     return MultinomialPosterior(posterior, {"shares": law}, log_evidence, as_prior)

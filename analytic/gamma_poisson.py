@@ -3,6 +3,7 @@
 rate ~ Gamma(a, b)        countsᵢ ~ Poisson(rate · exposureᵢ)
 """
 
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -43,16 +44,20 @@ def posterior(
     records.same_rows(counts=counts, groups=groups)
     events, time = records.aligned(counts=counts, exposure=exposure)
     events, time = records.counts("counts", events), check.positive("exposure", time, or_zero=True)
-    if events[time == 0].any():
+    if not time.all() and events[time == 0].any():
         raise ValueError("counts has events where exposure is zero")
     by, (a, b) = records.grouped(groups, len(time), prior_shape=prior_shape, prior_rate=prior_rate)
 
     shape, rate = formula(events, time, a, b, by.index)
     law = Gamma(by.shaped(shape), rate=by.shaped(rate), labels=by.labels)
-    at, log_ratio = gamma_ratio((a, b), (shape, rate))
-    log_evidence = log_poisson(events, time, at[by.index]).sum() + log_ratio
+    log_evidence = partial(_evidence, (a, b), (shape, rate), events.copy(), time.copy(), by.index)
     as_prior = by.keywords(prior_shape=shape, prior_rate=rate)
     return PoissonPosterior(posterior, {"rate": law}, log_evidence, as_prior)
+
+
+def _evidence(prior: Any, after: Any, events: Any, time: Any, group: Any) -> float:
+    at, log_ratio = gamma_ratio(prior, after)
+    return log_poisson(events, time, at[group]).sum() + log_ratio
 
 
 class PoissonPosterior(Conjugate):

@@ -1,17 +1,19 @@
-"""Time twinbayes beside its peers: `speed.py [closed] [sampling] [zoo] [stages] [commands]`.
+"""Time twinbayes beside its peers: `speed.py [closed] [co2] [sampling] [zoo] [stages] [commands]`.
 
 docs/benchmarks.md has the tables and the method.
 """
 
+import argparse
 import json
-import sys
+from functools import partial
 from math import ceil
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
-from closed_forms import ROWS
-from timing import best_time, header, peak_megabytes, process, row, show, times
+import sweep
+from threadpoolctl import threadpool_limits
+from timing import header, process, row, show, times
 from waits import commands, stages
 
 from twinbayes import topics
@@ -23,14 +25,21 @@ DEFAULT_DRAWS = 1000
 SAMPLING_COLUMNS = "Work", "Cache", "Ours", "Peer's", "Speed-up", "Peak MB, ours / peer's"
 
 
-def closed():
-    header("Work", "Peer", "Ours", "Peer's", "Speed-up", "Peak MB, ours / peer's", texts=2)
-    for work, name, problem, arguments in ROWS:
-        ours, peer = problem(np.random.default_rng(7), *arguments)
-        for mine, theirs in zip(ours(), peer(), strict=False):
-            np.testing.assert_allclose(mine, theirs, rtol=1e-6, atol=1e-7 * np.abs(theirs).max())
-        memory = f"{peak_megabytes(ours):.0f} / {peak_megabytes(peer):.0f}"
-        row(work, name, *times(best_time(ours), best_time(peer)), memory)
+def closed(seed=None, only=()):
+    seed = int(np.random.default_rng().integers(10_000)) if seed is None else seed
+    sweep.report(sweep.run(seed, only), seed)
+
+
+def co2():
+    """The whole weekly series, on which the peers take minutes."""
+    from sweep import fits
+
+    table = fits.co2(10_000)
+    header("Call", "Peer", "Ours", "Peer's", "Speed-up", texts=2)
+    for case in (fits.season_case("CO2, season 52", table, 52, 0.005), fits.cycle_case(table)):
+        with threadpool_limits(1):
+            case.ours()  # compiles
+            row(*case[:2], *times(*sweep.race(case, large=True)))
 
 
 def needs(cases):
@@ -89,7 +98,13 @@ def zoo():
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (closed, sampling, zoo, stages, commands)}
-    for part in sys.argv[1:] or parts:
+    parts = {part.__name__: part for part in (closed, co2, sampling, zoo, stages, commands)}
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("parts", nargs="*", choices=parts, help="by default, all")
+    parser.add_argument("--seed", type=int, help="for the sizes and data of `closed`")
+    parser.add_argument("--only", nargs="+", default=(), help="families of `closed`, by name")
+    args = parser.parse_args()
+    parts["closed"] = partial(closed, args.seed, args.only)
+    for part in args.parts or parts:
         parts[part]()
         print()

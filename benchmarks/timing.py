@@ -4,23 +4,7 @@ import os
 import subprocess
 import sys
 import time
-import timeit
-import tracemalloc
 from resource import RUSAGE_CHILDREN, getrusage
-
-
-def best_time(call):
-    timer = timeit.Timer(call)
-    number, first = timer.autorange()
-    return min([first, *timer.repeat(1 if first > 2 else 4, number)]) / number
-
-
-def peak_megabytes(call):
-    tracemalloc.start()
-    call()
-    peak = tracemalloc.get_traced_memory()[1]
-    tracemalloc.stop()
-    return peak / 1e6
 
 
 def process(*arguments, cache=None):
@@ -45,7 +29,8 @@ def show(seconds):
 
 def times(ours, peer):
     ratio = peer / ours
-    return show(ours), show(peer), f"{ratio:,.{1 if ratio < 100 else 0}f}×"
+    digits = 2 if ratio < 1 else 1 if ratio < 100 else 0
+    return show(ours), show(peer), f"{ratio:,.{digits}f}×"
 
 
 def row(*cells):

@@ -5,6 +5,7 @@ them. At the posterior mean all three are of moderate size, however many the cou
 """
 
 from collections.abc import Callable, Mapping
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -19,22 +20,32 @@ from ..numerics.special import log_dirichlet, log_gamma_mass, log_multinomial
 class Conjugate(Posterior):
     """A posterior in its prior's family. `as_prior` holds it as the keywords of `rule`.
 
-    `known` are the fixed parameters of the likelihood, which later batches inherit.
+    `known` are the fixed parameters of the likelihood, which later batches inherit. An evidence that
+    costs more than the posterior is given as a function, and waits until it is read.
     """
-
-    log_evidence: float
 
     def __init__(
         self,
         rule: Callable[..., Any],
         marginals: Mapping[str, Distribution],
-        log_evidence: Array | float,
+        log_evidence: Array | float | Callable[[], float],
         as_prior: dict[str, Any],
         known: dict[str, Any] | None = None,
         conditionals: Mapping[str, Conditional] | None = None,
     ) -> None:
-        super().__init__(marginals, float(log_evidence), conditionals)
+        super().__init__(marginals, None, conditionals)
+        self._evidence = log_evidence
         self._rule, self.as_prior, self.known = rule, as_prior, known or {}
+
+    @property  # type: ignore[override]
+    def log_evidence(self) -> float:
+        if callable(self._evidence):
+            self._evidence = self._evidence()
+        return float(self._evidence)
+
+    @log_evidence.setter
+    def log_evidence(self, value: Any) -> None:
+        self._evidence = value
 
     def update(self, **data: Any) -> Self:
         """Take in another batch: this posterior is its prior, and the log evidences add."""
@@ -74,9 +85,9 @@ def dirichlet_evidence(alpha: Array, after: Array, counts: Array, group: Any) ->
 
 def beta_posterior(
     prior: tuple[Array, Array], after: tuple[Array, Array], counts: tuple[Array, Array], by: Groups
-) -> tuple[Beta, float, dict[str, Any]]:
+) -> tuple[Beta, Callable[[], float], dict[str, Any]]:
     """The law, the log evidence of binomial (successes, failures), and the law as keywords."""
-    before, now, table = map(np.column_stack, (prior, after, counts))
+    before, now, table = np.column_stack(prior), np.column_stack(after), np.array(counts).T
     law = Beta(by.shaped(after[0]), by.shaped(after[1]), labels=by.labels)
     as_prior = by.keywords(prior_alpha=after[0], prior_beta=after[1])
-    return law, dirichlet_evidence(before, now, table, by.index), as_prior
+    return law, partial(dirichlet_evidence, before, now, table, by.index), as_prior

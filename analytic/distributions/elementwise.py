@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.special import betainc, gammainccinv, gammaincinv, ndtr, ndtri
+from scipy.special import betainc, gammainccinv, gammaincinv, ndtr, ndtri, poch
 
 from ..inputs.arrays import Array, Labels, numbers, positive, probability
 from ..numerics.linalg import LOG_2PI
@@ -161,6 +161,24 @@ class StudentT(Elementwise):
     @property
     def parameters(self) -> dict[str, Any]:
         return {"df": self.df, "loc": self.loc, "scale": self.scale}
+
+    def log_densities(self, x: ArrayLike) -> Array:
+        """SciPy's takes ten times as long, and a naive Bayes classifier is little else."""
+        return self._log_peak - (self.df + 1) / 2 * self._log_drop(x)
+
+    def logpdf(self, x: ArrayLike) -> Array:
+        points = self._events(x)
+        drops = np.broadcast_to(self._log_drop(points), points.shape)
+        peaks, powers = (np.broadcast_to(a, self.event_shape) for a in (self._log_peak, self.df))
+        return (peaks.sum() - np.tensordot(drops, (powers + 1) / 2, powers.ndim))[()]
+
+    @cached_property
+    def _log_peak(self) -> Array:
+        return np.log(poch(self.df / 2, 0.5) / np.sqrt(np.pi * self.df)) - np.log(self.scale)
+
+    def _log_drop(self, x: ArrayLike) -> Array:
+        with np.errstate(all="ignore"):
+            return np.log1p((np.subtract(x, self.loc) / (self.scale * np.sqrt(self.df))) ** 2)
 
 
 class Gamma(Elementwise):

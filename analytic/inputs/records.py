@@ -16,8 +16,9 @@ type PerGroup = ArrayLike | Mapping[Any, float]
 
 def counts(name: str, value: ArrayLike, least: int = 0) -> Array:
     array = check.numbers(name, value)
-    wrong = (array < least) | (array != np.floor(array)) | (array > 2**53)
-    if wrong.any():
+    whole = np.asarray(value).dtype.kind in "biu" or np.array_equal(array, np.floor(array))
+    if not (whole and least <= array.min(initial=least) and array.max(initial=0) <= 2**53):
+        wrong = (array < least) | (array != np.floor(array)) | (array > 2**53)
         raise ValueError(
             f"{name} must hold whole numbers from {least} to 2^53, but has {array[wrong][0]:.16g}"
         )
@@ -42,32 +43,34 @@ def same_rows(**columns: Any) -> None:
 def aligned(**columns: ArrayLike) -> list[Array]:
     """Vectors as long as the first. A later scalar is repeated."""
     same_rows(**columns)
-    rows = len(check.vector(*next(iter(columns.items()))))
-    return [check.vector(name, value, rows) for name, value in columns.items()]
+    head, *rest = columns.items()
+    first = check.vector(*head)
+    return [first, *(check.vector(name, value, len(first)) for name, value in rest)]
 
 
 def lifetimes(y: ArrayLike, censored: ArrayLike) -> tuple[Array, NDArray[np.bool_]]:
     """The times, and which of them ended in the event."""
     times, flags = aligned(y=y, censored=censored)
-    if not np.isin(flags, (0, 1)).all():
+    events = flags == 0
+    if not (events.all() or (events | (flags == 1)).all()):
         raise ValueError(
             "censored must be True where the value is only known to exceed y, and False elsewhere. "
             "Left and interval censoring have no conjugate prior."
         )
-    return times, flags == 0
+    return times, events
 
 
 def categories(
     name: str, value: Any, rows: int, known: Any = None, source: str = ""
 ) -> tuple[tuple[Hashable, ...], NDArray[np.intp]]:
     """The distinct labels, sorted unless they are `known`, and each row's place among them."""
-    found = value if isinstance(value, np.ndarray) else np.asarray(value, dtype=object)
-    if found.shape != (rows,):
-        raise ValueError(f"{name} must have {rows} labels, but has shape {found.shape}")
-    if found.dtype.kind in "biu" and rows > 1_000:  # Python need only see the distinct ones
-        values = np.unique(found)
-        labels, index = categories(name, values.astype(object), len(values), known, source)
-        return labels, index[np.searchsorted(values, found)]
+    if np.shape(found := _as_labels(value)) != (rows,):
+        raise ValueError(f"{name} must have {rows} labels, but has shape {np.shape(found)}")
+    if rows > 1_000 and (coded := _coded(found)):  # Python need only see the distinct ones
+        values = np.asarray(coded[1], dtype=object)
+        labels, index = categories(name, values, len(values), known, source)
+        return labels, index.take(coded[0])
+    found = found if isinstance(found, np.ndarray) else np.asarray(found, dtype=object)
     each = found.tolist()
     try:
         distinct = set(each)
@@ -84,6 +87,32 @@ def categories(
     if not labels:
         raise ValueError(f"{name} is empty, so name the labels in {source}")
     return labels, np.fromiter(map(place.get, each), np.intp, rows)
+
+
+def _as_labels(value: Any) -> Any:
+    keep = isinstance(value, np.ndarray) or hasattr(value, "factorize")
+    return value if keep else np.asarray(value, dtype=object)
+
+
+def _coded(labels: Any) -> tuple[NDArray[np.intp], Any] | None:
+    """Each row's place among the distinct labels, and those. None if there is no quick way."""
+    if isinstance(labels.dtype, np.dtype) and labels.dtype.kind in "iu":
+        labels = np.asarray(labels)
+        if (low := int(labels.min())) + len(labels) > int(labels.max()) and abs(low) < 2**62:
+            codes = labels.astype(np.intp) - low
+            present = np.bincount(codes) > 0
+            codes = codes if present.all() else (np.cumsum(present) - 1).take(codes)
+            return codes, low + np.flatnonzero(present)
+    if hasattr(labels, "factorize"):  # pandas, which codes a missing label as −1
+        try:
+            codes, distinct = labels.factorize()
+        except TypeError:
+            return None
+        return (codes, distinct) if codes.min() >= 0 and len(distinct) < len(codes) else None
+    if labels.dtype.kind in "biu":
+        distinct = np.unique(labels)
+        return np.searchsorted(distinct, labels), distinct
+    return None
 
 
 def per_label(name: str, value: PerGroup, labels: tuple[Hashable, ...]) -> Array:

@@ -7,6 +7,9 @@ from scipy.special import gammaln
 from ..inputs.arrays import Array
 from .linalg import LOG_2PI
 
+#: Counts this small lose under three digits to the plain formula, which is far quicker.
+LOG_FACTORIALS = gammaln(np.arange(256) + 1)
+
 
 def stirling_error(x: ArrayLike) -> Array:
     """log Γ(x), less Stirling's (x − ½) log x − x + ½ log 2π."""
@@ -34,6 +37,10 @@ def log_gamma_mass(shape: Array | float, rate: Array | float, x: Array | float) 
 
 def log_poisson(count: Array, exposure: Array, rate: Array | float) -> Array:
     """log Poisson(count; exposure · rate)."""
+    if np.size(count) > 1000 and 0 <= np.min(count) <= np.max(count) < len(LOG_FACTORIALS):
+        mean, whole = exposure * rate, np.asarray(count, np.intp)
+        if np.array_equal(whole, count) and not ((mean < 1e-300) & (count > 0)).any():
+            return count * np.log(np.maximum(mean, 1e-300)) - mean - LOG_FACTORIALS.take(whole)
     some = np.maximum(count, 1)
     mass = log_gamma_mass(some, np.where(count > 0, exposure, 1), rate) - np.log(some)
     return np.where(count > 0, mass, -exposure * rate)
