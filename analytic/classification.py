@@ -21,13 +21,13 @@ from numpy.typing import ArrayLike
 
 from .conjugate.classifier import Classifier, by_class, require_covariance
 from .conjugate.conditionals import given_sigma, given_variance
-from .conjugate.normal import NormalInverseGamma, NormalInverseWishart, centred, scatter_rows
+from .conjugate.normal import NormalInverseGamma, NormalInverseWishart, scatter_rows
 from .distributions import Dirichlet, Gaussian, InverseGamma, Posterior
 from .distributions.stacked import MatrixT, Stacked
 from .inputs import arrays as check
 from .inputs.arrays import Array, Labels
 from .inputs.records import PerGroup, counts, per_label
-from .numerics.linalg import Root, row_norms
+from .numerics.linalg import Root, centred, row_norms
 from .numerics.special import log_rising
 
 

@@ -39,7 +39,7 @@ def posterior(*, counts: ArrayLike, prior_alpha: records.PerGroup) -> "Multinomi
     alpha = records.per_label("prior_alpha", prior_alpha, labels or tuple(range(table.shape[1])))
 
     after = formula(table, alpha)
-    log_evidence = partial(dirichlet_evidence, alpha[None], after[None], table.copy('K'), [0])
+    log_evidence = partial(dirichlet_evidence, alpha[None], after[None], table.copy("K"), [0])
     law = Dirichlet(after, labels=labels)
     as_prior = {"prior_alpha": dict(zip(labels, after.tolist(), strict=True)) if labels else after}
     return MultinomialPosterior(posterior, {"shares": law}, log_evidence, as_prior)

@@ -21,7 +21,7 @@ def formula(
     y: np.ndarray, censored: np.ndarray, prior_shape: float, prior_rate: float, shape: float = 1.0
 ) -> tuple:
     """The shape and rate of the rate's gamma law."""
-    D, T = np.sum(~censored), np.sum(y)
+    D, T = np.count_nonzero(~censored), np.sum(y)
     return prior_shape + shape * D, prior_rate + T
 
 
@@ -45,7 +45,7 @@ def posterior(
     law = Gamma(a, rate=b)
     at, log_ratio = gamma_ratio(prior, (a, b))
     if k == 1:
-        log_likelihood = np.sum(ended * np.log(at) - at * times)
+        log_likelihood = np.count_nonzero(ended) * np.log(at) - at * times.sum()
     else:
         log_likelihood = np.sum(log_gamma_mass(k, at, times) - np.log(times))
     return WaitingTimePosterior(

@@ -14,6 +14,7 @@ from .distributions import Elementwise
 from .distributions.heavy_tails import Exponentiated
 from .inputs import arrays as check
 from .inputs.records import lifetimes
+from .numerics.linalg import blocks
 
 
 def formula(
@@ -38,9 +39,11 @@ def posterior(
     if (values < m).any():
         raise ValueError(f"y has {values.min():g}, which is below minimum ({m:g})")
 
-    excess = np.log1p((values - m) / m).sum()
-    law, at, log_ratio = gamma_update(gamma_prior(prior_shape, prior_rate), seen.sum(), excess)
-    log_evidence = np.sum(np.log(at) - np.log(values[seen])) - at * excess + log_ratio
+    excess = sum(np.log1p((values[rows] - m) / m).sum() for rows in blocks(len(values), 4))
+    count = np.count_nonzero(seen)
+    law, at, log_ratio = gamma_update(gamma_prior(prior_shape, prior_rate), count, excess)
+    logs = excess + len(values) * np.log(m) if seen.all() else np.log(values[seen]).sum()
+    log_evidence = count * np.log(at) - logs - at * excess + log_ratio
     return TailPosterior(
         posterior, {"tail_index": law}, log_evidence, gamma_keywords(law), {"minimum": m}
     )

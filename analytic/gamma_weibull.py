@@ -18,7 +18,7 @@ def formula(
     y: np.ndarray, censored: np.ndarray, shape: float, prior_shape: float, prior_rate: float
 ) -> tuple:
     """The shape and rate of the rate's gamma law."""
-    D = np.sum(~censored)
+    D = np.count_nonzero(~censored)
     return prior_shape + D, prior_rate + np.sum(y**shape)
 
 
@@ -40,7 +40,8 @@ def posterior(
         raise ValueError("y to the power shape overflows; measure y in a larger unit")
 
     law, at, log_ratio = gamma_update(gamma_prior(prior_shape, prior_rate), events, wear)
-    log_likelihood = np.sum(np.log(at * k) + (k - 1) * np.log(times[ended])) - at * wear
+    logs = np.log(times if ended.all() else times[ended]).sum()
+    log_likelihood = events * np.log(at * k) + (k - 1) * logs - at * wear
     return WeibullPosterior(
         posterior, {"rate": law}, log_likelihood + log_ratio, gamma_keywords(law), {"shape": k}
     )

@@ -129,6 +129,10 @@ class _Factored:
         mean, prior_var, anchor = self._prior(new)
         mean += self._shifts(new, anchor)
 
+        whitened = partial(self._whitened_cross, new, anchor)
+        if one_block := len(new) * len(self._z) <= 2**22:  # small enough to keep for `cov`
+            whitened = cache(whitened)  # type: ignore[assignment]
+
         @cache
         def spread() -> tuple[Array, Array]:
             var, rounding = prior_var.copy(), ROUNDING * self._kernel.diag(new)
@@ -139,16 +143,19 @@ class _Factored:
                 norms = row_norms(inverse.T)[np.argsort(self._root.order)]
                 var[at] -= (prior_var[at] * norms[anchor[at]]) ** 2
                 left = np.flatnonzero(anchor < 0)
-            for rows in (left[block] for block in blocks(len(left), len(self._z), values=2**21)):
-                Vt = self._whitened_cross(new[rows], anchor[rows])
+            for rows in (left[block] for block in blocks(len(left), len(self._z), values=2**22)):
+                whole = one_block and len(rows) == len(new)
+                Vt = whitened() if whole else self._whitened_cross(new[rows], anchor[rows])
                 var[rows] -= row_norms(Vt) ** 2
                 rounding[rows] *= amplification(self._root, Vt)
             return var.clip(0), rounding
 
         def cov() -> Array:
-            Vt, free = self._whitened_cross(new, anchor), anchor < 0
-            same_noise = (anchor == anchor[:, None]) & ~free
-            return self._kernel(new) * np.outer(free, free) + same_noise * prior_var - Vt @ Vt.T
+            Vt, K, at = whitened(), self._kernel(new), np.flatnonzero(anchor >= 0)
+            K[at], K[:, at] = 0, 0
+            K[np.ix_(at, at)] = (anchor[at] == anchor[at, None]) * prior_var[at]
+            K -= Vt @ Vt.T
+            return K
 
         return Deferred(
             mean, lambda: spread()[0], cov=cov, labels=labels, rounding=lambda: spread()[1]

@@ -109,35 +109,24 @@ class KalmanPosterior(Posterior):
         self._solved = solved = Solved(system, y)
         super().__init__({"states": GaussianPath(solved)}, solved.log_evidence)
 
-    @property
-    def _filtered(self) -> Filtered:
-        return self._solved.by_roots.filtered
-
     @cached_property
     def filtered(self) -> Normal:
         """Each state's own law, given the readings up to and including its step."""
-        recursion = self._filtered.recursion
-        return Normal(
-            self._filtered.means, np.linalg.norm(recursion.factors, axis=-1)[recursion.slots]
-        )
+        return self._normals(slice(self._solved.shape[1]))
 
     @property
     def filtered_cov(self) -> Array:
         """(time, state, state)."""
-        recursion = self._filtered.recursion
+        recursion = self._solved.recursion
         return (recursion.factors @ recursion.factors.mT)[recursion.slots]
 
     def one_step_ahead(self) -> Normal:
         """Each reading's own law, given those of earlier steps; shaped (time, series)."""
-        now, recursion, means = self._system, self._filtered.recursion, self._filtered.means
-        H, rest = now.H[0], now.H[1:] if len(now.H) > 1 else now.H
-        first = H @ now.initial_mean, np.sum((H @ now.initial_factor) ** 2, axis=-1)
-        ahead = rest @ now.A
-        mean = (ahead @ means[:-1, :, None])[..., 0]
-        var = np.sum((ahead @ recursion.factors[recursion.slots[:-1]]) ** 2, axis=-1)
-        var = var + np.sum((rest @ now.G) ** 2, axis=-1)
-        noise = np.sum(now.E**2, axis=-1)
-        return Normal(np.vstack([first[0], mean]), np.sqrt(np.vstack([first[1], var]) + noise))
+        return self._normals(slice(self._solved.shape[1], None))
+
+    def _normals(self, entries: slice) -> Normal:
+        moments = self._solved.moments[..., entries]
+        return Normal(moments[:, 0], np.sqrt(moments[:, 1].clip(0)))
 
     def forecast(
         self,

@@ -6,7 +6,9 @@ standard deviation. Below, r is the distance between two inputs in length scales
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, field, fields
+from functools import reduce
 from numbers import Real
+from operator import iadd
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -95,7 +97,9 @@ class _Stationary(_Simple):
 
     def between(self, a: Array, b: Array) -> Array:
         r2 = _squared_distances(a, b, self._each("length_scale", a))
-        return self.sd**2 * self.correlation(r2)
+        found = self.correlation(r2)
+        found *= self.sd**2
+        return found
 
 
 class RBF(_Stationary):
@@ -203,14 +207,15 @@ def phase(x: Array, period: float) -> Array:
 def _squared_distances(a: Array, b: Array, scales: Array) -> Array:
     """Subtracting first keeps the digits of inputs such as years or timestamps."""
     pairs = a.ndim == b.ndim == 3 and a.shape[2] == b.shape[1] == 1
-    if pairs and len(a) > 1 and 1e-100 < scales.min() <= scales.max() < 1e100:
+    if pairs and len(a) > 2 and 1e-100 < scales.min() <= scales.max() < 1e100:
         from scipy.spatial.distance import cdist
 
         return cdist(a[..., 0].T, b[:, 0].T, "sqeuclidean", w=scales**-2.0)
-    r2 = ((a[0] - b[0]) * (1 / scales[0])) ** 2
-    for k in range(1, len(a)):
-        r2 += ((a[k] - b[k]) * (1 / scales[k])) ** 2
-    return r2
+    gaps = np.subtract(a, b, order="C")
+    for k, scale in enumerate(scales):
+        gaps[k] *= 1 / scale
+    gaps *= gaps
+    return reduce(iadd, gaps)
 
 
 def _as_kernel(value: Kernel | float) -> Kernel:

@@ -14,11 +14,11 @@ from scipy import special
 
 from .conjugate import left_out
 from .conjugate.conditionals import given_sigma
-from .conjugate.normal import NormalInverseWishart, centred, cholesky_of_rows, scatter_rows
+from .conjugate.normal import NormalInverseWishart, cholesky_of_rows, scatter_rows
 from .distributions import MultivariateT, Posterior
 from .distributions.correlation import Correlation
 from .inputs import arrays as check
-from .numerics.linalg import row_norms
+from .numerics.linalg import centred, row_norms
 from .numerics.special import log_rising
 
 

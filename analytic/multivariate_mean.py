@@ -10,13 +10,13 @@ import numpy as np
 from numpy.linalg import inv
 from numpy.typing import ArrayLike
 
-from .conjugate.normal import centred, cholesky_of_rows, definite, scatter_rows, triangular_root
+from .conjugate.normal import cholesky_of_rows, definite, scatter_rows, triangular_root
 from .distributions import Gaussian, Posterior
 from .distributions.gaussian_update import fit
 from .inputs import arrays as check
 from .inputs.arrays import Array
 from .linear_regression import weight_prior
-from .numerics.linalg import LOG_2PI, solve_lower
+from .numerics.linalg import LOG_2PI, centred, solve_lower
 
 
 def formula(

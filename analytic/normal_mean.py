@@ -8,13 +8,12 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .conjugate.normal import centred
 from .conjugate.updates import Conjugate
 from .distributions import Normal
 from .inputs import arrays as check
 from .inputs.noise import common_noise, new_noise
 from .inputs.records import aligned
-from .numerics.linalg import LOG_2PI
+from .numerics.linalg import LOG_2PI, centred
 
 
 def formula(
@@ -35,14 +34,17 @@ def posterior(
     check.positive("noise_sd", noise_sd)
     m0, s0 = check.scalar("prior_mean", prior_mean), check.positive_scalar("prior_sd", prior_sd)
 
-    weights = (s0 / noise) ** 2
-    gain = weights.sum()  # the data's precision over the prior's
+    n, common = len(values), common_noise(noise_sd)
+    weights = (s0 / noise) ** 2 if common is None else None
+    # The data's precision over the prior's.
+    gain = n * np.square(s0 / noise[:1]).sum() if weights is None else weights.sum()
     mean, gap, deviations = centred(values, m0, weights)
     law = Normal(m0 / (1 + gain) + gain / (1 + gain) * mean, s0 / np.sqrt(1 + gain))
-    misfit = np.sum((deviations / noise) ** 2) + gain / (1 + gain) * (gap / s0) ** 2
-    log_evidence = -0.5 * (misfit + np.log1p(gain) + len(values) * LOG_2PI) - np.log(noise).sum()
+    z = np.divide(deviations, noise, out=deviations) if n else deviations
+    misfit = z @ z + gain / (1 + gain) * (gap / s0) ** 2
+    log_sds = np.log(noise).sum() if common is None else n * np.log(common)
+    log_evidence = -0.5 * (misfit + np.log1p(gain) + n * LOG_2PI) - log_sds
 
-    common = common_noise(noise_sd)
     as_prior = {"prior_mean": float(law.mean), "prior_sd": float(law.sd)}
     known = {} if common is None else {"noise_sd": common}
     return MeanPosterior(posterior, {"mu": law}, log_evidence, as_prior, known)

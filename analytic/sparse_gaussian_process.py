@@ -10,6 +10,7 @@ working memory.
 """
 
 from collections.abc import Callable
+from functools import cache, cached_property
 
 import numpy as np
 from numpy.linalg import cholesky, inv, slogdet, solve
@@ -132,12 +133,27 @@ class SparsePosterior(Posterior):
         """For w ~ N(w̄, S): N(prior_mean + Φ w̄,  K − Φ Φᵀ + Φ S Φᵀ)."""
         new = check.matrix("X_new", X_new, self._Z.shape[1], self._columns).copy()
         mean, var = mean_at(self._prior_mean, new).copy(), self._kernel.diag(new)
-        rounding = np.empty(len(new))
-        for rows in blocks(len(new), len(self._Z), values=2**20):
-            phi = self._features(new[rows])
-            rounding[rows] = self._rounding(self._leverage(phi), var[rows], "X_new")
-            mean[rows] += phi @ self._w
-            var[rows] += row_norms(phi @ self._spread) ** 2 - row_norms(phi) ** 2
+
+        @cache
+        def passed() -> tuple[Array, Array, Array]:
+            shift, left, rounding = np.empty((3, len(new)))
+            for rows in blocks(len(new), len(self._Z), values=2**18):
+                phi = self._features(new[rows])
+                rounding[rows] = self._rounding(self._leverage(phi), var[rows], "X_new")
+                shift[rows] = phi @ self._w
+                left[rows] = var[rows] + row_norms(phi @ self._spread) ** 2 - row_norms(phi) ** 2
+            return shift, left.clip(0), rounding
+
+        # No row's leverage is above this. Where it is modest, none is refused, and the mean is
+        # a product with weights on the inducing points.
+        most = np.linalg.norm(self._to_weights) * var.max(initial=0) ** 0.5
+        if most > 1e4 * self._root.scale.max():
+            mean += passed()[0]
+        else:
+            order = self._root.order[: self._root.rank]
+            weights = self._w @ self._to_weights / self._root.scale[order]
+            for rows in blocks(len(new), len(order)):
+                mean[rows] += self._kernel(new[rows], self._Z[order]) @ weights
 
         def cov() -> Array:
             phi = self._features(new)
@@ -145,7 +161,9 @@ class SparsePosterior(Posterior):
             return self._kernel(new) - phi @ phi.T + left @ left.T
 
         labels = check.row_labels(X_new)
-        latent = Deferred(mean, var.clip(0), cov=cov, labels=labels, rounding=rounding)
+        latent = Deferred(
+            mean, lambda: passed()[1], cov=cov, labels=labels, rounding=lambda: passed()[2]
+        )
         return with_noise(latent, noise_sd, self._noise_sd)
 
     def _features(self, X: Array) -> Array:
@@ -153,9 +171,12 @@ class SparsePosterior(Posterior):
 
     def _leverage(self, phi: Array) -> Array:
         """The length of K(Z, Z)⁻¹ K(Z, x), in prior sds: huge beyond a tight cluster of Z."""
+        return row_norms(phi @ self._to_weights)
+
+    @cached_property
+    def _to_weights(self) -> Array:
         L = self._root
-        weights = solve_lower(L.lower[: L.rank], phi.T, transposed=True).T
-        return row_norms(weights * L.scale[L.order[: L.rank]])
+        return solve_lower(L.lower[: L.rank], np.diag(L.scale[L.order[: L.rank]]))
 
     def _rounding(self, leverage: Array, prior_var: Array, name: str) -> Array:
         """How far the kernel's own rounding, so amplified, may move a variance. A loose bound."""

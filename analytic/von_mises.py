@@ -36,9 +36,10 @@ def posterior(
 
     mu, R = formula(seen, k, start, k0)
     law = VonMises(mu, concentration=R)
-    directions, weights = np.append(seen, start), np.append(np.full(len(seen), k), k0)
-    # I₀(x) = eˣ i0e(x), and the exponents R − κ₀ − nκ are summed in a form that does not cancel.
-    misfit = 2 * weights @ np.sin((directions - law.direction) / 2) ** 2
+    # I₀(x) = eˣ i0e(x). Where the exponents R − κ₀ − nκ would cancel, they are summed another way.
+    if (misfit := len(seen) * k + k0 - R) < 0.01 * R:
+        halves = np.sin((np.append(seen, start) - law.direction) / 2) ** 2
+        misfit = 2 * (k * halves[:-1].sum() + k0 * halves[-1])
     scaled = np.log(i0e(law.concentration) / i0e(k0)) - len(seen) * (np.log(i0e(k)) + LOG_2PI)
     as_prior = {"prior_direction": law.direction, "prior_concentration": law.concentration}
     return DirectionPosterior(

@@ -11,9 +11,9 @@ if TYPE_CHECKING:
     from .kinds.classifier import classifier as classifier
     from .kinds.gaussian import gaussian as gaussian
     from .kinds.gp import gp as gp
-    from .kinds.groups import proportion as proportion
-    from .kinds.groups import rate as rate
     from .kinds.kalman import kalman as kalman
+    from .kinds.proportion import proportion as proportion
+    from .kinds.rate import rate as rate
     from .kinds.regression import regression as regression
 
 _HOMES = {
@@ -22,8 +22,8 @@ _HOMES = {
     "gaussian": "kinds.gaussian",
     "gp": "kinds.gp",
     "kalman": "kinds.kalman",
-    "proportion": "kinds.groups",
-    "rate": "kinds.groups",
+    "proportion": "kinds.proportion",
+    "rate": "kinds.rate",
     "regression": "kinds.regression",
 }
 __all__ = sorted(_HOMES)

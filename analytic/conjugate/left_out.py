@@ -43,4 +43,8 @@ def squared_distances(lower: Array, gaps: Array) -> Array:
 
 def share_tail(share: Array, d: int, df: float) -> Array:
     """A row's share of a Wishart scatter with `df` degrees of freedom follows a beta law."""
-    return special.betaincc(d / 2, (df - d) / 2, share.clip(0, 1))
+    a, b, share = d / 2, (df - d) / 2, share.clip(0, 1)
+    tail = np.array(1 - special.betainc(a, b, share))
+    far = tail < 1e-3  # the complement's own routine is far slower
+    tail[far] = special.betaincc(a, b, share[far])
+    return tail

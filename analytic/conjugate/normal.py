@@ -10,22 +10,17 @@ from numpy.typing import ArrayLike
 from ..distributions import Gaussian, InverseGamma, InverseWishart, MultivariateT, StudentT
 from ..inputs import arrays as check
 from ..inputs.arrays import Array, Labels
-from ..numerics.linalg import LOG_2PI, Root, reduce_rows, row_norms, solve_lower
+from ..numerics.linalg import (
+    LOG_2PI,
+    Root,
+    centred,
+    column_sums,
+    reduce_rows,
+    row_norms,
+    solve_lower,
+)
 from ..numerics.special import log_rising
 from .updates import gamma_update
-
-
-def centred(rows: Array, origin: Any, weights: Array | None = None) -> tuple[Any, Any, Array]:
-    """The rows' mean, that mean less `origin`, and the deviations from it.
-
-    All are measured from the first row, which is exact however large the common offset.
-    """
-    if len(rows) == 0:
-        return origin, 0 * origin, rows
-    deviations = rows - rows[0]
-    centre = np.average(deviations, axis=0, weights=weights)
-    deviations -= centre
-    return rows[0] + centre, (rows[0] - origin) + centre, deviations
 
 
 def scatter_rows(deviations: Array) -> Array:
@@ -76,7 +71,7 @@ class NormalInverseGamma:
     def observe(self, rows: Array) -> tuple[Self, float]:
         n, count = len(rows), self.count + len(rows)
         mean, gap, deviations = centred(rows, self.loc)
-        squares = np.sum(deviations**2, axis=0) + self.count * n / count * gap**2
+        squares = column_sums(deviations**2) + self.count * n / count * gap**2
         variance, log_evidence = variance_update(self.variance, n, squares)
         log_evidence -= np.size(squares) / 2 * np.log1p(n / self.count)
         loc = self.count / count * self.loc + n / count * mean

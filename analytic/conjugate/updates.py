@@ -20,8 +20,8 @@ from ..numerics.special import log_dirichlet, log_gamma_mass, log_multinomial
 class Conjugate(Posterior):
     """A posterior in its prior's family. `as_prior` holds it as the keywords of `rule`.
 
-    `known` are the fixed parameters of the likelihood, which later batches inherit. An evidence that
-    costs more than the posterior is given as a function, and waits until it is read.
+    `known` are the fixed parameters of the likelihood, which later batches inherit. An evidence
+    that costs more than the posterior is given as a function, and waits until it is read.
     """
 
     def __init__(

@@ -168,6 +168,8 @@ class StudentT(Elementwise):
 
     def logpdf(self, x: ArrayLike) -> Array:
         points = self._events(x)
+        if points.ndim == 2:  # each entry's values side by side, which NumPy runs through faster
+            points = np.asfortranarray(points)
         drops = np.broadcast_to(self._log_drop(points), points.shape)
         peaks, powers = (np.broadcast_to(a, self.event_shape) for a in (self._log_peak, self.df))
         return (peaks.sum() - np.tensordot(drops, (powers + 1) / 2, powers.ndim))[()]
@@ -178,7 +180,7 @@ class StudentT(Elementwise):
 
     def _log_drop(self, x: ArrayLike) -> Array:
         with np.errstate(all="ignore"):
-            return np.log1p((np.subtract(x, self.loc) / (self.scale * np.sqrt(self.df))) ** 2)
+            return np.log1p((np.subtract(x, self.loc) * (self.df**-0.5 / self.scale)) ** 2)
 
 
 class Gamma(Elementwise):

@@ -10,7 +10,7 @@ from scipy.special import chdtrc, chdtri
 
 from ..inputs import arrays as check
 from ..inputs.arrays import Array, Labels
-from ..numerics.linalg import LOG_2PI, Root, reduce_rows, row_norms
+from ..numerics.linalg import LOG_2PI, Root, blocks, centred, less, reduce_rows, row_norms
 from . import gaussian_update
 from .base import Distribution
 from .elementwise import Normal
@@ -91,12 +91,10 @@ class Gaussian(Distribution):
         n = len(rows)
         if n == 0:
             raise ValueError("X has no rows")
-        shifted = rows - rows[0]  # exact for a large offset, and zero for a constant column
-        centre = shifted.mean(axis=0)
-        shifted -= centre
-        factor = reduce_rows(shifted, np.zeros(n), np.full(n, n**-0.5))[:, :-1].T
+        mean, _, gaps = centred(rows, 0.0)
+        factor = reduce_rows(gaps[:, :-1], gaps[:, -1], np.full(n, n**-0.5)).T
         root = Root.of_factor(factor, row_norms(factor) + np.abs(rows[0]) / max(factor.shape))
-        return cls.of_root(rows[0] + centre, root, check.column_labels(X))
+        return cls.of_root(mean, root, check.column_labels(X))
 
     @property
     def parameters(self) -> dict[str, Any]:
@@ -150,7 +148,8 @@ class Gaussian(Distribution):
         return z.reshape(*x.shape[:-1], self.rank)
 
     def from_scores(self, z: Array) -> Array:
-        return self.mean + z @ self.factor.T
+        x = z @ self.factor.T
+        return less(x, -self.mean, x)
 
     def squared_distance(self, x: ArrayLike) -> Array:
         """(x − mean)ᵀ cov⁻¹ (x − mean); infinite off the support of a singular law."""
@@ -163,7 +162,10 @@ class Gaussian(Distribution):
 
     def logpdf(self, x: ArrayLike) -> Array:
         """−½ (distance² + log |2π cov|)."""
-        return -0.5 * (self.squared_distance(x) + (self.rank * LOG_2PI + self.root.log_det))
+        return self.logpdf_at(self.squared_distance(x))
+
+    def logpdf_at(self, squared_distance: Array) -> Array:
+        return -0.5 * (squared_distance + (self.rank * LOG_2PI + self.root.log_det))
 
     def mahalanobis(self, x: ArrayLike) -> Array:
         return np.sqrt(self.squared_distance(x))
@@ -179,6 +181,10 @@ class Gaussian(Distribution):
         return float(np.sqrt(chdtri(self.rank, rate))) if self.rank else 0.0
 
     def principal_axes(self) -> Axes:
+        if self._plain and self.size > 50:
+            variances, vectors = np.linalg.eigh(self.cov)
+            if variances[0] > 1e-4 * variances[-1]:  # or else only the factor has their digits
+                return Axes(np.sqrt(variances[::-1]), vectors.T[::-1])
         directions, sds, _ = np.linalg.svd(self.factor)
         return Axes(np.pad(sds, (0, self.size - len(sds))), directions.T)
 
@@ -224,9 +230,8 @@ class Gaussian(Distribution):
         if np.ndim(B) == 0:
             rows = check.scalar("B", B) * np.eye(self.size)
         A = check.matrix("B", rows, self.size, self.labels)
-        loadings, scale = self._sources
         mean = A @ self.mean + check.vector("b", b, len(A))
-        return Image(mean, A @ loadings, np.abs(A) @ scale, labels or check.row_labels(rows))
+        return Image(mean, A.copy("K"), *self._sources, labels or check.row_labels(rows))
 
     @property
     def _sources(self) -> tuple[Array, Array]:
@@ -337,26 +342,31 @@ class Deferred(Gaussian):
 
 
 class Image(Deferred):
-    """mean + loadings · z, for the scores z of the Gaussian that it was mapped from."""
+    """mean + B · loadings · z, for the scores z of the Gaussian that B maps."""
 
-    def __init__(self, mean: Array, loadings: Array, scale: Array, labels: Labels) -> None:
-        self._loadings, self._scale = loadings, scale
+    def __init__(self, mean: Array, B: Array, loadings: Array, scale: Array, labels: Labels):
+        self._map = B, loadings, scale
+
+        def var() -> Array:
+            parts = [row_norms(B[rows] @ loadings) for rows in blocks(*B.shape, values=2**18)]
+            return np.concatenate([np.empty(0), *parts]) ** 2
+
         super().__init__(
             mean,
-            row_norms(loadings) ** 2,
-            cov=lambda: loadings @ loadings.T,
-            root=lambda: Root.of_factor(loadings, scale),
+            var,
+            cov=lambda: self._sources[0] @ self._sources[0].T,
+            root=lambda: Root.of_factor(*self._sources),
             labels=labels,
-            rounding=lambda: (CANCELLED * scale) ** 2,
+            rounding=lambda: (CANCELLED * (np.abs(B) @ scale)) ** 2,
         )
 
-    @property
+    @cached_property
     def _sources(self) -> tuple[Array, Array]:
-        return self._loadings, self._scale
+        B, loadings, scale = self._map
+        return B @ loadings, np.abs(B) @ scale
 
     def __reduce__(self) -> tuple[Any, ...]:
-        arguments = self.mean, self._loadings, self._scale, self.labels
-        return Image, arguments, {"rounding": self.rounding}
+        return Image, (self.mean, *self._map, self.labels), {"rounding": self.rounding}
 
 
 def rounding_of_all(laws: Iterable[Gaussian]) -> Array:

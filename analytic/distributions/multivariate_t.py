@@ -75,11 +75,14 @@ class MultivariateT(Distribution):
         return self.loc - reach, self.loc + reach
 
     def logpdf(self, x: ArrayLike) -> Array:
+        return self.logpdf_at(self.core.squared_distance(x))
+
+    def logpdf_at(self, squared_distance: Array) -> Array:
         k, df = self.core.rank, self.df
         # Γ((df + k)/2) / Γ(df/2), in a form that does not cancel for large df
         ratio = gammaln(k / 2) - betaln(df / 2, k / 2)
         constant = ratio - 0.5 * (k * np.log(df * np.pi) + self.core.root.log_det)
-        return constant - (df + k) / 2 * np.log1p(self.core.squared_distance(x) / df)
+        return constant - (df + k) / 2 * np.log1p(squared_distance / df)
 
     def to_scores(self, x: Array) -> Array:
         """Given the first j whitened entries, the next is t(df + j) with a known scale."""

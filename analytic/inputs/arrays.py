@@ -27,9 +27,11 @@ def numbers(name: str, value: ArrayLike) -> Array:
         raise ValueError(f"{name} must hold real numbers: {error}") from None
     if raw is not value and np.ma.is_masked(value):
         raise ValueError(f"{name} has masked entries; drop or fill them")
+    if raw.dtype.kind in "biu":
+        return array
     if array.size > 10_000:
         with np.errstate(all="ignore"):
-            if np.isfinite(array.sum()):  # one quick pass, which allocates nothing
+            if np.isfinite(_total(array)):
                 return array
     finite = np.isfinite(array)
     if np.count_nonzero(finite) < array.size:  # quicker than `all` on a small array
@@ -38,9 +40,15 @@ def numbers(name: str, value: ArrayLike) -> Array:
     return array
 
 
+def _total(array: Array) -> float:
+    """Of the entries or their squares: one quick pass, which allocates nothing."""
+    return np.dot(flat := array.ravel("K"), flat) if array.flags.forc else array.sum()
+
+
 def positive(name: str, value: ArrayLike, *, or_zero: bool = False) -> Array:
     array = numbers(name, value)
-    if np.count_nonzero(array < 0 if or_zero else array <= 0):
+    least = array.min(initial=1.0) if array.ndim else array
+    if least < 0 or not (least or or_zero):
         rule = "must not be negative" if or_zero else "must be positive"
         raise ValueError(f"{name} {rule}, but has the value {array.min():g}")
     return array

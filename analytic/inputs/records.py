@@ -41,17 +41,18 @@ def same_rows(**columns: Any) -> None:
 
 
 def aligned(**columns: ArrayLike) -> list[Array]:
-    """Vectors as long as the first. A later scalar is repeated."""
+    """Vectors as long as the first. A later scalar is repeated, in a view that is read-only."""
     same_rows(**columns)
     head, *rest = columns.items()
     first = check.vector(*head)
-    return [first, *(check.vector(name, value, len(first)) for name, value in rest)]
+    later = (check.vector(name, v, len(first) if np.ndim(v) else 1) for name, v in rest)
+    return [first, *(np.broadcast_to(each, len(first)) for each in later)]
 
 
 def lifetimes(y: ArrayLike, censored: ArrayLike) -> tuple[Array, NDArray[np.bool_]]:
     """The times, and which of them ended in the event."""
     times, flags = aligned(y=y, censored=censored)
-    events = flags == 0
+    events = flags == 0 if np.ndim(censored) else np.full(len(times), not flags[:1].any())
     if not (events.all() or (events | (flags == 1)).all()):
         raise ValueError(
             "censored must be True where the value is only known to exceed y, and False elsewhere. "

@@ -71,6 +71,7 @@ def forward(
     noise: Array,
     P: Array,
     kept: Array,
+    moments: Array,
     gains: Array,
     spread: Array,
 ) -> tuple[float, Array]:
@@ -78,6 +79,8 @@ def forward(
 
     `kept`, if it has rows, takes each step's P before its readings. `spread` takes each reading's
     variance, and `gains` the last columns of h P, with the reading taken off the mean.
+    `moments`, if it has rows, takes the means and the variances of the states after the step's
+    readings, and of those readings before.
     """
     k, width = P.shape
     g, spare, used, loss = np.zeros(width), np.zeros(P.shape), width, 0.0
@@ -95,6 +98,13 @@ def forward(
         for i in range(k if len(kept) else 0):
             for j in range(width):
                 kept[t, i, j] = P[i, j]
+        for s in range(y.shape[1] if len(moments) else 0):
+            row, mean, spreading = min(t, len(H) - 1), 0.0, noise[s]
+            for i in range(k):
+                mean += H[row, s, i] * P[i, k]
+                for j in range(k if H[row, s, i] else 0):
+                    spreading += H[row, s, i] * P[i, j] * H[row, s, j]
+            moments[t, 0, k + s], moments[t, 1, k + s] = mean, spreading
         for s in range(y.shape[1]):
             if math.isnan(y[t, s]):
                 continue
@@ -117,6 +127,8 @@ def forward(
                 share = g[i] * over
                 for j in range(used):
                     P[i, j] -= share * g[j]
+        for i in range(k if len(moments) else 0):
+            moments[t, 0, i], moments[t, 1, i] = P[i, k], P[i, i]
     return loss if np.abs(P).sum() < 1e150 else np.inf, P
 
 
@@ -129,20 +141,22 @@ def backward(
     kept: Array,
     gains: Array,
     spread: Array,
+    T: Array,
     spreads: bool,
 ) -> tuple[Array, Array, Array]:
     """The smoothed means; with `spreads`, the variances too, and those before smoothing.
 
     The entries are those of Aᵀ. With B = [N | r] as in Durbin and Koopman, a state's variance is
-    P − P N P and its mean m + P r. The other means add their squares to the variance.
+    P − P N P and its mean m + P r. The other means, times T, add their squares to the variance.
     """
     n, k, width = kept.shape
     B, spare, u = np.zeros((k, width)), np.zeros((k, width)), np.zeros(width)
     square, told, first = np.empty((k, k)), np.empty((k, width)), 0 if spreads else k
-    begin, end = np.uint64(first), np.uint64(width)
+    begin, end = np.uint64(first), np.uint64(width if spreads else k + 1)
+    others, loads = np.empty((k, k)), np.empty((k, k))
     means, found, before = np.empty((n, k)), np.empty((n, k)), np.empty((n, k))
     for t in range(n - 1, -1, -1):
-        _move(rows, columns, values, B, spare, first, width)
+        _move(rows, columns, values, B, spare, first, np.int64(end))
         B, spare = spare, B
         for s in range(gains.shape[1] - 1, -1, -1):
             if spread[t, s] == np.inf:
@@ -169,15 +183,19 @@ def backward(
             total = kept[t, i, k]
             for j in range(k):
                 total += kept[t, i, j] * u[j]
-                square[i, j] = kept[t, i, j]
             means[t, i] = total
         if spreads:
+            for i in range(k):
+                for j in range(k):
+                    square[i, j] = kept[t, i, j]
             np.dot(square, B, told)
+            for i in range(k):
+                for j in range(k):
+                    others[i, j] = kept[t, i, j + k + 1] + told[i, j + k + 1]
+            np.dot(others, T, loads)
             for i in range(k):
                 total = square[i, i]
                 for j in range(k):
-                    total -= told[i, j] * square[i, j]
-                for j in range(np.uint64(k + 1), end):
-                    total += (kept[t, i, j] + told[i, j]) ** 2
+                    total += loads[i, j] ** 2 - told[i, j] * square[i, j]
                 found[t, i], before[t, i] = total, square[i, i]
     return means, found, before

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -23,6 +23,38 @@ def blocks(rows: int, width: int, values: int = 65_536) -> list[slice]:
 
 def solve_lower(lower: Array, b: Array, *, transposed: bool = False) -> Array:
     return linalg.solve_triangular(lower, b, lower=True, trans=int(transposed), check_finite=False)
+
+
+def less(rows: Array, centre: Array, out: Array | None = None) -> Array:
+    """rows − centre. NumPy subtracts equal shapes several times faster than a short row."""
+    if rows.ndim != 2 or len(rows) < 500 or not rows.flags.c_contiguous:
+        return np.subtract(rows, centre, out=out)
+    out, tiled = np.empty(rows.shape) if out is None else out, np.tile(centre, (128, 1))
+    whole = len(rows) - len(rows) % len(tiled)
+    stacks = (each[:whole].reshape(-1, *tiled.shape) for each in (rows, out))
+    np.subtract(next(stacks), tiled, out=next(stacks))
+    np.subtract(rows[whole:], centre, out=out[whole:])
+    return out
+
+
+def centred(rows: Array, origin: Any, weights: Array | None = None) -> tuple[Any, Any, Array]:
+    """The rows' mean, that mean less `origin`, and the deviations from it.
+
+    All are measured from the first row, which is exact however large the common offset.
+    """
+    if len(rows) == 0:
+        return origin, 0 * origin, rows
+    deviations = less(rows, rows[0])
+    if weights is None:
+        centre = column_sums(deviations) / len(rows)
+    else:
+        centre = weights @ deviations / weights.sum()
+    return rows[0] + centre, (rows[0] - origin) + centre, less(deviations, centre, deviations)
+
+
+def column_sums(rows: Array) -> Array:
+    """NumPy's own sum crawls down a narrow table."""
+    return np.einsum("ij->j", rows) if rows.ndim == 2 and rows.flags.c_contiguous else rows.sum(0)
 
 
 def row_norms(matrix: Array) -> Array:
@@ -139,8 +171,8 @@ class Root:
         """|z|² for each row's deviation from `location`; infinite off the support."""
         squares, size = np.empty(len(rows)), len(self.order)
         parts = blocks(len(rows), size, values=32_768)
-        inverse = self._safe_inverse if len(parts) > 1 else None
-        # NumPy subtracts equal shapes several times faster than it repeats a short row.
+        inverse = self.whitener if len(parts) > 1 else None
+        # As in `less`, but with one tile for every part.
         centre = np.tile(location, (parts[0].stop, 1)) if len(parts) > 1 else location[None]
         for part in parts:
             deviations = rows[part] - centre[: len(squares[part])]
@@ -151,8 +183,8 @@ class Root:
         return squares
 
     @cached_property
-    def _safe_inverse(self) -> Array | None:
-        """A product is twice as fast as a narrow solve. None if it could keep under 12 digits."""
+    def whitener(self) -> Array | None:
+        """factor⁻¹, as a product is quicker than a solve. None if it could keep under 12 digits."""
         if self.rank < len(self.order) or self.rank >= 50:
             return None
         inverse = np.ascontiguousarray(self.whiten(np.eye(self.rank)).T)

@@ -49,6 +49,17 @@ class Solved:
     def recursion(self) -> BackwardRecursion:
         return self.by_roots.recursion
 
+    @cached_property
+    def moments(self) -> Array:
+        """As (time, mean or variance, entry): the filtered states, then each reading's forecast."""
+        quick, system = self._quick, self._system
+        if quick and quick.head < len(self._y):
+            head = system.filter(self._y[: quick.head])
+            later = quick.later_moments(head.means[-1], head.recursion.factors[-1])
+            if later is not None:
+                return np.vstack([_moments(system, head), later])
+        return _moments(system, self.by_roots.filtered)
+
     @property
     def last(self) -> tuple[Array, Array]:
         """The last state's mean, and a lower triangular factor of its covariance."""
@@ -58,9 +69,24 @@ class Solved:
 
     @cached_property
     def mean(self) -> Array:
-        return self._quick.means() if self._quick else self.by_roots.mean
+        found = self._quick.means() if self._quick else None
+        return self.by_roots.mean if found is None else found
 
     @cached_property
     def var(self) -> Array:
         found = self._quick.variances() if self._quick else None
         return self.by_roots.var if found is None else found
+
+
+def _moments(system: System, filtered: Filtered) -> Array:
+    means, (slots, factors) = filtered.means, filtered.recursion[:2]
+    n, k = means.shape
+    H, rest = system.H[0], system.H[1:n] if len(system.H) > 1 else system.H
+    found, ahead = np.empty((n, 2, k + len(H))), rest @ system.A
+    found[:, 0, :k], found[:, 1, :k] = means, np.sum(factors**2, axis=-1)[slots]
+    found[0, :, k:] = H @ system.initial_mean, np.sum((H @ system.initial_factor) ** 2, axis=-1)
+    found[1:, 0, k:] = (ahead @ means[:-1, :, None])[..., 0]
+    found[1:, 1, k:] = np.sum((ahead @ factors[slots[:-1]]) ** 2, axis=-1)
+    found[1:, 1, k:] += np.sum((rest @ system.G) ** 2, axis=-1)
+    found[:, 1, k:] += np.sum(system.E**2, axis=-1)
+    return found

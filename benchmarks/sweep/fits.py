@@ -1,7 +1,7 @@
 """Each kind of `tb.fit`, to its answer and its predictions.
 
 Ours also reads the table, averages over unknown scales and, but for a series, cross-validates. So
-each peer gets the nearest check of fit that it offers, except the GP's, which would refit ten times.
+each peer gets the nearest check of fit that it offers, except the GP's, which would refit often.
 """
 
 import numpy as np

@@ -127,7 +127,7 @@ def matrices(draw):
     yield Case(
         "`linear_map`",
         "NumPy and SciPy",
-        lambda: linear_map.posterior(mean=mean, cov=cov, B=B, b=0.0)["y"].cov,
+        lambda: linear_map.posterior(mean=mean, cov=cov, B=B, b=0.0)["mapped"].cov,
         lambda: stats.multivariate_normal(B @ mean, B @ cov @ B.T).cov,
     )
     yield Case(

@@ -63,6 +63,7 @@ def test_nine_digits_or_the_square_root_filter(rng, monkeypatch, make, changes, 
         each.forecast(3, observation_matrix=H[:3] if H.ndim == 3 else H).states
         for each in (found, right)
     ]
-    for ours, theirs in [(found["states"], right["states"]), ahead]:
+    laws = [[e["states"], e.filtered, e.one_step_ahead()] for e in (found, right)]
+    for ours, theirs in [*zip(*laws, strict=True), ahead]:
         assert_allclose(ours.sd, theirs.sd, rtol=1e-9)
         assert (np.abs(ours.mean - theirs.mean) <= 1e-9 * (theirs.sd + np.abs(theirs.mean))).all()

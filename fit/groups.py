@@ -1,4 +1,4 @@
-"""`fit proportion` and `fit rate`: one number for each group, and which group's is higher."""
+"""What `fit proportion` and `fit rate` share: counts by group, and which group's is higher."""
 
 from abc import abstractmethod
 from dataclasses import dataclass
@@ -8,14 +8,10 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from ...analytic import Beta, Gamma, beta_binomial, gamma_poisson
-from ...analytic.distributions import counts as count_laws
-from .. import adequacy, answer, design, influence, new_rows
-from .. import keywords as kw
-from ..base import Draws, Fit
-from ..caller import option
-from ..keywords import Options
-from ..table import Data, Table, is_category, listed, match
+from . import adequacy, answer, design, influence, new_rows
+from .base import Draws, Fit
+from .caller import option
+from .table import Table, listed
 
 MAX_GROUPS, MAX_SAMPLED_GROUPS = 10_000, 200
 #: Up to this many groups every pair is compared; beyond it, each group with the highest.
@@ -23,18 +19,10 @@ ALL_PAIRS = 20
 CHECKED_ROWS, REPLICAS, BATCHES = 2000, 2000, 40
 #: Jeffreys's prior adds half an event to each group, and for a proportion half a failure too.
 JEFFREYS = 0.5
-YES_NO = [
-    ("yes", "no"),
-    ("y", "n"),
-    ("true", "false"),
-    ("t", "f"),
-    ("success", "failure"),
-    ("1", "0"),
-]
 
 
 @dataclass(frozen=True)
-class _Counts:
+class Counts:
     """Events in each row, out of `size` trials or over `size` exposure."""
 
     events: np.ndarray
@@ -50,56 +38,7 @@ class _Counts:
         return np.bincount(self.group, values, len(self.labels))
 
 
-def proportion(
-    data: Data,
-    target: kw.Name = None,
-    *,
-    group: kw.Name = None,
-    trials: kw.Name = None,
-    success: kw.Name = None,
-    prior_alpha: kw.EachPositive = None,
-    prior_beta: kw.EachPositive = None,
-    categorical: kw.Names = (),
-    missing: kw.Names = (),
-    keep_case: kw.Flag = False,
-    decimal: kw.DecimalMark = None,
-    date_order: kw.DateOrder = None,
-    interval: kw.Probability = 0.95,
-    seed: kw.Count = 0,
-    progress: kw.Progress = None,
-) -> "ProportionFit":
-    """The share of successes in each `group`, under a beta prior.
-
-    `target` is a yes/no column, one whose value `success` counts, or counts out of `trials`.
-    """
-    return ProportionFit(data, kw.read(proportion, locals()))
-
-
-def rate(
-    data: Data,
-    target: kw.Name = None,
-    *,
-    group: kw.Name = None,
-    exposure: kw.Name = None,
-    prior_shape: kw.EachPositive = None,
-    prior_rate: kw.EachPositive = None,
-    categorical: kw.Names = (),
-    missing: kw.Names = (),
-    keep_case: kw.Flag = False,
-    decimal: kw.DecimalMark = None,
-    date_order: kw.DateOrder = None,
-    interval: kw.Probability = 0.95,
-    seed: kw.Count = 0,
-    progress: kw.Progress = None,
-) -> "RateFit":
-    """The rate of events in each `group`, under a gamma prior.
-
-    `target` holds counts, and `exposure` the time or size that each covers.
-    """
-    return RateFit(data, kw.read(rate, locals()))
-
-
-class _GroupFit(Fit):
+class GroupFit(Fit):
     #: The topic, and its variable, which is in multiples of `_unit`.
     _topic: str
     _variable: str
@@ -114,7 +53,7 @@ class _GroupFit(Fit):
     def _new_counts(self, law: Any, size: np.ndarray) -> Any:
         """The law of a new count, as a frozen SciPy law."""
 
-    def _summarise(self, title: str, data: _Counts) -> None:
+    def _summarise(self, title: str, data: Counts) -> None:
         options, labels, law = self.options, data.labels, self.posterior[self._variable]
         self._limit_sampling(len(labels), MAX_SAMPLED_GROUPS, "groups for NUTS")
         self.title = f"{title}, by {options.group}" if options.group else title
@@ -160,106 +99,9 @@ class _GroupFit(Fit):
         return {"what": self.kind, "groups": self._summary, "interval": self.options.interval}
 
 
-class ProportionFit(_GroupFit):
-    kind, _topic, _variable = "proportion", "beta_binomial", "probability"
-    compared = "The twins take each group's totals."
-
-    def _fit(self, table: Table, options: Options) -> None:
-        name = table.need(options.target, "target")
-        success = _success(table, options, name)
-        data = _read(table, name, options.trials, options.group, success, of_trials=True)
-        alpha = answer.chosen(options.prior_alpha, data.labels, JEFFREYS, "prior_alpha")
-        beta = answer.chosen(options.prior_beta, data.labels, JEFFREYS, "prior_beta")
-        self.priors = answer.priors_by_name("beta", data.labels, alpha=alpha, beta=beta)
-        self._keywords = {
-            "successes": data.total(data.events),
-            "trials": data.total(data.size),
-            "groups": data.labels,
-            "prior_alpha": dict(zip(data.labels, alpha[0], strict=True)),
-            "prior_beta": dict(zip(data.labels, beta[0], strict=True)),
-        }
-        self.posterior = beta_binomial.posterior(**self._keywords)
-        counted = name if success is None else f"{name} = {success}"
-        self._summarise(f"Proportion of {counted}", data)
-
-    def _law(self, groups: Any) -> Beta:
-        law = self.posterior["probability"]
-        return Beta(law.alpha[groups], law.beta[groups])
-
-    def _new_counts(self, law: Any, size: np.ndarray) -> Any:
-        if (size < 0).any() or (size % 1).any():
-            raise ValueError(f"{self._size_name!r} must hold counts in the new rows too")
-        return count_laws.beta_binomial(size.astype(int), law.alpha, law.beta)
-
-
-class RateFit(_GroupFit):
-    kind, _topic, _variable = "rate", "gamma_poisson", "rate"
-    compared = (
-        "The twins take each group's totals, and are compared on rates relative to the overall one."
-    )
-
-    def _fit(self, table: Table, options: Options) -> None:
-        name = table.need(options.target, "target")
-        data = _read(table, name, options.exposure, options.group, None, of_trials=False)
-        if not data.size.any():
-            raise ValueError("the exposure is zero in every row")
-        events, exposure = data.total(data.events), data.total(data.size)
-        self._unit = unit = max(events.sum(), JEFFREYS) / exposure.sum()
-        shape = answer.chosen(options.prior_shape, data.labels, JEFFREYS, "prior_shape")
-        # Jeffreys's prior has no exposure. A proper one needs some, so it gets enough for a
-        # thousandth of an event in its own group. A given shape, or a group with no data, is
-        # centred on the overall rate instead.
-        slight = 1e-3 * exposure / (events + 1)
-        default = np.where(shape[1] | (exposure == 0), shape[0] / unit, slight)
-        rate = answer.chosen(options.prior_rate, data.labels, default, "prior_rate")
-        self.priors = answer.priors_by_name("gamma", data.labels, shape=shape, rate=rate)
-        self._keywords = {
-            "counts": events,
-            "exposure": exposure * unit,
-            "groups": data.labels,
-            "prior_shape": dict(zip(data.labels, shape[0], strict=True)),
-            "prior_rate": dict(zip(data.labels, rate[0] * unit, strict=True)),
-        }
-        self.posterior = gamma_poisson.posterior(**self._keywords)
-        each = f"unit of {options.exposure}" if options.exposure else "row"
-        self._summarise(f"Rate of {name} for each {each}", data)
-
-    def _law(self, groups: Any) -> Gamma:
-        law = self.posterior["rate"]
-        return Gamma(law.shape[groups], rate=law.rate[groups])
-
-    def _new_counts(self, law: Any, size: np.ndarray) -> Any:
-        if (size <= 0).any():
-            raise ValueError(f"{self._size_name!r} must be above 0 in the new rows")
-        return count_laws.gamma_poisson(law.shape, size * self._unit / law.rate)
-
-
-def _success(table: Table, options: Options, name: str) -> str | None:
-    """The label that counts as a success, or None if the column holds counts."""
-    if options.success is None and not is_category(table[name]):
-        return None
-    if options.trials:
-        raise ValueError(
-            f"with {option('trials')}, {name!r} must hold counts, and {option('success')} has no "
-            "use"
-        )
-    labels = list(table.labels(name).cat.categories)
-    if options.success is not None:
-        success = match(options.success, labels, f"value of {name!r} called")
-        others = [label for label in labels if label != success]
-        table.notes.append(f"{success!r} is a success, against {listed(others) or 'nothing'}.")
-        return success
-    for pair in YES_NO:
-        if {label.casefold() for label in labels} <= set(pair):
-            return next((label for label in labels if label.casefold() == pair[0]), pair[0])
-    raise ValueError(
-        f"{name!r} has {listed(labels)}; say which is a success with {option('success')}"
-    )
-
-
-def _read(
+def read_counts(
     table: Table, name: str, size: Any, group: Any, success: str | None, of_trials: bool
-) -> _Counts:
+) -> Counts:
     size, group = (each and table.find(each) for each in (size, group))
     names = [each for each in (name, size, group) if each]
     if len(set(names)) < len(names):
@@ -290,10 +132,10 @@ def _read(
     labels = list(groups.cat.categories)
     design.require_at_most(len(labels), MAX_GROUPS, "groups")
     codes, inputs = groups.cat.codes.to_numpy(int), new_rows.pattern(frame.drop(columns=name))
-    return _Counts(events.to_numpy(), sizes.to_numpy(), codes, labels, size, group, inputs)
+    return Counts(events.to_numpy(), sizes.to_numpy(), codes, labels, size, group, inputs)
 
 
-def _dispersion(data: _Counts, of_rates: bool, seed: int) -> adequacy.Adequacy:
+def _dispersion(data: Counts, of_rates: bool, seed: int) -> adequacy.Adequacy:
     """Pearson's scatter of rows round their group's value, against data drawn from the model."""
     rng, usable = np.random.default_rng(seed), np.flatnonzero(data.size > 0)
     rows = rng.permutation(usable)[:CHECKED_ROWS]
