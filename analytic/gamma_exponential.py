@@ -45,7 +45,7 @@ def posterior(
     law = Gamma(a, rate=b)
     at, log_ratio = gamma_ratio(prior, (a, b))
     if k == 1:
-        log_likelihood = np.count_nonzero(ended) * np.log(at) - at * times.sum()
+        log_likelihood: Any = np.count_nonzero(ended) * np.log(at) - at * times.sum()
     else:
         log_likelihood = np.sum(log_gamma_mass(k, at, times) - np.log(times))
     return WaitingTimePosterior(

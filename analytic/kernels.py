@@ -6,9 +6,7 @@ standard deviation. Below, r is the distance between two inputs in length scales
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, field, fields
-from functools import reduce
 from numbers import Real
-from operator import iadd
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -207,15 +205,14 @@ def phase(x: Array, period: float) -> Array:
 def _squared_distances(a: Array, b: Array, scales: Array) -> Array:
     """Subtracting first keeps the digits of inputs such as years or timestamps."""
     pairs = a.ndim == b.ndim == 3 and a.shape[2] == b.shape[1] == 1
-    if pairs and len(a) > 2 and 1e-100 < scales.min() <= scales.max() < 1e100:
+    if pairs and len(a) > 1 and 1e-100 < scales.min() <= scales.max() < 1e100:
         from scipy.spatial.distance import cdist
 
         return cdist(a[..., 0].T, b[:, 0].T, "sqeuclidean", w=scales**-2.0)
-    gaps = np.subtract(a, b, order="C")
-    for k, scale in enumerate(scales):
-        gaps[k] *= 1 / scale
-    gaps *= gaps
-    return reduce(iadd, gaps)
+    r2 = ((a[0] - b[0]) * (1 / scales[0])) ** 2
+    for k in range(1, len(a)):
+        r2 += ((a[k] - b[k]) * (1 / scales[k])) ** 2
+    return r2
 
 
 def _as_kernel(value: Kernel | float) -> Kernel:

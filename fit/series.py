@@ -165,7 +165,10 @@ def _changes(y: np.ndarray, period: int) -> tuple[float, float]:
     _, phase, counts = np.unique(t % period, return_inverse=True, return_counts=True)
     x, rest = (each - (np.bincount(phase, each) / counts)[phase] for each in (t, y[t]))
     slope = float(x @ rest / (x @ x))
-    return slope, np.sqrt(np.sum(np.diff(rest - slope * x) ** 2) / (len(t) - len(counts) - 1))
+    # Two fewer give the mean of its square, given these readings. Ten readings that happen to be
+    # calm would otherwise narrow the priors as well as the likelihood.
+    spare = max(len(t) - len(counts) - 3, 1)
+    return slope, np.sqrt(np.sum(np.diff(rest - slope * x) ** 2) / spare)
 
 
 def _effort(structure: Structure, unknown: int, rough: bool) -> tuple[int, int]:

@@ -37,7 +37,7 @@ class Conjugate(Posterior):
         self._evidence = log_evidence
         self._rule, self.as_prior, self.known = rule, as_prior, known or {}
 
-    @property  # type: ignore[override]
+    @property
     def log_evidence(self) -> float:
         if callable(self._evidence):
             self._evidence = self._evidence()

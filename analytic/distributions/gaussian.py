@@ -348,7 +348,7 @@ class Image(Deferred):
         self._map = B, loadings, scale
 
         def var() -> Array:
-            parts = [row_norms(B[rows] @ loadings) for rows in blocks(*B.shape, values=2**18)]
+            parts = [row_norms(B[rows] @ loadings) for rows in blocks(len(B), B.shape[1], 2**18)]
             return np.concatenate([np.empty(0), *parts]) ** 2
 
         super().__init__(

@@ -30,10 +30,10 @@ MAX_VALUES = 2.5e8
 
 
 class Term(NamedTuple):
-    """`count` independent copies of `process`, each times a column of `features(x)`."""
+    """Independent `copies` of `process`, each times a column of `features(x)`."""
 
     process: Markov
-    count: int = 1
+    copies: int = 1
     features: Callable[[Array], Array] | None = None
 
     def at(self, x: Array) -> Array:
@@ -70,7 +70,7 @@ def _terms(kernel: Any) -> list[Term] | None:
 def _times(a: Term, b: Term) -> Term:
     moving, variance = (a if a.process.rate else b).process, a.process.variance * b.process.variance
     features = partial(_pairs, a, b) if a.features and b.features else a.features or b.features
-    return Term(Markov(moving.states, moving.rate, variance), a.count * b.count, features)
+    return Term(Markov(moving.states, moving.rate, variance), a.copies * b.copies, features)
 
 
 def _pairs(a: Term, b: Term, x: Array) -> Array:
@@ -93,7 +93,7 @@ def as_additive(kernel: Kernel, X: Array, noise_var: Array) -> "Additive | None"
     """None unless the filter is right for these readings, and quicker than a dense solve."""
     if X.shape[1] > 1 or len(X) <= FEW_ROWS or (terms := _terms(kernel)) is None:
         return None
-    states = sum(term.count * len(term.process.states) for term in terms)
+    states = sum(term.copies * len(term.process.states) for term in terms)
     # A sum of products of lines has its largest variance at an end.
     largest = kernel.diag([X.min(), X.max()]).max()
     if len(X) <= FEW_ROWS + ROWS_A_STATE * states or len(X) * states > MAX_VALUES:
@@ -106,7 +106,7 @@ class Additive:
 
     def __init__(self, kernel: Kernel, terms: list[Term]) -> None:
         self._kernel, self._terms = kernel, terms
-        owner = [j for j, term in enumerate(terms) for _ in range(term.count)]
+        owner = [j for j, term in enumerate(terms) for _ in range(term.copies)]
         shears, shocks, S = [], [], np.zeros((len(terms), 3, 3))
         for first, j in enumerate(tuple(owner)):
             k = len(terms[j].process.states)
@@ -129,9 +129,9 @@ class Additive:
         if self._latest and self._latest[0] is series.x:
             return self._latest[1]
         n, states = len(series.x), len(self._layout[0])
-        H, at = np.empty((n, sum(term.count for term in self._terms))), 0
+        H, at = np.empty((n, sum(term.copies for term in self._terms))), 0
         for term in self._terms:
-            H[:, at : (at := at + term.count)] = term.at(series.x)
+            H[:, at : (at := at + term.copies)] = term.at(series.x)
         rows = n if keep else 1
         gains = np.empty((rows, states)), np.empty((rows, 3 * len(self._terms))), np.empty(rows)
         model = self._orders, self._rates, self._S, self._shocks
@@ -169,7 +169,7 @@ class Additive:
         cov = np.reshape([self._covariances(series, t)[steps] for t in steps], (len(steps),) * 2)
         return (cov + cov.T) / 2
 
-    def _covariances(self, series: Series, step: int) -> Array:
+    def _covariances(self, series: Series, step: Any) -> Array:
         """Of f there with f at each x: the prior's, less what the readings would make of those."""
         prior = self._kernel(series.x[[step]], series.x)[0]
         return prior - self._gains(series).means(prior)

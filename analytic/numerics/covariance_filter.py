@@ -51,7 +51,8 @@ class Model:
         gains = np.zeros((*y.shape, P.shape[1] - (0 if len(kept) else self.k)))
         H, spread = self.H[first:] if len(self.H) > 1 else self.H, np.full(y.shape, np.inf)
         given = np.ascontiguousarray(y), *self._A, self._Q, H, self.noise, P.copy()
-        return Run(*forward(*given, kept, moments, gains, spread), gains, spread)
+        loss, last = forward(*given, kept, moments, gains, spread)
+        return Run(loss, last, gains, spread)
 
     def resume(self, y: Array, head: int, P: Array, moments: Array = _NONE) -> Run | None:
         """The steps after the first `head`, from the covariance and mean that those leave."""
