@@ -45,9 +45,9 @@ def posterior(
     law = Gamma(a, rate=b)
     at, log_ratio = gamma_ratio(prior, (a, b))
     if k == 1:
-        log_likelihood: Any = np.count_nonzero(ended) * np.log(at) - at * times.sum()
+        log_likelihood = float(np.count_nonzero(ended) * np.log(at) - at * times.sum())
     else:
-        log_likelihood = np.sum(log_gamma_mass(k, at, times) - np.log(times))
+        log_likelihood = float(np.sum(log_gamma_mass(k, at, times) - np.log(times)))
     return WaitingTimePosterior(
         posterior, {"rate": law}, log_likelihood + log_ratio, gamma_keywords(law), {"shape": k}
     )

@@ -153,3 +153,16 @@ def test_an_evidence_may_fail_where_there_is_no_mass():
 def test_bad_arguments_are_named(priors, options, message):
     with pytest.raises(ValueError, match=message):
         integrate(np.sum, priors, **options)
+
+
+def test_asking_for_draws_finishes_the_climb_and_the_sampling():
+    """A narrow, curved ridge, on the least budget."""
+
+    def log_evidence(scales):
+        u = np.log(scales)
+        return -500 * (u[:, 0] - 2) ** 2 - 500 * np.sum((u[:, 1:] - np.sin(u[:, :-1])) ** 2, axis=1)
+
+    priors = {name: half_normal(name, 30) for name in "abcde"}
+    scales = integrate(log_evidence, priors, vectorised=True, max_evaluations=680, draws=150)
+    assert scales.error**-2 >= 150
+    assert scales.marginals["a"].mean == pytest.approx(np.exp(2), rel=0.015)

@@ -7,11 +7,13 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 from scipy import stats
+from scipy.stats import truncnorm
 
 import twinbayes as tb
 from twinbayes.analytic import kalman
-from twinbayes.analytic.distributions import NormalMixture
+from twinbayes.analytic.distributions import Elementwise, NormalMixture
 from twinbayes.analytic.numerics.structural import Structure
+from twinbayes.fit.kinds.kalman import _shortest
 from twinbayes.topics import datasets
 
 
@@ -165,3 +167,11 @@ def test_a_mixture_s_interval_has_the_right_tails(rng):
     ends = NormalMixture(weights, means, sds).interval(0.9)
     for end, tail in zip(ends, [0.05, 0.95], strict=True):
         assert_allclose(weights @ stats.norm.cdf(end, means, sds), tail, atol=1e-8)
+
+
+def test_an_sd_whose_density_is_all_but_highest_at_zero_has_an_interval_from_zero():
+    def interval(peak):
+        return _shortest(Elementwise(truncnorm, -peak, np.inf, loc=peak), 0.95)
+
+    assert interval(2.0)[0] == 0
+    assert interval(5.0) == pytest.approx([5 - 1.96, 5 + 1.96], abs=0.01)
