@@ -10,9 +10,14 @@ if TYPE_CHECKING:
     from . import fit as fit
     from .checks.density.check import check_conditionals as check_conditionals
     from .checks.density.check import check_density as check_density
-    from .checks.density.linear_gaussian import exact_posterior as exact_posterior
+    from .checks.derive.conditionals import full_conditionals as full_conditionals
+    from .checks.derive.posterior import exact_posterior as exact_posterior
     from .checks.draws.check import check_draws as check_draws
+    from .checks.formulas.check import check_formula as check_formula
+    from .checks.invariance.check import check_sampler as check_sampler
+    from .checks.laws import up_to_constant as up_to_constant
     from .checks.result import Result as Result
+    from .checks.variational.check import check_variational as check_variational
     from .checks.verify import assert_agrees as assert_agrees
     from .checks.verify import verify as verify
     from .reports.datatree import to_datatree as to_datatree
@@ -23,9 +28,14 @@ _HOMES = {
     "Result": "checks.result",
     "assert_agrees": "checks.verify",
     "check_conditionals": "checks.density.check",
-    "exact_posterior": "checks.density.linear_gaussian",
+    "exact_posterior": "checks.derive.posterior",
+    "full_conditionals": "checks.derive.conditionals",
+    "up_to_constant": "checks.laws",
     "check_density": "checks.density.check",
     "check_draws": "checks.draws.check",
+    "check_formula": "checks.formulas.check",
+    "check_sampler": "checks.invariance.check",
+    "check_variational": "checks.variational.check",
     "plot": "reports.figures",
     "report": "reports.pages",
     "to_datatree": "reports.datatree",

@@ -98,22 +98,29 @@ def _parser() -> argparse.ArgumentParser:
     check = commands.add_parser(
         "check",
         help="check a derivation of your own",
-        description="Runs FILE, which defines `model` and `claim` (or `conditionals`). It may also "
-        "define `log_evidence`, and `draws` from a sampler of your own.",
+        description="Runs each FILE, which defines `model` and any of: `claim`, `conditionals`, "
+        "`step` (a sampler's), and `q` (a variational approximation, with `update` and `elbo`). It "
+        "may also define `log_evidence`, and `draws` from a sampler of your own. Or it defines "
+        "`build_model`, `formula` and `inputs`, to try a formula on many inputs.",
     )
     check.set_defaults(command=_check)
-    check.add_argument("file", type=Path, metavar="FILE.py")
+    check.add_argument("files", type=Path, nargs="+", metavar="FILE.py")
     check.add_argument("--no-sample", action="store_true", help="do not run NUTS")
     check.add_argument("--hint", action="store_true", help="withhold the right answer")
     check.add_argument(
-        "--report",
-        nargs="?",
-        type=Path,
-        const=True,
-        metavar="PAGE.html",
-        help="write a page, by default FILE.html",
+        "--digits", type=count, metavar="N", help="numbers are rounded to N significant digits"
     )
+    _add_report_option(check)
     _add_sampling_options(check)
+
+    derive = commands.add_parser(
+        "derive",
+        help="derive a model's posterior, or its Gibbs conditionals",
+        description="Runs FILE, which defines `model`, and prints what each term adds to each law.",
+    )
+    derive.set_defaults(command=_derive)
+    derive.add_argument("file", type=Path, metavar="FILE.py")
+    _add_report_option(derive)
 
     fit = commands.add_parser("fit", help="fit a model to a file of your own, and verify it")
     fit.set_defaults(command=_fit)
@@ -127,6 +134,17 @@ def _parser() -> argparse.ArgumentParser:
     new.add_argument("--example", metavar="NAME", help="whose data to start from; default: first")
     new.add_argument("--notebook", action="store_true", help="also write a Jupyter notebook")
     return parser
+
+
+def _add_report_option(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--report",
+        nargs="?",
+        type=Path,
+        const=True,
+        metavar="PAGE.html",
+        help="write a page, by default FILE.html",
+    )
 
 
 def _add_sampling_options(parser: argparse.ArgumentParser) -> None:
@@ -162,15 +180,43 @@ def _run(options: argparse.Namespace) -> int:
     return exit_code(run_topics(chosen, options.out, options.traces, options.jobs, sampling))
 
 
-def _check(options: argparse.Namespace) -> int:
-    if not options.file.is_file():
-        raise ValueError(f"there is no file {options.file}")
-    from .check_file import check_file
+def _page(file: Path, report: Path | bool | None) -> Path | None:
+    """Where the page on a user's file goes, once both are known to be usable."""
+    if not file.is_file():
+        raise ValueError(f"there is no file {file}")
+    page = file.with_suffix(".html") if report is True else report or None
+    if page and page.suffix == ".py":
+        raise ValueError(f"--report would write over {page}; put --report after the files")
+    return page
 
-    page = options.file.with_suffix(".html") if options.report is True else options.report
-    return exit_code(
-        check_file(options.file, not options.no_sample, options.hint, page, _sampling(options))
-    )
+
+def _check(options: argparse.Namespace) -> int:
+    pages = {file: _page(file, options.report) for file in options.files}
+    if len(pages) > 1 and isinstance(options.report, Path):
+        raise ValueError("with several files, --report takes no name: each gets its own page")
+    from .check_file import Options, check_file
+
+    chosen = Options(not options.no_sample, options.hint, options.digits, _sampling(options))
+    verdicts, refused = [], False
+    for k, (file, page) in enumerate(pages.items()):
+        if len(pages) > 1:
+            print(f"\n{file}" if k else file, flush=True)
+        try:
+            verdicts += check_file(file, page, chosen)
+        except ValueError as error:
+            if len(pages) == 1 or not _is_bad_input(error):
+                raise
+            print(f"twinbayes: {error}", file=sys.stderr)
+            refused = True
+    return BAD_INPUT if refused else exit_code(verdicts)
+
+
+def _derive(options: argparse.Namespace) -> int:
+    page = _page(options.file, options.report)
+    from .derive_file import derive_file
+
+    derive_file(options.file, page)
+    return 0
 
 
 def _fit(options: argparse.Namespace) -> int:

@@ -164,7 +164,7 @@ def nuts(build, tolerance, count, seed):
     sampler, tally = Sampler(model, ["x"], "nutpie", None, None), Counter()
 
     def decide(stage, source, claimed, seed):
-        claim = read_claim({"x": claimed}, ["x"], "the model", example=None)
+        claim = read_claim({"x": claimed}, ["x"], "the model", example=lambda _: None)
         run, check = Experiment(source, claim, tolerance, seed, {}, lambda _: None).decide()
         record(tally, stage, check.verdict, run.trace["posterior"]["x"].to_numpy(), claimed)
 

@@ -1,17 +1,18 @@
 """Read a claim: which law is claimed for which variable, given which others."""
 
-import difflib
 import inspect
 from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass, replace
 from functools import partial
 from graphlib import CycleError, TopologicalSorter
-from math import prod
 from typing import Any
 
 import numpy as np
 
-from twinbayes.analytic.distributions import Array, Conditional, Distribution, as_distribution
+from twinbayes.analytic.distributions import Array, Conditional, Distribution
+
+from .laws import read_law
+from .subjects import Sites, Subject, read_key, require_known
 
 type Point = dict[str, Array]
 #: One value of a variable, by name.
@@ -30,10 +31,19 @@ class Entry:
     make: Callable[..., Any]
     pivot: Conditional | None = None
     members: tuple[str, ...] = ()
+    #: What `name` stands for, if it is no variable of the model.
+    subject: Subject | None = None
+    #: One value of it.
+    example: Array | None = None
+
+    @property
+    def variables(self) -> tuple[str, ...]:
+        return self.subject.variables if self.subject else (self.name,)
 
     def law(self, point: Mapping[str, Any]) -> Distribution:
+        given = {name: point[name].copy() for name in self.parents}  # a user may write in them
         try:
-            return as_distribution(self.make(**{name: point[name] for name in self.parents}))
+            return read_law(self.make(**given), self.example)
         except ValueError as error:
             raise ValueError(f"claim[{self.name!r}]: {error}") from error
 
@@ -69,6 +79,8 @@ class Claim:
     stack: Entry | None = None
     #: How far the claim says that rounding may have moved its log evidence.
     evidence_rounding: float = 0.0
+    #: Whether the factors are the steps of a Gibbs sampler, which depend on each other.
+    circular: bool = False
 
     @property
     def doubled(self) -> list[str]:
@@ -79,39 +91,53 @@ class Claim:
     def scope(self) -> Scope:
         """As far as it shows without a model, in which separate marginals may be independent."""
         names, stacked = tuple(self.factors), set(self.stack.members if self.stack else ())
-        joint = all(
-            set(names[:k]) <= set(entry.parents) | (stacked if name in stacked else set())
-            for k, (name, entry) in enumerate(self.factors.items())
-        )
-        return Scope(names, tuple(name for name in self.variables if name not in names), joint)
+        joint, before = not self.circular, set[str]()
+        for name, entry in self.factors.items():
+            joint &= before <= set(entry.parents) | (stacked if name in stacked else set())
+            before.update(entry.variables)
+        given = tuple(name for name in self.variables if name not in before)
+        return Scope(names, ("the others",) if self.circular else given, joint)
 
     @property
     def variables(self) -> list[str]:
         """All that the claim mentions, if only as a parent."""
-        names = (name for entry in self.factors.values() for name in (*entry.parents, entry.name))
+        names = (
+            name for entry in self.factors.values() for name in (*entry.parents, *entry.variables)
+        )
         return list(dict.fromkeys(names))
 
 
-def read_claim(claim: Any, known: Collection[str], source: str, example: Example) -> Claim:
+def read_claim(
+    claim: Any, known: Collection[str], source: str, example: Example, may_circle: bool = False
+) -> Claim:
     """`known` are the variables of the model or the draws, which `source` names."""
-    entries = read_entries(claim, known, source, example, "claim")
-    marginals = {name: entry.law({}) for name, entry in entries.items() if not entry.parents}
+    reader = Reader(known, source, example, "claim")
+    entries = reader.entries(claim)
+    plain = {name: entry.law({}) for name, entry in entries.items() if not entry.parents}
+    marginals = {name: law for name, law in plain.items() if law.is_normalised}
     if conditionals := getattr(claim, "conditionals", None):
-        entries |= read_entries(conditionals, known, source, example, "claim")
+        entries |= reader.entries(conditionals)
+    holder = {name: key for key, entry in entries.items() for name in entry.variables}
+    holder |= {key: key for key in entries}
+    graph = {key: [holder.get(name, name) for name in e.parents] for key, e in entries.items()}
     try:
-        order = TopologicalSorter({name: e.parents for name, e in entries.items()}).static_order()
-        factors = {name: entries[name] for name in order if name in entries}
+        order = list(TopologicalSorter(graph).static_order())
     except CycleError as error:
-        raise ValueError(
+        if may_circle:
+            return Claim(entries, marginals, None, circular=True)
+        raise Circular(
             f"claim is circular ({' → '.join(error.args[1])}). For the full conditionals of a "
             "Gibbs sampler, use check_conditionals."
         ) from None
-    stack = None
+    factors, stack = {name: entries[name] for name in order if name in entries}, None
     if (joint := getattr(claim, "joint", None)) is not None:
-        stack = _entry(listed(joint.names), joint.law, known, source, example, "claim")
-        stack = replace(stack, members=joint.names)
+        stack = replace(reader.entry(listed(joint.names), joint.law), members=joint.names)
     evidence = getattr(claim, "log_evidence", None)
     return Claim(factors, marginals, evidence, stack, getattr(claim, "evidence_rounding", 0.0))
+
+
+class Circular(ValueError):
+    pass
 
 
 def listed(names: Iterable[str]) -> str:
@@ -120,36 +146,137 @@ def listed(names: Iterable[str]) -> str:
     return f"{', '.join(most)} and {last}" if most else last
 
 
-def read_entries(
-    laws: Any, known: Collection[str], source: str, example: Example, argument: str
-) -> dict[str, Entry]:
-    if not isinstance(laws, Mapping) or not laws:
-        raise ValueError(
-            f"{argument} must map variable names to distributions, such as "
-            f"{{'mu': stats.norm(0, 1)}}, but is {laws!r:.80}"
-        )
-    for name in laws:
-        _require_known(name, known, f"{argument} has", source)
-    return {name: _entry(name, law, known, source, example, argument) for name, law in laws.items()}
+@dataclass(frozen=True)
+class Step:
+    """What one key of a mapping claims: one law, one for each site, or a chain of them."""
+
+    name: str
+    key: Any
+    entries: list[Entry]
+    sites: Sites | None = None
 
 
-def _entry(
-    name: str, law: Any, known: Collection[str], source: str, example: Example, argument: str
-) -> Entry:
-    pivot = law if isinstance(law, Conditional) else None
-    make = pivot.law if pivot else law
-    if not callable(make) or hasattr(make, "freeze"):
-        return _plain(name, law)
-    parameters = inspect.signature(make).parameters.values()
-    starred = (inspect.Parameter.VAR_POSITIONAL, inspect.Parameter.VAR_KEYWORD)
-    parents = [p.name for p in parameters if p.default is p.empty and p.kind not in starred]
-    for parent in parents:
-        _require_known(parent, known, f"{argument}[{name!r}] takes the argument", source)
-    if any(p.kind is p.VAR_KEYWORD for p in parameters):
-        while (wanted := _looked_up(make, {key: example(key) for key in parents})) is not None:
-            _require_known(wanted, known, f"{argument}[{name!r}] looks up", source)
-            parents.append(wanted)
-    return Entry(name, tuple(parents), make, pivot) if parents else _plain(name, make())
+@dataclass(frozen=True)
+class Reader:
+    """`argument` is what the user called the mapping."""
+
+    known: Collection[str]
+    source: str
+    example: Example
+    argument: str
+
+    def entries(self, laws: Any) -> dict[str, Entry]:
+        return {entry.name: entry for step in self.steps(laws) for entry in step.entries}
+
+    def steps(self, laws: Any) -> list[Step]:
+        if not isinstance(laws, Mapping) or not laws:
+            raise ValueError(
+                f"{self.argument} must map variable names to distributions, such as "
+                f"{{'mu': stats.norm(0, 1)}}, but is {laws!r:.80}"
+            )
+        subjects = [read_key(key, self.known, f"{self.argument} has", self.source) for key in laws]
+        return [self._step(key, s, laws[key]) for key, s in zip(laws, subjects, strict=True)]
+
+    def _step(self, key: Any, subject: Subject | Sites | None, law: Any) -> Step:
+        if subject is None:
+            return Step(key, key, [self.entry(key, law, self.example(key))])
+        if isinstance(subject, Sites):
+            sites = subject.every(np.shape(self.example(subject.variable)))
+            entries = [self._about(subject.at(site), law, site) for site in sites]
+            return Step(key, key, entries, subject)
+        if subject.kind == "joint" and (chain := self._chain(subject, law)):
+            return Step(subject.name, key, chain)
+        return Step(subject.name, key, [self._about(subject, law, {})])
+
+    def _about(self, subject: Subject, law: Any, site: dict[str, int]) -> Entry:
+        with np.errstate(all="ignore"):
+            example = subject.of({name: self.example(name) for name in subject.variables}, np, 0)
+        if site and _is_function(law):
+            if lacking := set(site) - set(inspect.signature(law).parameters):
+                raise ValueError(
+                    f"{self.argument}[{subject.name!r}] must take the argument {min(lacking)}"
+                )
+            law = partial(law, **site)
+        return replace(self.entry(subject.name, law, example), subject=subject)
+
+    def _chain(self, subject: Subject, law: Any) -> list[Entry]:
+        """A block's law may itself be a claim: one variable's law, then the next one's given it."""
+        outer = self._parents(subject.name, law) if _is_function(law) else ()
+
+        def inner(values: Mapping[str, Any]) -> Any:
+            return law(**{name: values[name] for name in outer}) if _is_function(law) else law
+
+        def link(name: str, parents: tuple[str, ...], /, **values: Any) -> Any:
+            part = inner(values)[name]
+            return part(**{each: values[each] for each in parents}) if parents else part
+
+        try:
+            with np.errstate(all="ignore"):
+                first = inner({name: self.example(name) for name in outer})
+        except (ValueError, ArithmeticError):
+            return []
+        if not isinstance(first, Mapping):
+            return []
+        parsed = read_claim(dict(first), self.known, self.source, self.example)
+        if set(parsed.factors) != set(subject.variables) or not parsed.scope.joint:
+            raise ValueError(
+                f"{self.argument}[{subject.variables!r}] must give the law of one variable, and "
+                "each later one's law as a function of all before it"
+            )
+        return [
+            replace(e, parents=(*outer, *e.parents), make=partial(link, name, e.parents))
+            for name, e in parsed.factors.items()
+        ]
+
+    def entry(self, name: str, law: Any, example: Array | None = None) -> Entry:
+        pivot = law if isinstance(law, Conditional) else None
+        make = pivot.law if pivot else law
+        if _is_function(make):
+            if parents := self._parents(name, make):
+                return Entry(name, parents, make, pivot, example=example)
+            law = make()
+        found = Entry(name, (), partial(_same, law), example=example).law({})
+        return Entry(name, (), partial(_same, found), example=example)
+
+    def _parents(self, name: str, make: Callable[..., Any]) -> tuple[str, ...]:
+        parameters, says = inspect.signature(make).parameters.values(), f"{self.argument}[{name!r}]"
+        starred = (inspect.Parameter.VAR_POSITIONAL, inspect.Parameter.VAR_KEYWORD)
+        parents = [p.name for p in parameters if p.default is p.empty and p.kind not in starred]
+        for parent in parents:
+            require_known(parent, self.known, f"{says} takes the argument", self.source)
+        if any(p.kind is p.VAR_KEYWORD for p in parameters):
+            while (wanted := _looked_up(make, {k: self.example(k) for k in parents})) is not None:
+                require_known(wanted, self.known, f"{says} looks up", self.source)
+                parents.append(wanted)
+        return tuple(parents)
+
+
+def _is_function(law: Any) -> bool:
+    return callable(law) and not hasattr(law, "freeze")
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class FunctionOf:
+    """A function with these arguments, as a user would write a conditional law."""
+
+    parents: tuple[str, ...]
+    call: Callable[[Point], Any]
+
+    def __call__(self, /, *args: Any, **keywords: Any) -> Any:
+        """Other keywords are ignored, so a sampler may pass its whole state."""
+        values = dict(zip(self.parents, args, strict=False)) | keywords
+        return self.call({name: values[name] for name in self.parents})
+
+    @property
+    def __signature__(self) -> inspect.Signature:
+        kind = inspect.Parameter.POSITIONAL_OR_KEYWORD
+        try:
+            return inspect.Signature([inspect.Parameter(name, kind) for name in self.parents])
+        except ValueError:  # a name such as "lambda" can only come through **keywords
+            return inspect.Signature([inspect.Parameter("given", inspect.Parameter.VAR_KEYWORD)])
+
+    def __repr__(self) -> str:
+        return f"<a law given {', '.join(self.parents) or 'nothing'}>"
 
 
 def _looked_up(make: Callable[..., Any], values: Point) -> Any:
@@ -164,36 +291,5 @@ def _looked_up(make: Callable[..., Any], values: Point) -> Any:
     return None
 
 
-def _plain(name: str, law: Any) -> Entry:
-    return Entry(name, (), partial(_same, Entry(name, (), partial(_same, law)).law({})))
-
-
 def _same(law: Any) -> Any:
     return law
-
-
-def _require_known(name: Any, known: Collection[str], subject: str, source: str) -> None:
-    if name not in known:
-        close = difflib.get_close_matches(str(name), list(known), n=1)
-        hint = f" Did you mean {close[0]!r}?" if close else ""
-        raise ValueError(
-            f"{subject} {name!r}, which is not among the variables of {source}: "
-            f"{', '.join(known)}.{hint}"
-        )
-
-
-def require_fit(name: str, law: Distribution, shape: tuple[int, ...], labels: Any = None) -> None:
-    """The law must describe the variable entry for entry. A vector law may cover a matrix."""
-    squeezed = [[n for n in each if n != 1] for each in (law.event_shape, shape)]
-    if law.size != prod(shape) or (squeezed[0] != squeezed[1] and len(law.event_shape) > 1):
-        raise ValueError(
-            f"claim[{name!r}] has shape {law.event_shape}, but {name} has shape {shape}. "
-            "Give the distribution one mean (or other parameter) for each entry."
-        )
-    if law.labels and labels is not None and len(shape) == 1:
-        found = list(labels)
-        if set(found) == set(law.labels) and found != list(law.labels):
-            raise ValueError(
-                f"claim[{name!r}] is in the order {list(law.labels)}, but {name} is in the order "
-                f"{found}. Put them in the same order."
-            )

@@ -87,6 +87,8 @@ class Interpreter:
                 else:
                     each.append(node)
                     varying.update(node.outputs)
+            #: As they were rewritten.
+            self.outputs = graph.outputs
             known = {value for node in each for value in node.inputs} | set(graph.outputs)
             constants = [value for value in known if value not in varying]
             leaves = [v for v in graph.variables if v.owner is None and v not in varying]
@@ -105,6 +107,11 @@ class Interpreter:
         if replica:
             arguments = [shake(argument, replica) for argument in arguments]
         return list(map(np.asarray, self._each(arguments + self._constants[replica], replica)))
+
+    def largest(self, arguments: list[Array]) -> int:
+        """The size of the largest array that a call makes."""
+        self(arguments)
+        return self._each.largest(arguments + self._constants[0])
 
 
 class _Routine:
@@ -132,6 +139,13 @@ class _Routine:
                 result = shake(result, replica, arguments if rounding == "sum" else ())
             values[place] = result
         return [values[k] for k in self._outputs]
+
+    def largest(self, inputs: list[Any]) -> int:
+        values, size = inputs + [None] * (self._size - len(inputs)), 1
+        for function, read, place, _ in self._steps:
+            values[place] = function(*(values[k] for k in read))
+            size = max(size, getattr(values[place], "size", 1))
+        return size
 
 
 def _calls(node: Any) -> list[tuple[Callable[..., Any], list[Any], Any, _Rounding]]:

@@ -3,7 +3,7 @@
 import html
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal, Self
 
 import pandas as pd
 import xarray as xr
@@ -17,8 +17,39 @@ from .threads import one_blas_thread
 type Blame = Literal["claim", "sampler"] | None
 
 
+class Finding:
+    """What all checks have in common: a verdict, and its grounds in words."""
+
+    if TYPE_CHECKING:
+
+        @property
+        def verdict(self) -> Verdict: ...
+
+        @property
+        def headline(self) -> str: ...
+
+        def explanation(self) -> list[str]: ...
+
+    def hinted(self) -> Self:
+        """Without the right answer."""
+        return self
+
+    def __repr__(self) -> str:
+        lines = (f"  {line}" for line in self.explanation())
+        return "\n".join([f"{self.verdict.upper()}: {self.headline}.", *lines])
+
+    def _repr_html_(self) -> str:
+        lines = "".join(f"<li>{html.escape(line)}</li>" for line in self.explanation())
+        headline = html.escape(self.headline)
+        return f"<p><strong>{self.verdict.upper()}</strong>: {headline}.</p><ul>{lines}</ul>"
+
+    def __bool__(self) -> bool:
+        """So that `assert tb.verify(...)` cannot pass by accident."""
+        return self.verdict == "agree"
+
+
 @dataclass(frozen=True, repr=False, eq=False)
-class Result:
+class Result(Finding):
     """`draws` and `density` are the two checks' own findings, or None where one was not run."""
 
     claim: Claim
@@ -29,6 +60,14 @@ class Result:
     #: The sampler's name and the settings of each run, the last of which gave `trace`.
     sampling: dict[str, Any] = field(default_factory=dict)
     seconds: dict[str, float] = field(default_factory=dict)
+
+    @classmethod
+    def saying(cls, verdict: Verdict, text: str, hint: str = "") -> Self:
+        """On something that is no law."""
+        nothing = Claim({}, {}, None)
+        return cls(
+            nothing, density=DensityCheck(verdict, nothing.scope, [text], hints=[hint or text])
+        )
 
     @property
     def verdict(self) -> Verdict:
@@ -67,7 +106,7 @@ class Result:
         """The right law of each variable that was claimed wrongly, where it could be found."""
         return self.density.repair if self.density else {}
 
-    def hinted(self) -> "Result":
+    def hinted(self) -> Self:
         """Without the right answer, or the draws that would show it."""
         if not self.density or self.density.verdict != "disagree":
             return self
@@ -104,7 +143,8 @@ class Result:
                 "disagree": ", but the sampler's draws disagree with it",
                 "inconclusive": ", but the sampler's draws cannot confirm it",
             }
-            return f"the claim {right}{ending[verdict]}"
+            digits = ", to the digits given" if density.rounded else ""
+            return f"the claim {right}{digits}{ending[verdict]}"
         if verdict == "agree":
             return f"the draws follow the claimed {scope}"
         if verdict == "disagree":
@@ -118,26 +158,23 @@ class Result:
         density = self.density.explanation() if self.density else []
         return [*density, *(_explain_draws(self.draws) if self.draws else [])]
 
-    def __repr__(self) -> str:
-        return _in_words(self)
-
     def _repr_html_(self) -> str:
         sampled = self.trace is not None and self.trace["posterior"].sizes["draw"] > 1
         table = self.summary().to_html(max_rows=30, border=0) if sampled else ""
-        return _in_html(self) + table
-
-    def __bool__(self) -> bool:
-        """So that `assert tb.verify(...)` cannot pass by accident."""
-        return self.verdict == "agree"
+        return super()._repr_html_() + table
 
 
 @dataclass(frozen=True, repr=False, eq=False)
-class Conditionals(Mapping[str, Result]):
+class Conditionals(Finding, Mapping[str, Result]):
     """A result for each block of a Gibbs sampler, and one verdict on them all."""
 
     blocks: dict[str, Result]
     #: The free variables that no block updates.
     missing: list[str]
+    #: For each collapsed step, the variables that it sums out.
+    collapsed: dict[str, list[str]] = field(default_factory=dict)
+    #: With such steps, an order in which the sampler is valid, or None if there is none.
+    order: list[str] | None = field(default_factory=list)
 
     def __getitem__(self, name: str) -> Result:
         return self.blocks[name]
@@ -148,12 +185,10 @@ class Conditionals(Mapping[str, Result]):
     def __len__(self) -> int:
         return len(self.blocks)
 
-    def __bool__(self) -> bool:
-        return self.verdict == "agree"
-
     @property
     def verdict(self) -> Verdict:
-        return worst(result.verdict for result in self.values())
+        found = worst(result.verdict for result in self.values())
+        return "disagree" if found == "agree" and self.order is None else found
 
     @property
     def blame(self) -> str | None:
@@ -163,39 +198,36 @@ class Conditionals(Mapping[str, Result]):
     def repair(self) -> dict[str, Any]:
         return {name: law for result in self.values() for name, law in result.repair.items()}
 
-    def hinted(self) -> "Conditionals":
+    def hinted(self) -> Self:
         return replace(self, blocks={name: result.hinted() for name, result in self.items()})
 
     @property
     def headline(self) -> str:
         right = sum(result.verdict == "agree" for result in self.values())
-        text = f"{right} of {len(self)} full conditionals match the model"
+        kind = "conditionals" if self.collapsed else "full conditionals"
+        text = f"{right} of {len(self)} {kind} match the model"
+        if right == len(self) and self.order is None:
+            text += ", but they make no valid sampler"
         return f"{text}; none was given for {listed(self.missing)}" if self.missing else text
 
     def explanation(self) -> list[str]:
+        return [*self._of_blocks(), *self._of_order()]
+
+    def _of_order(self) -> list[str]:
+        rule = "A variable that a step sums out must be drawn again before it is read or saved"
+        if self.order is None:
+            return [f"{rule}, and no order of these steps does that."]
+        if any(name in self for names in self.collapsed.values() for name in names):
+            return [f"{rule}. This order does that: {', '.join(self.order)}."]
+        return []
+
+    def _of_blocks(self) -> list[str]:
         return [
             f"[{result.verdict}] "
             + (f"{name}: " if result.verdict == "agree" else "")
             + " ".join(result.explanation()).removeprefix("Density: ")
             for name, result in self.items()
         ]
-
-    def __repr__(self) -> str:
-        return _in_words(self)
-
-    def _repr_html_(self) -> str:
-        return _in_html(self)
-
-
-def _in_html(result: Result | Conditionals) -> str:
-    lines = "".join(f"<li>{html.escape(line)}</li>" for line in result.explanation())
-    headline = html.escape(result.headline)
-    return f"<p><strong>{result.verdict.upper()}</strong>: {headline}.</p><ul>{lines}</ul>"
-
-
-def _in_words(result: Result | Conditionals) -> str:
-    lines = (f"  {line}" for line in result.explanation())
-    return "\n".join([f"{result.verdict.upper()}: {result.headline}.", *lines])
 
 
 def _explain_draws(check: DrawsCheck) -> Iterator[str]:

@@ -10,8 +10,9 @@ from typing import Any, Literal
 import pymc as pm
 import xarray as xr
 
-from .density.check import DensityJudge, and_marginals
-from .draws.traces import require_sizes
+from .density.check import DensityJudge
+from .density.marginals import with_draws
+from .draws.traces import completed, require_sizes
 from .draws.verdict import DrawsCheck, require_tolerance
 from .result import Result
 from .sampler.experiment import Experiment
@@ -61,6 +62,8 @@ def verify(
     )
     if density.no_density:
         return result
+    if reason := judge.why_not_sample(parsed):
+        return replace(result, density=replace(density, findings=[*density.findings, reason]))
     deadline = None if timeout is None else start + timeout
     nuts = Sampler(model, result.claim.variables, sampler, cores, deadline)
     fixed = {key: value for key, value in options.items() if value is not None}
@@ -81,7 +84,7 @@ def verify(
         stopped = f"sampling stopped at the timeout of {timeout:g} s"
         check = replace(check, verdict="inconclusive", problems=[stopped, *check.problems])
     if check.verdict != "agree":  # then these draws have not vouched for the marginals
-        density = and_marginals(density, claim, parsed)
+        density = with_draws(density, claim, parsed)
     if check.verdict == "disagree" and density.verdict == "inconclusive" and trace is not None:
         density = judge.in_view_of(density, trace)
     seconds = result.seconds | nuts.seconds
@@ -89,7 +92,7 @@ def verify(
         result,
         draws=check,
         density=density,
-        trace=trace,
+        trace=None if trace is None else completed(trace, parsed),
         sampling={"sampler": sampler, "runs": [asdict(each) for each in experiment.history]},
         seconds=seconds | {"compare": time.monotonic() - start - sum(seconds.values())},
     )

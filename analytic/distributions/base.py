@@ -28,6 +28,7 @@ class Distribution(ABC):
     #: Whether `mean` and `cov` are the whole law.
     is_gaussian = False
     is_discrete = False
+    is_normalised = True
     #: The relative precision that the parameters were given in.
     eps = float(np.finfo(float).eps)
 

@@ -18,12 +18,16 @@ from twinbayes.analytic.distributions import (
     InverseGamma,
 )
 
-from ..claims import Point
+from ..claims import Point, listed
+from ..conjugacy.account import label_of
+from ..conjugacy.miscounts import FACTORS
 from . import linear_gaussian
+from .comparisons import comparison
 from .joint import Joint
 from .linear_gaussian import NotLinearGaussian
-from .ratio import Ratio
-from .slices import Section, Target
+from .mapped import MappedSlice
+from .slices import Section
+from .terms import Target, Terms
 
 
 def without_prior(section: Section, claim: Distribution, noise: float) -> Iterator[str]:
@@ -34,7 +38,7 @@ def without_prior(section: Section, claim: Distribution, noise: float) -> Iterat
     joint, name, target = section.part.joint, section.part.name, section.target
 
     def passes(other: Target) -> bool:
-        return Ratio(replace(section, target=other), claim).looks_right(noise)
+        return comparison(replace(section, target=other), claim).looks_right(noise)
 
     if name not in joint.symbols or passes(target):  # then these coarser tests prove nothing
         return
@@ -60,6 +64,31 @@ def without_prior(section: Section, claim: Distribution, noise: float) -> Iterat
         yield "The data are left out: the claim is the prior."
     elif claim.is_gaussian and passes(centred_prior):
         yield "The prior's mean is left out."
+
+
+def of_terms(section: Section, claim: Distribution) -> Iterator[str]:
+    """For a density with no family: whether it is right but for one whole term, or a Jacobian."""
+    terms, part = section.target, section.part
+    if not isinstance(terms, Terms):
+        return
+
+    def passes(added: Target) -> bool:
+        changed = replace(section, target=lambda point: terms(point) + added(point))
+        return comparison(changed, claim).looks_right(comparison(section, claim).noise())
+
+    for name in terms.touching(part.own).names:
+        one = Terms(part.joint, (name,))
+        for factor, words in FACTORS.items():
+            if passes(lambda point: (factor - 1) * one(point)):  # noqa: B023
+                yield f"The term from {label_of(part.joint, name)} {words}."
+                return
+    if isinstance(part, MappedSlice):
+        if passes(lambda point: -part.at(point, claim, part.chart.coordinates(point))[1]):
+            yield f"The Jacobian of the change from {listed(part.own)} to {part.name} is missing."
+    elif (section.here > 0).all() and passes(
+        lambda point: np.log(part.joint.value(part.name, point)).sum()
+    ):
+        yield f"It has a Jacobian too many: this is the density of log({part.name})."
 
 
 def jitter(

@@ -4,7 +4,7 @@ The last variable's law must be proportional to the model's density. Dividing by
 sums the variable out exactly, which leaves a density for the variables before it.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
@@ -15,18 +15,25 @@ import numpy as np
 from twinbayes.analytic.distributions import Distribution
 
 from ..claims import Claim, Entry, Point, Scope
+from ..conjugacy.summing import NotConjugate, summed_out
 from . import rounding
 from .blocks import Block, Checker
 from .grounds import nowhere_finite
 from .joint import Joint
 from .linear_gaussian import NotLinearGaussian, Quadratic
+from .mapped import slice_for
 from .rounding import HARMLESS, SLACK, LogRatio, Match
-from .slices import NO_READING, DoesNotApply, Slice, Target, slice_for
+from .slices import DoesNotApply, Slice
 from .states import State, States
+from .terms import NO_READING, Target, Terms
 from .walk import Proposal
 
 #: A value of some variables, and what dividing by their law there adds to the log density.
 type _Value = tuple[Point, float]
+
+
+class _Tied(DoesNotApply):
+    pass
 
 
 class Elimination:
@@ -36,7 +43,7 @@ class Elimination:
         self.checker, self.claim, self.finish = checker, claim, finish
         self.joint: Joint = checker.joint
         self.rng = np.random.default_rng(6)
-        self.target: Target = self.joint.log_density
+        self.target: Target = Terms.of(self.joint)
         self.remaining = set(self.joint.symbols)
         self.allowance = 0.0
         self.log_ratio: LogRatio | None = None
@@ -54,6 +61,20 @@ class Elimination:
         """From the last variable to the first, and then the joint law, if there is one."""
         entries = [*reversed(self.claim.factors.values()), *filter(None, [self.claim.stack])]
         return map(self._block, entries)
+
+    def doubled(self) -> Iterator[Block]:
+        """The marginals that stand beside a conditional, where its parents can be summed out."""
+        for name in self.claim.doubled:
+            law = self.claim.marginals[name]
+            entry = Entry(name, (), lambda law=law: law)
+            if (
+                law.n_scores
+                == self.joint.dimension([name] if name in self.joint.symbols else [])
+                > 0
+            ):
+                with suppress(DoesNotApply):
+                    block = self._by_summing(entry, Slice(self.joint, name), _Tied())
+                    yield self.finish(block)
 
     @property
     def scope(self) -> Scope:
@@ -80,7 +101,9 @@ class Elimination:
         rivals = set(own) & set(self.claim.factors) - {entry.name}
         if entry.members or rivals or not own or not set(own) <= self.remaining:
             raise DoesNotApply("it is a function of other variables in the claim")
-        return slice_for(self.joint, entry.name, own, law)
+        if entry.subject and entry.subject.kind == "entries":
+            raise DoesNotApply("the variable's other entries would have to be summed out")
+        return slice_for(self.joint, entry.name, own, lambda: law)
 
     def _states(self) -> States:
         joint, proposals, drawn = self.joint, [], set[str]()
@@ -96,6 +119,9 @@ class Elimination:
         wanted: set[str] = set()
         for entry in self.claim.factors.values():
             wanted |= joint.sources(entry.parents) | self._others(entry)
+        for proposal in proposals:  # it must be probed where the posterior goes, in every mode
+            if not proposal.law_if_any(joint.origin):
+                wanted.update(proposal.part.own)
         return States(joint, proposals, wanted, ancestral=wanted <= drawn)
 
     def _others(self, entry: Entry) -> set[str]:
@@ -118,23 +144,47 @@ class Elimination:
         try:
             part = self._slice(entry, law)
             self._require_separate(entry, part)
-            states = self.states if entry.parents else islice(self.states, 1)
-            block = self.checker.by_ratio(entry, part, self.target, states, self.allowance)
+            block = self.checker.by_ratio(
+                entry, part, self.target, self._for(entry), self.allowance
+            )
         except DoesNotApply as reason:
             if law.is_gaussian:
                 with suppress(DoesNotApply):
                     return self._by_gradient(entry)
+            if isinstance(reason, _Tied):
+                return self.finish(self._by_summing(entry, part, reason))
             raise reason from None
         block = self.finish(block)
         self._factorised.add(entry.name)
         self._determined.update(part.own)
-        if block.verdict == "agree" or (block.right and law.size <= 8):
+        if law.is_normalised and (block.verdict == "agree" or (block.right and law.size <= 8)):
             self._sum_out(entry, part, block, law)
             self.allowance += rounding.allowances(law).max() + rounding.cancellation(law)
             self._divided.update(part.own)
         if block.verdict == "agree":
             self._account_for(block.match.log_ratio)
         return block
+
+    def _for(self, entry: Entry) -> Iterable[State]:
+        if entry.parents or not entry.law({}).is_normalised:
+            return self.states
+        return islice(self.states, 1)
+
+    def _by_summing(self, entry: Entry, part: Slice, reason: DoesNotApply) -> Block:
+        """A marginal, with the variables that it is tied to summed out by their own laws."""
+        others = self.joint.tied_to(set(part.own), held=self.joint.sources(entry.parents))
+        assert self.states.start is not None
+        try:
+            terms = summed_out(self.joint, others, [self.states.start])[0].touching(part.own)
+        except NotConjugate as failure:
+            raise DoesNotApply(
+                f"{reason}, which could not be summed out: {failure}. To check the joint law, "
+                "write one as a function of the other"
+            ) from None
+        law = self.checker.law(entry, self.states.start)
+        plain = not entry.parents and law.is_normalised
+        states = [State(self.states.start)] if plain else self.states
+        return self.checker.by_ratio(entry, part, terms, states, 0.0)
 
     def _half_summed(self, entry: Entry) -> bool:
         """Whether the sum over this part of the model was begun by dividing, and must go on so."""
@@ -214,6 +264,12 @@ class Elimination:
             yield [state.point for state in islice(self.states, 9)]
 
         law = self.checker.law(entry, start)
+        tied = _Tied(
+            f"it is claimed on its own, and the model ties it to {', '.join(joint.ordered(others))}"
+        )
+        # Probes of a discrete variable may all fall on one value, and prove nothing.
+        if not law.is_normalised or joint.discrete & {*others, *part.own}:
+            raise tied
         xs = law.from_scores(1.5 * self.rng.normal(size=(5, law.n_scores)))
         owns = [start, *(part.move(start, law, x)[0] for x in xs)]
         for points in moves():
@@ -222,11 +278,7 @@ class Elimination:
                 [self.target(row | {k: own[k] for k in part.own}) for own in owns] for row in rows
             ]
             if not _is_a_sum(np.array(table)):
-                raise DoesNotApply(
-                    f"it is claimed on its own, and the model ties it to "
-                    f"{', '.join(joint.ordered(others))}. To check the joint law, write one as a "
-                    "function of the other"
-                )
+                raise tied
 
     def _sum_out(self, entry: Entry, part: Slice, block: Block, first: Distribution) -> None:
         joint, target = self.joint, self.target

@@ -1,25 +1,31 @@
 """Say what is wrong with a claimed law, and find the right one."""
 
-import inspect
 import re
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
-from typing import Any
+from itertools import islice
 
 import numpy as np
 
-from twinbayes.analytic.distributions import Distribution, Gaussian, Normal
+from twinbayes.analytic.distributions import Distribution, Gaussian
 
-from ..claims import Point
-from . import diagnosis, gaussian_match, grounds, repair, slips
-from .blocks import Block, Checker
+from ..claims import FunctionOf, Point
+from ..conjugacy import repair
+from ..conjugacy.fitting import Fit, candidates
+from ..conjugacy.miscounts import miscounts
+from ..conjugacy.summing import summed_out
+from . import diagnosis, gaussian_match, grounds, slips
+from .blocks import POSTERIOR, Block, Checker
+from .comparisons import comparison
 from .findings import Laws
 from .linear_gaussian import NotLinearGaussian
+from .mapped import slice_for
 from .ratio import Ratio
 from .rounding import Match
 from .slices import DoesNotApply, Section, Slice
+from .terms import Terms
 
 
 def explained(checker: Checker, block: Block) -> Block:
@@ -42,8 +48,7 @@ def with_grounds(checker: Checker, block: Block) -> Block:
     if block.verdict != "disagree" or block.against is None or block.point is None:
         return block
     point, name = block.point, block.entry.name
-    if name in point:
-        law = checker.law(block.entry, point)
+    if name in point and (law := checker.law(block.entry, point)).is_normalised:
         point = point | {name: law.from_scores(np.zeros(law.n_scores)).reshape(point[name].shape)}
     reason = grounds.wrapped_counts(checker.joint, point)
     return replace(block, match=Match.undecided(reason, groundless=True)) if reason else block
@@ -61,35 +66,54 @@ class _Mistake:
         claim, found = self.checker.law(self.entry, self.point), None
         if isinstance(against, Section):
             found = self._by_regression(against, claim)
-        if found is None and claim.is_gaussian:
+        if found is None and claim.is_gaussian and block.goal == POSTERIOR:
             with suppress(DoesNotApply, NotLinearGaussian):
                 found = self._by_gradient(claim)
         if found is not None:
             return found
-        tried = repair.can_fit(repair.family_of(claim), claim)
-        cause = f"; the posterior is not in the {claim.name} family" if tried else ""
+        tried = isinstance(against, Section) and repair.can_fit(claim)
+        cause = f"; {block.goal} is not in the {claim.name} family" if tried else ""
         text = f"you claim {claim.describe()}, which is wrong{cause}. {block.match.remark}"
+        if isinstance(against, Section) and not claim.is_normalised:
+            text = " ".join([text.strip(), *diagnosis.of_terms(against, claim)])
         return replace(block, text=f"{self._subject()} {text.strip()}")
 
     def _by_regression(self, section: Section, claim: Distribution) -> Block | None:
-        here = self.joint.value(self.entry.name, self.joint.origin)
-        near_start = Normal(here, 0.05 * np.abs(here) + 1e-3)
-        truth = repair.repair(section, claim, [near_start] if claim.n_scores == here.size else [])
-        if truth is None:
+        if (mended := repair.repair(section, claim)) is None:
             return None
-
-        def right(point: Point) -> Distribution | None:
-            return repair.refined(replace(section, point=point), repair.family_of(truth), truth, 2)
-
-        noise = Ratio(section, truth).noise()
+        truth, noise = mended.law, comparison(section, mended.law).noise()
 
         def passes(law: Distribution) -> bool:
             with suppress(DoesNotApply):
-                return Ratio(section, law).looks_right(noise)
+                return comparison(section, law).looks_right(noise)
             return False
 
-        notes = self._notes(claim, truth, passes, diagnosis.without_prior(section, claim, noise))
-        return self._told(claim, truth, notes, right)
+        found = [*diagnosis.without_prior(section, claim, noise)] or self._miscounts(mended.fit)
+        if not found and not claim.is_normalised:
+            found += diagnosis.of_terms(section, claim)
+        return self._told(claim, truth, self._notes(claim, truth, passes, found), mended.at)
+
+    def _miscounts(self, first: Fit | None) -> list[str]:
+        """By the account. It takes the model's own terms, which a claim's division has merged."""
+        with suppress(DoesNotApply, ValueError):
+            if not (first and isinstance(first.section.target, Terms)):
+                first = self._from_the_model() if self.block.goal == POSTERIOR else None
+            if first is None:
+                return []
+            points = [state.point for state in islice(self.block.others, 2)]
+            fits = [first, *filter(None, map(first.at, points))]
+            return miscounts(fits, [self.checker.law(self.entry, f.section.point) for f in fits])
+        return []
+
+    def _from_the_model(self) -> Fit | None:
+        joint, entry = self.joint, self.entry
+        claim, held = self.checker.law(entry, self.point), joint.sources(entry.parents)
+        own = joint.ordered(joint.sources([entry.name]) - held)
+        terms, _ = summed_out(joint, joint.tied_to(set(own), held), [self.point], proven=False)
+        section = Section(
+            slice_for(joint, entry.name, own, lambda: claim), terms.touching(own), self.point
+        )
+        return next(candidates(section, claim), None)
 
     def _by_gradient(self, claim: Distribution) -> Block | None:
         name, solution = self.entry.name, self.checker.solve(self.entry, self.point)
@@ -106,39 +130,54 @@ class _Mistake:
         if solution.chart.own == (name,) and claim.n_scores == truth.n_scores == truth.size:
             section = Section(Slice(self.joint, name), self.joint.log_density, self.point)
             about_prior += diagnosis.without_prior(section, claim, Ratio(section, truth).noise())
+        about_prior = about_prior or self._miscounts(None)
         return self._told(claim, truth, self._notes(claim, truth, passes, about_prior), right)
 
     def _notes(
         self, claim: Distribution, truth: Distribution, passes: slips.Passes, found: Iterable[str]
-    ) -> list[str]:
-        """Slips whose undoing gives the right law, with those `found`; or else what is wrong."""
+    ) -> tuple[list[str], bool]:
+        """Slips whose undoing gives the right law, and True; or else what is wrong."""
         wrong = slips.wrong_parameters(claim, truth, passes)
-        named = [*slips.named(claim, truth, wrong, passes), *found]
+        named = [*found, *slips.named(claim, truth, wrong, passes)]
         if not named and claim.is_gaussian and truth.is_gaussian:
             own = self.joint.ordered(self.checker.component(self.entry))
             named += diagnosis.jitter(self.joint, own, self.point, self.entry.name, claim, truth)
         if named:
-            return named
+            return named, True
         small = ["The gap is small: were the numbers rounded, or in single precision?"]
-        return slips.listing(claim, truth, wrong) + (small if self.block.match.error < 1e-4 else [])
+        if self.block.goal != POSTERIOR:
+            small = ["The gap is small: have the updates converged?"]
+        listing = slips.listing(claim, truth, wrong)
+        return listing + (small if self.block.match.error < 1e-4 else []), False
 
     def _told(
         self,
         claim: Distribution,
         truth: Distribution,
-        notes: list[str],
+        told: tuple[list[str], bool],
         right: Callable[[Point], Distribution | None],
     ) -> Block:
-        text, parents = " ".join([slips.contrast(claim, truth), *notes]), self.entry.parents
-        mended = _function_of(parents, self.point, right) if parents else truth
+        notes, named = told
+        text, parents = (
+            " ".join([slips.contrast(claim, truth, self.block.goal), *notes]),
+            self.entry.parents,
+        )
+
+        def at(values: Point) -> Distribution | None:
+            return right(self.point | self.joint.as_values(values))
+
+        mended = FunctionOf(parents, at) if parents else truth
         if self.entry.members or not set(parents) <= set(self.point):
             mended = None
-        hint = " ".join(note for note in notes if not re.search(r"\d", note))
+        hint = " ".join(
+            note for note in notes if not re.search(r"should be|off by (up to )?\d", note)
+        )
         return replace(
             self.block,
             text=f"{self._subject()} {text}",
             hint=f"{self._subject()} you claim {claim.describe()}, which is wrong. {hint}".strip(),
             laws=self.block.laws and replace(self.block.laws, right=truth),
+            named=named,
             right=right,
             repair=mended,
         )
@@ -148,15 +187,3 @@ class _Mistake:
         given = [f"{p} = {shown(self.joint.value(p, self.point))}" for p in self.entry.parents]
         where = f", at {' and '.join(given)}" if given else ""
         return " ".join(f"{self.entry.name}{where}:".split())
-
-
-def _function_of(parents: tuple[str, ...], point: Point, right: Callable[[Point], Any]) -> Any:
-    def law(*args: Any, **keywords: Any) -> Distribution | None:
-        values = dict(zip(parents, args, strict=False)) | keywords
-        return right(point | {name: np.asarray(values[name], float) for name in parents})
-
-    with suppress(ValueError):  # a name such as "lambda" can only come through **keywords
-        kind = inspect.Parameter.POSITIONAL_OR_KEYWORD
-        signature = inspect.Signature([inspect.Parameter(name, kind) for name in parents])
-        law.__signature__ = signature  # type: ignore[attr-defined]
-    return law

@@ -53,6 +53,10 @@ class DensityCheck:
     groundless: bool = False
     #: Whether the model has no density that NUTS could follow either.
     no_density: bool = False
+    #: If not, `resolution` is an error in the log density, as for a discrete law.
+    in_sds: bool = True
+    #: Whether some numbers were right only to the digits that they were said to have.
+    rounded: bool = False
     laws: dict[str, Laws] = field(default_factory=dict)
     #: The findings against the claim, told without the right answer.
     hints: list[str] = field(default_factory=list)
@@ -66,7 +70,9 @@ class DensityCheck:
         }
         return replace(self, findings=self.hints, repair={}, laws=laws, log_evidence=None)
 
-    def and_evidence(self, claimed: float, measured: LogRatio | None, normalised: bool) -> Self:
+    def and_evidence(
+        self, claimed: float, measured: LogRatio | None, normalised: bool, digits: int | None = None
+    ) -> Self:
         """`normalised` is whether the model's density can be taken to keep all its constants."""
         if self.verdict == "disagree":
             return self
@@ -80,6 +86,10 @@ class DensityCheck:
             resolution = rounded_up(2.5 * sharp)
             text = f"The log evidence, {claimed:.6f}, is right to within {resolution:g}."
             found = replace(self, findings=[*self.findings, text], evidence_resolution=resolution)
+            return replace(found, evidence_verdict="agree")
+        if digits and abs(gap) < 10.0 ** (np.floor(np.log10(abs(measured.value))) + 1 - digits):
+            text = f"The log evidence, {claimed:g}, is right to {digits} significant digits."
+            found = replace(self, findings=[*self.findings, text], rounded=True)
             return replace(found, evidence_verdict="agree")
         both = f"you claim {claimed:.10g}, and the model's is {measured.value:.10g}"
         if not abs(gap) > allowed:
@@ -102,7 +112,8 @@ class DensityCheck:
         )
 
     def explanation(self) -> list[str]:
-        if self.verdict != "agree":
+        if self.verdict != "agree" or self.rounded or np.isnan(self.resolution):
             return self.findings
-        right = f"Density: exact to rounding. An error of {self.resolution:g} sd would show."
+        unit = "sd" if self.in_sds else "in the log density"
+        right = f"Density: exact to rounding. An error of {self.resolution:g} {unit} would show."
         return [right, *self.findings]

@@ -11,7 +11,8 @@ from pytensor.tensor.elemwise import DimShuffle
 
 from ..claims import Point
 from ..sampler.guards import is_random
-from .joint import Joint, plain
+from .chart import plain
+from .joint import Joint
 from .rounding import HARMLESS
 
 _RANDOM = (
@@ -26,7 +27,7 @@ def why_no_density(joint: Joint, names: Iterable[str]) -> str | None:
     graphs = [*joint.terms.values(), *map(joint.graph, names)]
     if is_random(graphs) or len(np.unique(values)) > 1:
         return _RANDOM
-    for name in joint.ordered(joint.sources(names)):
+    for name in joint.ordered(joint.sources(names) - joint.discrete):
         for value in _point_masses(joint, name):
             return (
                 f"the model gives {name} a point mass at {value:g}, which neither a density nor "

@@ -6,12 +6,12 @@ from functools import cached_property
 import numpy as np
 import pymc as pm
 
-from twinbayes.analytic.distributions import Array, Gaussian, JointLaw, Posterior
+from twinbayes.analytic.distributions import Array, Distribution, Gaussian, JointLaw, Posterior
 
 from ..claims import Point
 from ..sampler.guards import is_random
-from . import grounds
-from .joint import Chart, Joint
+from .chart import Chart
+from .joint import Joint
 from .probes import STRATA, strata
 from .pymc_model import variable_names
 from .rounding import EPS, FLOOR, HARMLESS, LOST, SLACK, LogRatio
@@ -191,21 +191,12 @@ def _probes(size: int) -> Array:
     return np.vstack([steps, -steps])
 
 
-def exact_posterior(model: pm.Model) -> Posterior:
-    """The posterior of any linear-Gaussian PyMC model. Other models raise a ValueError.
-
-    It has a `Gaussian` for each variable that is linear in the parameters, flattened, and their
-    joint law. The log evidence is the log of the integral of the model's density.
-    """
-    names, joint = variable_names(model), Joint(model)
-    if reason := grounds.why_no_density(joint, list(joint.symbols)):
-        raise ValueError(f"model is not linear-Gaussian: {reason}")
-    try:
-        with np.errstate(all="ignore"):
-            solution = solve(joint.whole, joint.origin)
-            affines = {name: solution.affine(name) for name in joint.symbols}
-    except NotLinearGaussian as reason:
-        raise ValueError(f"model is not linear-Gaussian: {reason}") from None
+def posterior(joint: Joint) -> Posterior:
+    """A flat `Gaussian` for each variable that is linear in the parameters, and their joint law."""
+    if joint.discrete:
+        raise NotLinearGaussian("it has a discrete variable")
+    names, solution = variable_names(joint.model), solve(joint.whole, joint.origin)
+    affines = {name: solution.affine(name) for name in joint.symbols}
     if not all(
         (affine.noise <= HARMLESS * affine.sd).all()
         for affine in affines.values()
@@ -218,11 +209,7 @@ def exact_posterior(model: pm.Model) -> Posterior:
                 affines[name] = solution.affine(name)
         except NotLinearGaussian:
             continue
-    laws = {name: affine.law for name, affine in affines.items()}
-    for name, law in laws.items():
-        dims = model.named_vars_to_dims.get(name, ())
-        if len(dims) == 1 and model.coords.get(dims[0]) is not None:
-            law.labels = tuple(model.coords[dims[0]])
+    laws = {name: labelled(affine.law, joint.model, name) for name, affine in affines.items()}
     if len(affines) == 1:
         return Posterior(laws, solution.log_ratio.value)
     stack = Affine(
@@ -232,3 +219,10 @@ def exact_posterior(model: pm.Model) -> Posterior:
         )
     )
     return Posterior(laws, solution.log_ratio.value, joint=JointLaw(tuple(laws), stack.law))
+
+
+def labelled[Law: Distribution](law: Law, model: pm.Model, name: str) -> Law:
+    dims = model.named_vars_to_dims.get(name, ())
+    if len(dims) == 1 and model.coords.get(dims[0]) is not None:
+        law.labels = tuple(model.coords[dims[0]])
+    return law

@@ -169,6 +169,12 @@ def strata(count: int, size: int, rng: np.random.Generator) -> Array:
     return rng.permuted(np.tile(ndtri((np.arange(count) + 0.5) / count), (size, 1)), axis=1).T
 
 
+def one_at_a_time(anchor: Array, values: Array) -> Array:
+    """Copies of the anchor, in which one entry takes its value from one row of `values`."""
+    alone = np.eye(anchor.size, dtype=bool).reshape(-1, *anchor.shape)
+    return np.where(alone, values[:, None], anchor).reshape(-1, *anchor.shape)
+
+
 def on_edge(law: Elementwise, x: Array) -> np.ndarray:
     """Entries that rounded onto the edge of the support, where a density may be anything."""
     low, high = law.support

@@ -2,7 +2,8 @@
 
 import pymc as pm
 
-from ..claims import Claim, require_fit
+from ..claims import Claim
+from ..laws import require_fit
 
 
 def variable_names(model: pm.Model) -> list[str]:
@@ -10,12 +11,6 @@ def variable_names(model: pm.Model) -> list[str]:
         raise ValueError(f"model must be a pm.Model, but is a {type(model).__name__}")
     if not model.free_RVs:
         raise ValueError("model has no unobserved variable, so it has no posterior")
-    if discrete := [rv.name for rv in model.free_RVs if not rv.dtype.startswith("float")]:
-        raise ValueError(
-            f"model has the discrete parameter {', '.join(discrete)}, and NUTS and the density "
-            "check need continuous ones. Sum it out (pm.Mixture does that for labels), fix it with "
-            "pm.observe, or sample the model yourself and pass the rest to check_draws."
-        )
     return [variable.name for variable in [*model.free_RVs, *model.deterministics]]
 
 

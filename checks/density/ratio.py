@@ -12,6 +12,7 @@ from . import rounding
 from .probes import ProbeDesign, Probes, on_edge
 from .rounding import FLOOR, HARMLESS, SLACK, WRONG, LogRatio, Match
 from .slices import Section
+from .terms import NO_READING
 
 #: Beyond this many nats below its peak, the claim has no mass that a missing tail could remove.
 NEGLIGIBLE = 30.0
@@ -19,10 +20,11 @@ NEGLIGIBLE = 30.0
 #: is allowed, so what is sure to show is this many times as large.
 MARGIN = 4
 
-_MASS_OUTSIDE = "The claim gives weight to values that the model rules out."
-_MASS_MISSING = "The model allows values outside the claim's support."
+MASS_OUTSIDE = "The claim gives weight to values that the model rules out."
+MASS_MISSING = "The model allows values outside the claim's support."
 _TAILS = "It is right near its own peak, but the model has more mass far away: a tail or a mode."
-_NOT_FINITE = "the model's own density is not a number at values that the claim finds likely"
+NOT_FINITE = "the model's own density is not a number at values that the claim finds likely"
+NOT_SUMMED = "the other variables could not be summed out at values that the claim finds likely"
 _TOO_COARSE = "the claim is too narrow for floating-point numbers to tell its values apart"
 
 
@@ -82,12 +84,15 @@ class Ratio:
     def match(self) -> Match:
         central = self._gaps(self.design.central(pairs=7))
         if np.isneginf(self.base.residual[0]):
-            return Match("disagree", np.inf, remark=_MASS_OUTSIDE)
+            return Match("disagree", np.inf, remark=MASS_OUTSIDE)
         if np.isnan(self.base.log_p[0]):
-            return Match.undecided(_NOT_FINITE, groundless=True)
+            return Match.undecided(NOT_FINITE, groundless=True)
+        summed = bool(getattr(self.section.target, "sums", ()))
+        if summed and NO_READING in (*self.base.log_p, *central.reading.log_p):
+            return Match.undecided(NOT_SUMMED)
         if np.count_nonzero(usable := ~np.isnan(central.excess)) < 6:
             failed = bool(np.isnan(central.reading.log_p).any())
-            return Match.undecided(_NOT_FINITE if failed else _TOO_COARSE, groundless=True)
+            return Match.undecided(NOT_FINITE if failed else _TOO_COARSE, groundless=True)
 
         error, noise = np.nanmax(np.abs(central.excess) / central.weight), self._noise(central)
         doubt = None
@@ -96,7 +101,9 @@ class Ratio:
                 return Match("disagree", float(error), remark=_remark(gaps, k))
             likely = gaps.probes.reach <= 4
             if np.isnan(gaps.reading.log_p[likely]).any():
-                doubt = doubt or Match.undecided(_NOT_FINITE, groundless=True)
+                doubt = doubt or Match.undecided(NOT_FINITE, groundless=True)
+            if summed and NO_READING in gaps.reading.log_p[likely]:
+                doubt = doubt or Match.undecided(NOT_SUMMED)
             limit = np.minimum(gaps.allowed + noise if gaps is central else np.inf, gaps.harmless)
             if (over := likely & (np.abs(gaps.excess) > limit)).any():
                 lost = bool(noise > HARMLESS / MARGIN or gaps.suspect[over].any())
@@ -214,5 +221,5 @@ def _largest(size: Array) -> np.ndarray:
 
 def _remark(gaps: _Gaps, k: int) -> str:
     if np.isinf(gaps.excess[k]):
-        return _MASS_MISSING if gaps.excess[k] > 0 else _MASS_OUTSIDE
+        return MASS_MISSING if gaps.excess[k] > 0 else MASS_OUTSIDE
     return _TAILS if np.isnan(gaps.probes.reach[k]) and gaps.excess[k] > 0 else ""

@@ -64,13 +64,15 @@ class Match:
     noise: float = 0.0
     #: Whether the model's own arithmetic is why nothing can be said.
     groundless: bool = False
+    #: If not, the error and the resolution are those of the log density.
+    in_sds: bool = True
 
     @classmethod
     def undecided(cls, remark: str, groundless: bool = False) -> Self:
         return cls("inconclusive", remark=remark, groundless=groundless)
 
 
-def excused_by(noise: Array, unit: Array | float) -> Array:
+def excused_by(noise: Array | float, unit: Array | float) -> Array:
     """What the model's measured rounding excuses. Once that is large, so is the doubt about it."""
     noise = np.nan_to_num(noise, nan=np.inf, posinf=np.inf)
     return noise * np.where(noise > HARMLESS * unit, 100, 4)
@@ -101,6 +103,8 @@ def allowances(law: Distribution) -> Array:
 
 
 def _allowances(law: Distribution) -> Array | float:
+    if law.is_discrete:
+        return SLACK
     core = law.core if isinstance(law, MultivariateT) else law
     if isinstance(core, Gaussian):
         whiten = core.root.whiten(np.eye(core.size)).T

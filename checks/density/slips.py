@@ -8,15 +8,19 @@ from numpy.typing import ArrayLike
 from twinbayes.analytic.distributions import (
     Array,
     Beta,
+    Discrete,
     Distribution,
     Elementwise,
     Gamma,
     Gaussian,
     InverseGamma,
+    InverseGaussian,
     InverseWishart,
     Normal,
+    TruncatedNormal,
     Wishart,
     as_distribution,
+    with_parameters,
 )
 
 from ..claims import listed
@@ -38,16 +42,28 @@ def _same(a: ArrayLike, b: ArrayLike) -> bool:
 
 def wrong_parameters(claim: Distribution, truth: Distribution, passes: Passes) -> list[str]:
     """Those that fail the check even with all the others put right. Rounding does not."""
+    hybrids: dict[str, Distribution | None]
     if claim.is_gaussian and truth.is_gaussian:
         hybrids = {"mean": _recentred(truth, claim.mean), "spread": _recentred(claim, truth.mean)}
-    elif type(claim) is type(truth):
-        hybrids = {
-            key: type(truth)(**truth.parameters | {key: value})
-            for key, value in claim.parameters.items()
-        }
+    elif is_like(claim, truth):
+        hybrids = {key: _hybrid(truth, key, value) for key, value in claim.parameters.items()}
     else:
         return []
-    return [key for key, law in hybrids.items() if not passes(law)]
+    return [key for key, law in hybrids.items() if not (law and passes(law))]
+
+
+def is_like(claim: Distribution, truth: Distribution) -> bool:
+    """Whether their parameters can be compared one by one."""
+    mine, true = claim.parameters, truth.parameters
+    alike = claim.name == truth.name and mine.keys() == true.keys() and bool(mine)
+    return alike and np.size(mine.get("probs", 0)) == np.size(true.get("probs", 0))
+
+
+def _hybrid(truth: Distribution, key: str, value: Array) -> Distribution | None:
+    try:
+        return with_parameters(truth, {key: value})
+    except (ValueError, TypeError):
+        return None
 
 
 def _recentred(law: Distribution, mean: Array) -> Distribution:
@@ -59,9 +75,22 @@ def _recentred(law: Distribution, mean: Array) -> Distribution:
 def named(claim: Distribution, truth: Distribution, wrong: list[str], passes: Passes) -> list[str]:
     """A slip for every wrong parameter, or none at all."""
     if claim.is_gaussian and truth.is_gaussian:
+        if wrong == ["mean"]:
+            return list(_gaussian_mean(claim, truth))
         return list(_gaussian(claim, truth)) if wrong == ["spread"] else []
-    if type(claim) is not type(truth):
-        return list(_misplaced_loc(claim, passes))
+    if isinstance(truth, TruncatedNormal):
+        return list(_truncated(claim, truth))
+    inverse_gaussians = isinstance(claim, InverseGaussian) and isinstance(truth, InverseGaussian)
+    if (
+        inverse_gaussians
+        and wrong == ["mean"]
+        and _same(claim.mean / truth.mean, truth.parameters["shape"])
+    ):
+        return ["SciPy's invgauss takes mean / shape first, and the shape as its scale."]
+    if not is_like(claim, truth):
+        return [*_misplaced_loc(claim, passes), *_reciprocal(claim, truth), *_shifted(claim, truth)]
+    if truth.is_discrete and (shifts := list(_shifted(claim, truth))):
+        return shifts
     given, right = claim.parameters, truth.parameters
     if len(wrong) == 2 and isinstance(truth, Gamma | InverseGamma | Beta):
         first, second = wrong
@@ -108,13 +137,60 @@ def _misplaced_loc(claim: Distribution, passes: Passes) -> Iterator[str]:
             return
 
 
+def _reciprocal(claim: Distribution, truth: Distribution) -> Iterator[str]:
+    """Whether the claim is the law of 1 / x."""
+    if isinstance(claim, Elementwise) and isinstance(truth, Elementwise) and not truth.is_discrete:
+        z = np.outer([-2.0, 0.0, 1.0], np.ones(truth.size))
+        if _same(claim.from_scores(z).ravel(), 1 / truth.from_scores(-z).ravel()):
+            yield "The claim is the law of the reciprocal: a precision for a variance, say."
+
+
+def _shifted(claim: Distribution, truth: Distribution) -> Iterator[str]:
+    if isinstance(claim, Discrete) and isinstance(truth, Discrete):
+        x = truth.from_scores(np.outer(np.linspace(-4, 4, 33), np.ones(truth.size)))
+        for step, side in [(1, "high"), (-1, "low")]:
+            if _same(claim.pmf(x + step), truth.pmf(x)):
+                yield f"The values are off by one: each is one too {side}."
+        if np.ptp(x) == 1 and _same(claim.pmf(1 - x), truth.pmf(x)):
+            yield "The chances of 0 and 1 are swapped."
+
+
+def _truncated(claim: Distribution, truth: TruncatedNormal) -> Iterator[str]:
+    centre, edges = (truth.loc, truth.scale), np.broadcast_arrays(*truth.support)
+    if isinstance(claim, Normal) and all(map(_same, (claim.mean, claim.sd), centre)):
+        yield "The truncation is left out."
+    if not isinstance(claim, TruncatedNormal):
+        return
+    if not all(map(_same, (claim.loc, claim.scale), centre)):
+        if all(np.allclose(a, b, 1e-7, 1e-12) for a, b in zip(claim.support, edges, strict=True)):
+            mine, true = (Normal(law.loc + 0 * law.mean, law.scale) for law in (claim, truth))
+            yield from _gaussian(mine, true) if _same(claim.loc, truth.loc) else ()
+        return
+    if np.allclose((claim.support - claim.loc) / claim.scale, edges, 1e-7, 1e-12):
+        yield "SciPy's truncnorm takes its bounds in sds from loc: write (bound - loc) / scale."
+    elif np.allclose(claim.support - 2 * claim.loc, edges, 1e-7, 1e-12):
+        yield "In the bounds, loc has the wrong sign: SciPy's are (bound - loc) / scale."
+    elif (np.isinf(claim.support) == np.isfinite(edges)).all():
+        yield "The truncation is on the wrong side."
+
+
+def _gaussian_mean(claim: Distribution, truth: Distribution) -> Iterator[str]:
+    mine, true, cov = np.ravel(claim.mean), np.ravel(truth.mean), truth.cov
+    if _same(mine, -true):
+        yield "The mean has the wrong sign."
+    elif _same(cov @ mine, true):
+        yield "The mean is not divided by the precision: the claim stops at precision × mean."
+    elif _same(cov @ cov @ mine, true):
+        yield "The mean is multiplied by the precision where it should be divided."
+
+
 def _gaussian(claim: Distribution, truth: Distribution) -> Iterator[str]:
     mine, true = claim.cov, truth.cov
     var, true_var = mine.diagonal(), true.diagonal()
     diagonal = _same(mine, np.diag(var))
     precision = _inverse(true)
     if precision is not None and _same(mine, precision):
-        yield f"The precision is given as the {'variance' if truth.size == 1 else 'covariance'}."
+        yield f"The precision is given as the {'variance' if diagonal else 'covariance'}."
     elif _same(np.sqrt(var), true_var):
         yield "The variance is given as the sd."
     elif _same(var, np.sqrt(true_var)):
@@ -134,12 +210,12 @@ def _inverse(cov: Array) -> Array | None:
         return None
 
 
-def contrast(claim: Distribution, truth: Distribution) -> str:
+def contrast(claim: Distribution, truth: Distribution, goal: str) -> str:
     """Both laws, with as many digits as it takes to tell them apart."""
     if claim.is_gaussian and truth.is_gaussian:
         claim, truth = _alike(claim), _alike(truth)
     digits = next((n for n in range(4, 13) if claim.describe(n) != truth.describe(n)), 4)
-    return f"you claim {claim.describe(digits)}; the posterior is {truth.describe(digits)}."
+    return f"you claim {claim.describe(digits)}; {goal} is {truth.describe(digits)}."
 
 
 def _alike(law: Distribution) -> Distribution:
@@ -154,11 +230,15 @@ def listing(claim: Distribution, truth: Distribution, wrong: list[str]) -> list[
         return list(_gaussian_gaps(claim, truth, wrong))
     if _shift(claim) is not None:
         return ["SciPy's loc shifts the claim away from zero, where the posterior starts."]
-    if type(claim) is not type(truth):
+    if not claim.is_normalised or not claim.parameters or (claim.is_discrete and not wrong):
+        return []
+    if not is_like(claim, truth):
         return [f"The family is {truth.name}, not {claim.name}."]
     if not wrong:
         return []
-    lines = [f"The {listed(wrong)} {'are' if len(wrong) > 1 else 'is'} wrong."]
+    lines = [
+        f"The {listed(wrong)} {'are' if len(wrong) > 1 or wrong == ['probs'] else 'is'} wrong."
+    ]
     for key in wrong:
         mine, true = np.broadcast_arrays(claim.parameters[key], truth.parameters[key])
         if true.size > 36:

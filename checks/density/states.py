@@ -36,9 +36,15 @@ class States:
     """
 
     def __init__(
-        self, joint: Joint, proposals: Sequence[Proposal], wanted: set[str], ancestral: bool
+        self,
+        joint: Joint,
+        proposals: Sequence[Proposal],
+        wanted: set[str],
+        ancestral: bool,
+        patience: int = 3_000,
     ) -> None:
         self.joint, self.proposals, self.wanted = joint, proposals, wanted
+        self.patience = patience
         self.rng = np.random.default_rng(6)
         self._source = self._states(ancestral)
 
@@ -73,12 +79,24 @@ class States:
         """Move one coordinate at a time, and keep each move that breaks no more terms."""
         chart, faults, idle = self.joint.whole, self._faults(point), 0
         u = chart.coordinates(point)
-        u = np.where(np.isfinite(u), u, chart.start)
-        while faults and (idle := idle + 1) < min(200 + 20 * chart.size, 3_000):
-            v, k = u.copy(), self.rng.integers(chart.size)
-            reach = max(1, abs(chart.start[k])) * 4 ** (self.rng.exponential(2) - 1)
-            v[k] = chart.start[k] + reach * self.rng.normal()
-            if (found := self._faults(moved := chart.point(point, v))) <= faults:
+        whole = {name: point[name] for name in self.joint.ordered(self.joint.discrete)}
+        u = np.concatenate(
+            [np.where(np.isfinite(u), u, chart.start), *map(np.ravel, whole.values())]
+        )
+        start = np.append(chart.start, u[chart.size :])
+        ends = np.cumsum([chart.size, *map(np.size, whole.values())])
+
+        def placed(v: Array) -> Point:
+            smooth, *parts = np.split(v, ends)[:-1]
+            pairs = zip(whole.items(), parts, strict=True)
+            rounded = {n: np.rint(part).astype(x.dtype).reshape(x.shape) for (n, x), part in pairs}
+            return chart.point(point | rounded, smooth)
+
+        while faults and (idle := idle + 1) < min(200 + 20 * len(u), self.patience):
+            v, k = u.copy(), self.rng.integers(len(start))
+            reach = max(1, abs(start[k])) * 4 ** (self.rng.exponential(2) - 1)
+            v[k] = start[k] + reach * self.rng.normal()
+            if (found := self._faults(moved := placed(v))) <= faults:
                 u, point, faults, idle = v, moved, found, idle * (found == faults)
         return point if self._alive(point) else None
 
@@ -88,7 +106,14 @@ class States:
         drawn = {name for proposal in self.proposals for name in proposal.part.own}
         # A variable that is left far from its data would drown the others' terms in its rounding.
         astray = drawn != set(self.joint.symbols) and abs(self.joint.log_density(start)) > 1e5
-        if ancestral and not astray:
+        # A law with no normaliser gives no draws.
+        if (
+            ancestral
+            and not astray
+            and all(
+                p.law_if_any(start) for p in self.proposals if self.wanted.intersection(p.part.own)
+            )
+        ):
             yield State(start)
             yield from self._drawn(start) if self.wanted else ()
         else:

@@ -28,9 +28,10 @@ class Proposal:
 
     def law_if_any(self, point: Point) -> Distribution | None:
         try:
-            return self.law(point)
+            law = self.law(point)
         except ValueError:  # the check itself will meet this, and say so
             return None
+        return law if law.is_normalised and law.is_discrete == self.part.is_discrete else None
 
     def moved(self, point: Point, scores: Callable[[int], Array]) -> Point | None:
         if (law := self.law_if_any(point)) is None:
@@ -72,9 +73,12 @@ class Walk:
             for proposal in self.proposals
             if self._propose(proposal)
             for name in proposal.part.own
+            if proposal.part.is_whole
         }
+        for name in self.joint.ordered(self.joint.discrete - moved):
+            self.point = self._hopped(self.point, name, None)
         u = start = self.chart.coordinates(self.point)
-        if not np.isfinite(u).all():  # a draw rounded onto an edge
+        if not (len(u) and np.isfinite(u).all()):  # a draw may round onto an edge
             return self.joint.log_density(self.point)
         rest = [k for name, place in self.chart.places.items() if name not in moved for k in place]
         for k in self.rng.permutation(rest)[: 40 if self.factor is None else 6]:
@@ -91,6 +95,20 @@ class Walk:
             self.point = self.chart.point(self.point, u)
         self.history.append(u)
         return self._log_density(u)
+
+    def _hopped(self, point: Point, name: str, level: float | None) -> Point:
+        """Metropolis steps on a discrete variable's entries, or any that stay above `level`."""
+        here, size = self.joint.log_density(point), point[name].size
+        for k in self.rng.integers(size, size=min(10 + size, 40)):
+            values = point[name].copy()
+            step = self.rng.choice([-1, 1]) * int(
+                2 ** self.rng.exponential(1 + 2 * (size < 5)) % 1e6
+            )
+            values.flat[k] += step
+            there = self.joint.log_density(moved := point | {name: values})
+            if there > (here - self.rng.exponential() if level is None else level):
+                point, here = moved, there
+        return point
 
     def _log_density(self, u: Array) -> float:
         point, log_jacobian = self.chart.point_and_log_jacobian(self.point, u)
@@ -159,7 +177,11 @@ class Walk:
 
         One goes alone, and then with the others following it.
         """
-        states = np.array(self.history)
+        for name in self.joint.ordered(names & self.joint.discrete):
+            point, level = self.point, self.joint.log_density(self.point) - drop
+            for _ in range(4):
+                yield (point := self._hopped(point, name, level))
+        states, names = np.array(self.history), names - self.joint.discrete
         if not (names and len(states) > 1):
             return
         u, sd = states[np.argmax([self._log_density(each) for each in states])], states.std(axis=0)

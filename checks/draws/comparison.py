@@ -8,7 +8,8 @@ from scipy.special import ndtri, stdtrit
 
 from twinbayes.analytic.distributions import Array, Distribution
 
-from ..claims import Claim, Entry, require_fit
+from ..claims import Claim, Entry
+from ..laws import require_fit
 from . import shapes, statistics, traces
 from .batches import Batches, Mixing
 from .conditional_scores import of_conditional, own_draws
@@ -30,16 +31,17 @@ class Comparison:
         #: The independent scores of each variable so far, and their names.
         scored: dict[str, tuple[Array, list[str]]] = {}
         entries = [*claim.factors.values(), *([claim.stack] if claim.stack else [])]
+        trace = traces.completed(trace, claim)
         parents = {parent for entry in entries for parent in entry.parents}
         for entry in entries:
             if (last := self._examine(entry, trace, claim)) is None:
                 continue
-            for parent in entry.parents:
+            for parent in (each for each in entry.parents if each not in entry.variables):
                 if parent not in scored:
                     ranks = rank_scores(traces.values(trace, parent))
                     scored[parent] = ranks, traces.entry_names(trace, parent)
                 self._add(entry.name, shapes.independence(last, *scored[parent]))
-            if entry.name in parents:
+            if entry.name in parents and not claim.circular:
                 scored[entry.name] = last.z, last.names
         self.t = np.concatenate([[], *(g.error / g.standard_error for _, g in self.groups)])
 
@@ -50,6 +52,11 @@ class Comparison:
         owners = {label: k for k, m in enumerate(members) for label in traces.entry_names(trace, m)}
         names = [label for member in members for label in traces.entry_names(trace, member)]
         law, last = claim.marginals.get(entry.name) if entry.parents else entry.law({}), None
+        first = entry.law({parent: draws[parent][0, 0] for parent in entry.parents})
+        if obstacle := _obstacle(entry.name, first, own_draws(entry, draws)):
+            return self._take(entry.name, iter([obstacle]), {})
+        if first.is_discrete:
+            draws[entry.name] = _spread_out(entry.name, draws[entry.name])
         if law is not None:
             x = Derived.of({name: draws[name] for name in members}, lambda d: own_draws(entry, d))
             require_fit(entry.name, law, x.values.shape[2:])
@@ -136,6 +143,23 @@ class Comparison:
                 return Discrepancy(variable, group.kind, group.label(index), error, se)
             index -= len(group.error)
         raise IndexError(index)
+
+
+def _obstacle(name: str, law: Distribution, x: Array) -> Finding | None:
+    if not law.is_normalised:
+        return Doubt(f"the law of {name} is known only up to a constant, which draws cannot test")
+    if law.is_discrete and (x != np.rint(x)).any():
+        return Violation(f"the draws of {name} are not whole numbers, as its claimed law needs")
+    if not law.is_discrete and x.dtype.kind != "f":
+        return Violation(
+            f"the draws of {name} are whole numbers, and its claimed law is continuous"
+        )
+    return None
+
+
+def _spread_out(name: str, x: Array) -> Array:
+    """Whole numbers with uniform noise added, so that right ones have exactly normal scores."""
+    return x + np.random.default_rng(list(name.encode())).uniform(-0.5, 0.5, x.shape)
 
 
 def _repeats_marginals(joint: Distribution, members: tuple[str, ...], claim: Claim) -> bool:

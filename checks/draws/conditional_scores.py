@@ -10,10 +10,10 @@ from twinbayes.analytic.distributions import (
     Elementwise,
     Gaussian,
     Normal,
-    as_distribution,
 )
 
-from ..claims import Entry, Point, require_fit
+from ..claims import Entry, Point
+from ..laws import read_law, require_fit
 from .gaussian_scores import FLAT, of_fixed, of_held, rounding_of
 from .precision import Derived, Draws
 from .scores import of_law, of_own_scores
@@ -72,7 +72,7 @@ def _all_at_once(entry: Entry, first: Distribution, x: Array, parents: Point) ->
     padding = (1,) * len(first.event_shape)
     columns = {k: v.reshape(-1, *padding) if v.ndim == 1 else v for k, v in parents.items()}
     try:
-        law = as_distribution(entry.make(**columns))
+        law = read_law(entry.make(**columns))
     except Exception:  # the function was written for one value, and may fail in any way
         return None
     if law.event_shape != x.shape or not isinstance(law, Elementwise):

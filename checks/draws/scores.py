@@ -58,6 +58,8 @@ def _is_fragile(law: Distribution) -> bool:
 
 def _gain(law: Elementwise) -> Array:
     """How much the scores shrink when each entry shrinks towards its median, at most as much."""
+    if law.is_discrete:
+        return np.ones(law.size)
     nodes, weights = hermegauss(7)
     x = law.from_scores(np.repeat(nodes[:, None], law.size, axis=1))
     median = x[len(nodes) // 2]

@@ -8,9 +8,10 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from twinbayes.analytic.distributions import Array, as_distribution
+from twinbayes.analytic.distributions import Array
 
-from ..claims import Claim, require_fit
+from ..claims import Claim
+from ..laws import read_law, require_fit
 
 MAX_ENTRIES = 2_500
 MAX_JOINT_ENTRIES = 5_000
@@ -79,7 +80,7 @@ def _lacks_chain_axis(arrays: dict[str, Any], claim: Any) -> bool:
         if array.ndim == 1:
             return True
         try:
-            size = as_distribution(claim[name]).size
+            size = read_law(claim[name]).size
         except (KeyError, TypeError, ValueError):
             continue
         if np.prod(array.shape[2:]) != size and np.prod(array.shape[1:]) == size:
@@ -87,8 +88,28 @@ def _lacks_chain_axis(arrays: dict[str, Any], claim: Any) -> bool:
     return False
 
 
+def _stored(name: str) -> str:
+    """A slash would make a name into a path."""
+    return name.replace("/", "\N{DIVISION SLASH}")
+
+
+def completed(trace: xr.DataTree, claim: Claim) -> xr.DataTree:
+    """With the draws of whatever else the claim speaks of."""
+    added = {}
+    for name, entry in claim.factors.items():
+        if entry.subject and _stored(name) not in trace["posterior"].data_vars:
+            x = entry.subject.of({each: values(trace, each) for each in entry.variables}, np, 2)
+            dims = [f"{_stored(name)}_dim_{k}" for k in range(x.ndim - 2)]
+            added[_stored(name)] = xr.DataArray(x, dims=["chain", "draw", *dims])
+    if not added:
+        return trace
+    trace = trace.copy()
+    trace["posterior"] = trace["posterior"].to_dataset().assign(added)
+    return trace
+
+
 def variable(trace: xr.DataTree, name: str) -> xr.DataArray:
-    array = trace["posterior"].data_vars[name]
+    array = trace["posterior"].data_vars[_stored(name)]
     if not {"chain", "draw"} <= set(array.dims):
         raise ValueError(f"draws of {name} need chain and draw dimensions, but have {array.dims}")
     return array.transpose("chain", "draw", ...)
@@ -109,8 +130,6 @@ def require_match(trace: xr.DataTree, claim: Claim) -> None:
     require_sizes(claim)
     for name in claim.factors:
         array = variable(trace, name)
-        if array.dtype.kind != "f":
-            raise ValueError(f"draws of {name} are discrete; only continuous ones can be checked")
         require_size(name, array.shape[2:])
         if name in claim.marginals:
             labels = array.get_index(array.dims[-1])

@@ -70,7 +70,7 @@ def judge(
     trace: xr.DataTree, claim: Claim, tolerance: float, alpha: float, others: Mixing | None = None
 ) -> tuple[DrawsCheck, Comparison | None]:
     """`alpha` bounds the chance of "disagree" on right draws. `others` is the unclaimed mixing."""
-    traces.require_match(trace, claim)
+    traces.require_match(trace := traces.completed(trace, claim), claim)
     chains, length = traces.values(trace, claim.variables[0]).shape[:2]
     n_draws, divergences = chains * length, traces.count_divergences(trace)
     unusable = [

@@ -1,0 +1,341 @@
+"""The standard families, each by the statistics whose coefficients are its parameters.
+
+These parameters are the ones in which evidence adds up: a precision, and not an sd.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import numpy as np
+from scipy.linalg import solve_triangular
+from scipy.special import softmax
+
+from twinbayes.analytic import distributions as laws
+from twinbayes.analytic.distributions import Array, Distribution, Elementwise
+
+from .designs import ByEntry, Design, Differences, Scattered, Slopes, Table
+
+#: A term's part in each parameter.
+type Shares = dict[str, Array]
+#: A statistic, and the parameter's value when that statistic's coefficient is zero.
+type Parameter = tuple[Callable[[Array], Array], float]
+
+#: The entries of one variable that can be fitted: one at a time, and all together.
+MAX_ENTRIES, MAX_SCATTERED = 2_500, 900
+
+
+@dataclass(frozen=True)
+class Basis:
+    """A family's statistics at some probes."""
+
+    design: Design
+    law: Callable[[Array], Distribution]
+    shares: Callable[[Array], Shares]
+    #: The parameters of a flat density. They are counted to the prior.
+    flat: dict[str, float]
+    #: The part of the log density that no parameter touches, at each probe.
+    base: Array | float = 0.0
+
+
+class Family(ABC):
+    name: str
+    #: Whether the support is found from the density, and so may move with other variables.
+    follows_edges = False
+
+    @abstractmethod
+    def frames(self, here: Array) -> Iterator[Distribution]:
+        """Laws to probe by, if `here` could be a draw from this family."""
+
+    @abstractmethod
+    def ask(self, frame: Distribution) -> Array: ...
+
+    @abstractmethod
+    def statistics(self, xs: Array) -> list[Array]: ...
+
+    @abstractmethod
+    def basis(self, xs: Array, frame: Distribution) -> Basis: ...
+
+
+def _wide_normals(here: Array) -> Iterator[Distribution]:
+    """Differences of a quadratic are exact at any step, and a long one drowns their rounding."""
+    return (laws.Normal(here, reach * (np.abs(here) + 1)) for reach in (0.1, 1e3))
+
+
+class _Independent(Family):
+    """With `centred`, statistics are taken about the anchor, to save a large offset's digits."""
+
+    def __init__(
+        self,
+        name: str,
+        support: str,
+        law: Callable[..., Distribution],
+        centred: Callable[[Array], Array] | None = None,
+        **parameters: Parameter,
+    ) -> None:
+        self.name, self.support, self.law, self.centred = name, support, law, centred
+        self.parameters, self.follows_edges = parameters, support == "found"
+
+    def frames(self, here: Array) -> Iterator[Distribution]:
+        if here.size > MAX_ENTRIES:
+            return
+        if self.support == "real":
+            yield from _wide_normals(here)
+        elif self.support == "positive" and (here > 0).all():
+            yield laws.Gamma(10.0, rate=10 / here)
+        elif self.support == "unit" and ((here > 0) & (here < 1)).all():
+            yield laws.Beta(np.full(here.shape, 3.0), 3.0)
+        elif self.support == "circle" and here.shape == () and abs(here) <= np.pi:
+            yield laws.VonMises(0.3, concentration=0.5)
+
+    ask = staticmethod(ByEntry.ask)
+
+    def statistics(self, xs: Array, centre: Array | float = 0.0) -> list[Array]:
+        if link := self.centred:
+            return [-((link(xs) - centre) ** 2) / 2, link(xs) - centre]
+        return [statistic(xs) for statistic, _ in self.parameters.values()]
+
+    def basis(self, xs: Array, frame: Distribution) -> Basis:
+        assert isinstance(frame, Elementwise)
+        edges = frame.support if self.follows_edges else ()
+        if link := self.centred:
+            centre = link(xs[0])
+            return Basis(
+                ByEntry(xs, partial(self.statistics, centre=centre)),
+                lambda c: self.law(centre + c[1] / c[0], c[0] ** -0.5, *edges),
+                lambda c: {"precision": c[0], "precision × mean": c[1] + c[0] * centre},
+                {},
+                -np.log(xs).reshape(len(xs), -1).sum(axis=1) if link is np.log else 0.0,
+            )
+        flat = {name: value for name, (_, value) in self.parameters.items()}
+        return Basis(
+            ByEntry(xs, self.statistics),
+            lambda c: self.law(*(x + k for x, k in zip(c, flat.values(), strict=True)), *edges),
+            lambda c: dict(zip(flat, c, strict=True)),
+            flat,
+        )
+
+
+class _Gaussian(Family):
+    name = "Gaussian"
+    ask = staticmethod(Differences.ask)
+
+    def frames(self, here: Array) -> Iterator[Distribution]:
+        return _wide_normals(here.ravel()) if 1 < here.size <= MAX_ENTRIES else iter(())
+
+    def statistics(self, xs: Array) -> list[Array]:
+        return [xs, -xs[:, :, None] * xs[:, None] / 2]
+
+    def basis(self, xs: Array, frame: Distribution) -> Basis:
+        design = Slopes(xs) if len(xs) == xs[0].size + 2 else Differences(xs)
+        centre, axes = xs[0].ravel(), design.axes
+
+        def law(c: Array) -> Distribution:
+            root = solve_triangular(np.linalg.cholesky(c[1:]), np.eye(len(axes)), lower=True).T
+            return laws.Gaussian(centre + axes @ root @ (root.T @ c[0]), factor=axes @ root)
+
+        def shares(c: Array) -> Shares:
+            back = np.linalg.inv(axes)
+            precision = back.T @ c[1:] @ back
+            return {"precision": precision, "precision × mean": c[0] @ back + precision @ centre}
+
+        return Basis(design, law, shares, {})
+
+
+class _Dirichlet(Family):
+    name = "Dirichlet"
+    ask = staticmethod(Scattered.ask)
+
+    def frames(self, here: Array) -> Iterator[Distribution]:
+        if here.ndim and 1 < here.size <= MAX_SCATTERED and np.allclose(here.sum(axis=-1), 1):
+            yield laws.Dirichlet(np.full(here.shape, 4.0))
+
+    def statistics(self, xs: Array) -> list[Array]:
+        return [np.log(xs)]
+
+    def basis(self, xs: Array, frame: Distribution) -> Basis:
+        return Basis(
+            Scattered(xs, *self.statistics(xs)),
+            lambda c: laws.Dirichlet(c.reshape(xs.shape[1:]) + 1),
+            lambda c: {"alpha": c.reshape(xs.shape[1:])},
+            {"alpha": 1.0},
+        )
+
+
+class _Matrices(Family):
+    """One positive-definite matrix, or a stack of independent ones."""
+
+    ask = staticmethod(Scattered.ask)
+
+    def __init__(self, kind: type[laws.Wishart | laws.InverseWishart]) -> None:
+        self.kind, self.name = kind, kind.__name__
+
+    def _law(self, df: Array, scale: Array) -> Distribution:
+        if scale.ndim == 2:
+            return self.kind(float(df), scale=scale)
+        return laws.Stacked([self._law(*each) for each in zip(df, scale, strict=True)])
+
+    def frames(self, here: Array) -> Iterator[Distribution]:
+        square = here.ndim in (2, 3) and here.shape[-1] == here.shape[-2] > 1
+        symmetric = square and here.size <= MAX_SCATTERED and np.allclose(here, here.mT)
+        if symmetric and (np.linalg.eigvalsh(here) > 0).all():
+            df = here.shape[-1] + 30.0
+            yield self._law(np.full(here.shape[:-2], df), here / df**self.kind.sign)
+
+    def statistics(self, xs: Array) -> list[Array]:
+        sign, (i, j) = self.kind.sign, np.triu_indices(xs.shape[-1])
+        linear = (xs if sign > 0 else np.linalg.inv(xs))[..., i, j] * np.where(i == j, -0.5, -1)
+        return [sign / 2 * np.linalg.slogdet(xs)[1][..., None], linear]
+
+    def basis(self, xs: Array, frame: Distribution) -> Basis:
+        d, sign, (i, j) = xs.shape[-1], self.kind.sign, np.triu_indices(xs.shape[-1])
+        statistics = np.concatenate(self.statistics(xs), axis=-1)
+
+        def shares(c: Array) -> Shares:
+            c, matrix = c.reshape(statistics.shape[1:]), np.zeros(xs.shape[1:])
+            matrix[..., i, j] = matrix[..., j, i] = c[..., 1:]
+            return {"df": c[..., 0], "inverse scale" if sign > 0 else "scale": matrix}
+
+        def law(c: Array) -> Distribution:
+            df, matrix = shares(c).values()
+            scale = np.linalg.inv(matrix) if sign > 0 else matrix
+            return self._law(df + sign * (d + 1), (scale + scale.mT) / 2)
+
+        return Basis(Scattered(xs, statistics), law, shares, {"df": sign * (d + 1.0)})
+
+
+def family_name(law: Distribution) -> str:
+    if law.is_gaussian:
+        return "Normal" if isinstance(law, laws.Normal) or law.size == 1 else "Gaussian"
+    if isinstance(law, laws.GeneralisedInverseGaussian):
+        return laws.GeneralisedInverseGaussian.__name__
+    return law[0].name if isinstance(law, laws.Stacked) else law.name
+
+
+def table_basis(anchor: Array, values: Array) -> Basis:
+    return Basis(Table(anchor, values), partial(_counts, values), lambda c: {"log odds": c}, {})
+
+
+def _counts(values: Array, log_weights: Array) -> Distribution:
+    """A table of weights, as a Poisson or a binomial law if it is one."""
+    table, possible = laws.Categorical(softmax(log_weights, axis=-1), values), log_weights > -np.inf
+    if list(values) == [0, 1] and np.all(table.probs > 1e-6):
+        return laws.Discrete("bernoulli", p=table.probs[..., 1])
+    if len(values) < 4:
+        return table
+    low = np.where(possible, values, np.inf).min(axis=-1)
+    n = np.where(possible, values, -np.inf).max(axis=-1) - low
+    mean, shift = table.mean - low, {"loc": low} if low.any() else {}
+    for law in (
+        laws.Discrete("binom", n=n, p=mean / n.clip(1), **shift),
+        laws.Discrete("poisson", mu=mean, **shift),
+    ):
+        masses = np.moveaxis(law.pmf(np.multiply.outer(values, np.ones(low.shape))), 0, -1)
+        if np.allclose(masses, table.probs, rtol=1e-9, atol=1e-17):
+            return law
+    return table
+
+
+def _inverse_gaussian(p: Array, a: Array, b: Array) -> Distribution:
+    if np.allclose(p, -0.5, rtol=0, atol=1e-10):
+        return laws.InverseGaussian(np.sqrt(b / a), shape=b)
+    return laws.GeneralisedInverseGaussian(p, a=a, b=b)
+
+
+def _scipy(name: str, **parameters: Any) -> Distribution:
+    if not all(np.all(parameters[key] > 0) for key in set(parameters) - {"loc"}):
+        raise ValueError(f"these are no parameters of {name}")
+    return Elementwise(name, **parameters)
+
+
+def _as_it_is(x: Array) -> Array:
+    return x
+
+
+GAUSSIAN = _Gaussian()
+NORMAL = _Independent("Normal", "real", laws.Normal, _as_it_is)
+#: The simplest first, as a gamma law is also a limit of generalised inverse Gaussians.
+FAMILIES: list[Family] = [
+    _Dirichlet(),
+    _Matrices(laws.Wishart),
+    _Matrices(laws.InverseWishart),
+    NORMAL,
+    GAUSSIAN,
+    _Independent(
+        "Gamma",
+        "positive",
+        lambda shape, rate: laws.Gamma(shape, rate=rate),
+        shape=(np.log, 1),
+        rate=(np.negative, 0),
+    ),
+    _Independent(
+        "InverseGamma",
+        "positive",
+        lambda shape, scale: laws.InverseGamma(shape, scale=scale),
+        shape=(lambda x: -np.log(x), -1),
+        scale=(lambda x: -1 / x, 0),
+    ),
+    _Independent("Beta", "unit", laws.Beta, alpha=(np.log, 1), beta=(lambda x: np.log1p(-x), 1)),
+    _Independent(
+        "GeneralisedInverseGaussian",
+        "positive",
+        _inverse_gaussian,
+        p=(np.log, 1),
+        a=(lambda x: -x / 2, 0),
+        b=(lambda x: -0.5 / x, 0),
+    ),
+    _Independent(
+        "√InverseGamma",
+        "positive",
+        lambda shape, scale: laws.SquareRoot(laws.InverseGamma(shape, scale=scale)),
+        shape=(lambda x: -2 * np.log(x), -0.5),
+        scale=(lambda x: -(x**-2.0), 0),
+    ),
+    _Independent(
+        "√Gamma",
+        "positive",
+        lambda shape, rate: laws.SquareRoot(laws.Gamma(shape, rate=rate)),
+        shape=(lambda x: 2 * np.log(x), 0.5),
+        rate=(lambda x: -(x**2), 0),
+    ),
+    _Independent(
+        "lognorm", "positive", lambda mean, sd: _scipy("lognorm", s=sd, scale=np.exp(mean)), np.log
+    ),
+    _Independent(
+        "loggamma",
+        "real",
+        lambda shape, rate: _scipy("loggamma", c=shape * (rate > 0), loc=-np.log(rate)),
+        shape=(_as_it_is, 0),
+        rate=(lambda x: -np.exp(x), 0),
+    ),
+    _Independent(
+        "VonMises",
+        "circle",
+        lambda x, y: laws.VonMises(np.arctan2(y, x), concentration=np.hypot(x, y)),
+        centred=None,
+        **{"concentration × cos": (np.cos, 0), "concentration × sin": (np.sin, 0)},
+    ),
+    _Independent(
+        "uniform", "found", lambda low, high: _scipy("uniform", loc=low, scale=high - low)
+    ),
+    _Independent(
+        "expon",
+        "found",
+        lambda rate, low, _: _scipy("expon", loc=low, scale=1 / rate),
+        rate=(np.negative, 0),
+    ),
+    _Independent(
+        "Pareto",
+        "found",
+        lambda shape, low, _: laws.Pareto(shape, minimum=low),
+        shape=(lambda x: -np.log(x), -1),
+    ),
+    _Independent(
+        "TruncatedNormal",
+        "found",
+        lambda loc, scale, low, high: laws.TruncatedNormal(loc, scale, lower=low, upper=high),
+        _as_it_is,
+    ),
+]

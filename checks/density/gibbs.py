@@ -1,0 +1,214 @@
+"""Check the steps of a Gibbs sampler: joint, single-site or collapsed, each against the model."""
+
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import cache, partial
+from typing import Any
+
+from ..claims import Entry, Point, Step, listed
+from ..conjugacy.functions import by_site
+from ..conjugacy.summing import NotConjugate, summed_out
+from . import grounds
+from .blocks import Block, Checker
+from .mapped import slice_for
+from .rounding import Match, cancellation
+from .slices import DoesNotApply, Section, Slice
+from .states import FIRST, State, States
+from .terms import Terms
+from .walk import Proposal
+
+#: After a variable's first site, each of its others is tested at this many states.
+SITE_STATES = 4
+
+
+@dataclass(frozen=True)
+class Checked:
+    """A step's blocks, up to the first that is wrong, and what they sum out."""
+
+    step: Step
+    blocks: list[Block]
+    collapsed: frozenset[str]
+    repair: Any = None
+
+    @property
+    def updates(self) -> set[str]:
+        return {name for block in self.blocks for name in block.own}
+
+    @property
+    def reads(self) -> set[str]:
+        return {name for block in self.blocks for name in block.held} - self.updates
+
+
+class Gibbs:
+    def __init__(
+        self, checker: Checker, steps: list[Step], finish: Callable[[Block], Block]
+    ) -> None:
+        self.checker, self.joint, self.steps, self.finish = checker, checker.joint, steps, finish
+        joint, proposals, wanted = self.joint, [], set[str]()
+        joint.define(entry.subject for step in steps for entry in step.entries)
+        for step in steps:
+            for entry in step.entries[:1] if step.sites else step.entries:
+                wanted |= joint.sources(entry.parents) | joint.neighbours(self._own(entry))
+                with suppress(DoesNotApply, ValueError):  # the check itself will say so
+                    if not step.sites:
+                        proposals.append(
+                            Proposal(partial(checker.law, entry), self._part(entry, joint.origin))
+                        )
+        self.states = States(joint, proposals, wanted, ancestral=False)
+        self._summed = cache(lambda names: summed_out(joint, names, [self.first])[0])
+
+    @property
+    def first(self) -> Point:
+        return next(iter(self.states)).point
+
+    def _own(self, entry: Entry) -> set[str]:
+        others = [name for name in entry.parents if name not in entry.variables]
+        return self.joint.sources([entry.name]) - self.joint.sources(others)
+
+    def _part(self, entry: Entry, point: Point) -> Slice:
+        joint, own = self.joint, self._own(entry)
+        if not own >= set(entry.variables) & set(joint.symbols) or not own:
+            raise DoesNotApply("one of its parents is a function of it, and cannot be held still")
+        return slice_for(
+            joint, entry.name, joint.ordered(own), partial(self.checker.law, entry, point)
+        )
+
+    def never_updated(self, entries: list[Entry]) -> list[str]:
+        """The free variables, or their entries, that no step draws."""
+        left = {name: set(range(x.size)) for name, x in self.joint.origin.items()}
+        for entry in entries:
+            if entry.subject and entry.subject.kind == "entries" and entry.variables[0] in left:
+                ((name, (_, where)),) = Slice(self.joint, entry.name).places.items()
+                left[name] -= set(where)
+            else:
+                left |= {name: set() for name in self._own(entry)}
+        sizes = {name: self.joint.origin[name].size for name in self.joint.symbols}
+        return [n if len(left[n]) == sizes[n] else f"part of {n}" for n in sizes if left[n]]
+
+    def check(self, step: Step) -> Checked:
+        blocks, collapsed = list[Block](), frozenset[str]()
+        for k, entry in enumerate(step.entries):
+            block, summed = self._block(
+                entry, k if step.sites else 0, bool(step.sites and collapsed)
+            )
+            blocks, collapsed = [*blocks, block], collapsed | summed
+            if block.verdict != "agree" and step.sites:
+                break
+        found = Checked(step, blocks, collapsed)
+        found = replace(found, collapsed=collapsed - found.updates)
+        wrong = next((block for block in blocks if block.repair is not None), None)
+        if wrong is None or (len(blocks) > 1 and not step.sites):
+            return found
+        if step.sites and step.sites.counters and isinstance(wrong.against, Section):
+            return replace(found, repair=by_site(wrong.against, step.sites, wrong.entry.parents))
+        return replace(found, repair=wrong.repair)
+
+    def _block(self, entry: Entry, site: int, collapse: bool) -> tuple[Block, frozenset[str]]:
+        """Against the full conditional, or else with what it ignores summed out."""
+        joint, own, held = self.joint, self._own(entry), self.joint.sources(entry.parents)
+        reason = grounds.why_no_density(joint, [entry.name]) if not site else None
+        if reason or self.states.start is None:
+            match = Match.undecided(reason or grounds.nowhere_finite(joint), True)
+            return self.finish(Block(entry, match)), frozenset()
+        ignored, tied = joint.neighbours(own) - held, frozenset(joint.tied_to(own, held))
+        if collapse:
+            return self.finish(self._against(entry, self._summed(tied), site)), tied
+        full = self._against(_given(entry, joint.ordered(ignored)), Terms.of(joint), site)
+        if full.verdict != "disagree" or not ignored:
+            return self.finish(full), frozenset()
+        try:
+            collapsed = self._against(entry, self._summed(tied), site)
+        except NotConjugate as failure:
+            return self._unsure(self.finish(full), tied, str(failure)), frozenset()
+        if collapsed.verdict == "inconclusive":
+            return self._unsure(self.finish(full), tied, collapsed.match.remark), frozenset()
+        collapsed = self.finish(collapsed)
+        if collapsed.verdict == "agree":
+            return collapsed, tied
+        # Both readings are wrong. A slip shows which was meant, or else a neighbour with no step.
+        updated = {name for step in self.steps for each in step.entries for name in self._own(each)}
+        full, meant = (
+            self.finish(full),
+            updated.isdisjoint(ignored) and (len(self.steps) > 1 or bool(self.steps[0].sites)),
+        )
+        if (collapsed.named and (meant or not full.named)) or (meant and not full.named):
+            summed = f"(With {listed(joint.ordered(tied))} summed out.)"
+            return replace(collapsed, text=f"{collapsed.text} {summed}"), tied
+        return full, frozenset()
+
+    def _unsure(self, full: Block, tied: frozenset[str], why: str) -> Block:
+        """It is no full conditional. A slip or the right family shows that it was meant as one."""
+        laws = full.laws
+        alike = laws and laws.right and laws.right.name == laws.claimed.name
+        if full.named or not full.text or (alike and laws and not laws.claimed.is_discrete):
+            return full
+        text = (
+            f"{full.entry.name} does not match its full conditional. It may be a collapsed step, "
+            f"but {listed(self.joint.ordered(tied))} could not be summed out: {why}."
+        )
+        return replace(full, match=Match.undecided(why), text=text, hint="", repair=None)
+
+    def _against(self, entry: Entry, terms: Terms, site: int) -> Block:
+        try:
+            part = self._part(entry, self.first)
+            states = self._some_states(site) if site else self.states
+            block = self.checker.by_ratio(
+                entry,
+                part,
+                terms.touching(part.own),
+                states,
+                self._extra(entry),
+                1 if site else FIRST,
+            )
+        except DoesNotApply as reason:
+            return Block(entry, Match.undecided(f"the density check does not apply: {reason}"))
+        return replace(block, own=part.own, held=frozenset(self.joint.sources(entry.parents)))
+
+    def _some_states(self, site: int) -> Iterator[State]:
+        """Each site has its own, of which the first is typical."""
+        states = list(self.states)
+        typical = [state for state in states if not state.in_tail]
+        yield typical[site % len(typical)]
+        yield from (states[(site + 7 * k) % len(states)] for k in range(1, SITE_STATES))
+
+    def _extra(self, entry: Entry) -> float:
+        if self.checker.law(entry, self.first).is_gaussian:
+            return 0.0
+        laws = (each.law_if_any(self.first) for each in self.states.proposals)
+        return sum(cancellation(law) for law in laws if law)
+
+
+def _given(entry: Entry, more: tuple[str, ...]) -> Entry:
+    """The right conditional may need a variable that the claimed one ignores."""
+
+    def make(**values: Any) -> Any:
+        return entry.make(**{name: values[name] for name in entry.parents})
+
+    return replace(entry, parents=entry.parents + more, make=make, pivot=None)
+
+
+def valid_order(steps: Iterable[Checked]) -> list[str] | None:
+    """An order in which nothing is read or kept between being summed out and being drawn again."""
+    steps = list(steps)
+    drawn = set().union(*(step.updates for step in steps))
+
+    @cache
+    def rest(left: tuple[int, ...], stale: frozenset[str]) -> list[str] | None:
+        if not left:
+            return None if stale & drawn else []
+        for k in left:
+            if stale.isdisjoint((step := steps[k]).reads):
+                after = (stale | step.collapsed) - step.updates
+                found = rest(tuple(j for j in left if j != k), after)
+                if found is not None:
+                    return [step.step.name, *found]
+                if (
+                    not stale
+                    and not step.collapsed
+                    and not any(s.collapsed & step.updates for s in steps)
+                ):
+                    return None  # this step neither helps nor hinders, wherever it stands
+        return None
+
+    return rest(tuple(range(len(steps))), frozenset())

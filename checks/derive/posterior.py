@@ -1,0 +1,183 @@
+"""`exact_posterior`: the joint posterior and the evidence of a conjugate model."""
+
+import html
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pymc as pm
+
+from twinbayes.analytic.distributions import (
+    Array,
+    Distribution,
+    Gaussian,
+    JointLaw,
+    Posterior,
+)
+
+from ..claims import FunctionOf, Point, listed
+from ..conjugacy.account import Account, account
+from ..conjugacy.families import GAUSSIAN, NORMAL
+from ..conjugacy.fitting import Fit, candidates
+from ..conjugacy.functions import conditional, parents_of
+from ..conjugacy.summing import NotConjugate, summed_out
+from ..density import linear_gaussian
+from ..density.check import DensityJudge, probing
+from ..density.joint import Joint
+from ..density.linear_gaussian import NotLinearGaussian
+from ..density.slices import Section, Slice
+from ..density.terms import Terms
+from ..subjects import joined
+from .scale_mixtures import ScaleMixture, scale_mixture
+from .start import starting_points
+
+
+class NoClosedForm(ValueError):
+    pass
+
+
+class Derivation(Posterior):
+    """A posterior with its `accounts`, parents first.
+
+    A variable whose marginal law has no standard form maps to its conditional law instead.
+    """
+
+    def __init__(
+        self, found: Posterior, accounts: list[Account], examples: Mapping[str, Any]
+    ) -> None:
+        super().__init__(found, found.log_evidence, found.conditionals, found.joint)
+        self.accounts = {each.name: each for each in accounts}
+        # Only the shapes of these marginals are read.
+        self._shaped = Posterior({**self, **examples}, None, found.conditionals, found.joint)
+
+    def sample(self, size: int, seed: Any = None) -> dict[str, Array]:
+        return self._shaped.sample(size, seed)
+
+    def to_datatree(self, *args: Any, **keywords: Any) -> Any:
+        return self._shaped.to_datatree(*args, **keywords)
+
+    @property
+    def _standard(self) -> Posterior:
+        laws = {name: law for name, law in self.items() if isinstance(law, Distribution)}
+        return Posterior(laws, self.log_evidence)
+
+    def to_frame(self, prob: float = 0.95) -> Any:
+        return self._standard.to_frame(prob)
+
+    summary = to_frame
+
+    @property
+    def notes(self) -> list[str]:
+        """The marginal laws that no account gives, and the evidence."""
+        told = {name for name, each in self.accounts.items() if not each.given}
+        lines = [f"{name} ~ {law}" for name, law in self._standard.items() if name not in told]
+        return [*lines, f"log evidence {self.log_evidence:.6f}"]
+
+    def __repr__(self) -> str:
+        return "\n\n".join([*map(repr, self.accounts.values()), "\n".join(self.notes)])
+
+    def _repr_html_(self) -> str:
+        return f"<pre>{html.escape(repr(self))}</pre>{self._standard._repr_html_()}"
+
+
+def exact_posterior(model: pm.Model) -> Derivation:
+    """The posterior of any conjugate PyMC model. Otherwise a ValueError names the obstacle.
+
+    The log evidence is the log of the integral of the model's density.
+    """
+    judge = DensityJudge(model, explain=False)
+    with probing():
+        points = starting_points(judge.joint, 3)
+        with suppress(NotLinearGaussian):
+            found = linear_gaussian.posterior(judge.joint)
+            return Derivation(found, list(_gaussian_account(judge.joint, points[0])), {})
+        try:
+            fits = summed_out(judge.joint, judge.joint.symbols, points, proven=False)[1][::-1]
+        except NotConjugate as failure:
+            verb = "breaks" if len(failure.left) == 1 else "break"
+            raise NoClosedForm(
+                f"model is not conjugate: {listed(failure.left)} {verb} it; {failure}"
+            ) from None
+        return _assembled(judge, list(_at_medians(fits)))
+
+
+def _gaussian_account(joint: Joint, point: Point) -> Iterator[Account]:
+    names = tuple(joint.symbols)
+    joint.define([subject := joined(names)])
+    section = Section(Slice(joint, subject.name if names[1:] else names[0]), Terms.of(joint), point)
+    if section.here.size <= 12:  # a larger one could not be read
+        for found in candidates(section, families=[NORMAL, GAUSSIAN]):
+            yield account(found, ())
+            return
+
+
+def _at_medians(fits: list[Fit]) -> Iterator[Fit]:
+    """Each again, with its parents at typical values."""
+    point = fits[0].section.point
+    for found in fits:
+        yield (found := found.at(point) or found)
+        median = found.law.from_scores(np.zeros(found.law.n_scores))
+        point = found.section.part.move(point, found.law, median)[0]
+
+
+def _assembled(judge: DensityJudge, fits: list[Fit]) -> Derivation:
+    joint, by_name = judge.joint, {found.section.part.name: found for found in fits}
+    chain: dict[Any, Any] = {}
+    marginals, conditionals, examples = dict[str, Any](), dict[str, Any](), dict[str, Any]()
+    together = None
+    for found in fits:
+        part, parents, mixture = found.section.part, parents_of(found, fits), None
+        if len(parents) == 1 and (parent := by_name.get(parents[0])) and not parents_of(parent):
+            mixture = scale_mixture(found, parent)
+        law: Any = conditional(found.section, found.law_at, parents, fits) if parents else found.law
+        law = mixture.conditional if mixture else law
+        grouped = part.name in joint.subjects
+        chain[part.own if grouped else part.name] = law
+        if grouped:
+            together = JointLaw(part.own, law)
+        for name, entries in _members(found) if grouped else [(part.name, None)]:
+            own = law if entries is None else _of_member(law, mixture, entries)
+            shape = joint.example(name).shape
+            marginal = mixture and (mixture.part(entries) if entries else mixture).marginal(shape)
+            marginals[name] = _labelled(marginal or own, joint.model, name)
+            if parents:
+                conditionals[name] = own
+                examples |= {} if marginal else {name: _part(found.law, entries)}
+    check = judge.claim(judge.read(chain))
+    if check.verdict != "agree" or check.log_evidence is None:
+        wrong = [name for name in by_name if name not in check.proven] or list(by_name)
+        raise NoClosedForm(
+            f"model is not conjugate, or too ill-conditioned to derive: the law found for "
+            f"{wrong[-1]} fails the density check"
+        )
+    found_so = Posterior(marginals, check.log_evidence, conditionals, together)
+    return Derivation(found_so, [account(each, parents_of(each, fits)) for each in fits], examples)
+
+
+def _members(found: Fit) -> list[tuple[str, slice | None]]:
+    places = found.section.part.places
+    return [(name, slice(mine[0], mine[-1] + 1)) for name, (mine, _) in places.items()]
+
+
+def _part(law: Any, entries: slice | None) -> Distribution:
+    return law if entries is None else Gaussian(law.mean[entries], factor=law.factor[entries])
+
+
+def _of_member(law: Any, mixture: ScaleMixture | None, entries: slice) -> Any:
+    """One variable's share of a joint Gaussian law, which may be a conditional one."""
+    if mixture:
+        return mixture.part(entries).conditional
+    if isinstance(law, FunctionOf):
+        return replace(law, call=partial(_part_at, law, entries))
+    return _part(law, entries)
+
+
+def _part_at(law: FunctionOf, entries: slice, values: Point) -> Distribution:
+    return _part(law.call(values), entries)
+
+
+def _labelled(law: Any, model: pm.Model, name: str) -> Any:
+    return linear_gaussian.labelled(law, model, name) if isinstance(law, Distribution) else law

@@ -1,0 +1,1 @@
+"""Whether a hand-written step leaves the posterior invariant."""

@@ -1,0 +1,1 @@
+"""Whether a mean-field approximation's updates and ELBO are right."""
