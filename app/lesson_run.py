@@ -8,8 +8,7 @@ from .topic_run import say
 
 
 def lesson_page(name: str, *parts: Any, **named: Any) -> LessonPage:
-    title = f"{list(lessons.LESSONS).index(name) + 1}. {lessons.LESSONS[name]}"
-    return LessonPage(name, title, *parts, **named)
+    return LessonPage(name, lessons.LESSONS[name], *parts, **named)
 
 
 def run_lesson(name: str, sampling: dict[str, Any]) -> LessonPage:

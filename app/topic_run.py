@@ -16,6 +16,9 @@ from .topics.topic import Inputs, Topic, for_side
 if TYPE_CHECKING:
     from .checks.result import Result
 
+#: What a topic's formula is called on a run that did not prove it.
+CLOSED_FORM = "closed form"
+
 
 def topic_page(name: str, *parts: Any) -> TopicPage:
     return TopicPage(name, topics.CATALOGUE[name], topics.chapter(name), *parts)
@@ -40,33 +43,39 @@ def trace_name(topic: str, example: str) -> str:
 
 
 def theory(name: str, topic: Topic) -> str:
+    from .by_hand import by_hand
     from .reports.rendering import render
     from .topics import source
 
     example = next(iter(topic.examples.values()))
-    inputs = for_side(source.plain_inputs(name, example)[0], "analytic")
+    inputs = for_side(source.plain_inputs(name, example.inputs())[0], "analytic")
     formula, model, run = source.notebook_cells(name, example, list(topic.posterior(**inputs)))
     files = {
         f"{folder}/{name}.py": inspect.getsource(sys.modules[f"{__package__}.{folder}.{name}"])
         for folder in ("analytic", "models")
     }
     cells = {"formula": formula, "model": model, "run": run}
-    return render("theory.html", topic=topic, example=example, cells=cells, files=files)
+    page = render("theory.html", topic=topic, example=example, cells=cells, files=files)
+    return page + by_hand(name, topic)
 
 
 def compare_twins(topic: Topic, inputs: Inputs, **options: Any) -> tuple[Any, "Result"]:
     from .checks.verify import verify
 
-    start = time.perf_counter()
     exact = topic.posterior(**for_side(inputs, "analytic"))
-    seconds = time.perf_counter() - start
-    result = verify(topic.build_model(**for_side(inputs, "model")), exact, **options)
-    result.seconds["closed_form"] = seconds
-    return exact, result
+    return exact, verify(topic.build_model(**for_side(inputs, "model")), exact, **options)
+
+
+def time_closed_form(topic: Topic, inputs: Inputs) -> float:
+    """Seconds to every mean and sd. Call it after the check, which has compiled what is needed."""
+    start = time.perf_counter()
+    for law in topic.posterior(**for_side(inputs, "analytic")).values():
+        _ = law.mean, law.sd
+    return time.perf_counter() - start
 
 
 def _fill(outcome: Outcome, topic: Topic, traces: Path | None, sampling: dict[str, Any]) -> None:
-    from .reports import canvas, files, pages, records, rendering, sliders
+    from .reports import canvas, files, images, pages, records, rendering, sliders
 
     example = topic.examples[outcome.example]
     inputs = example.inputs()
@@ -78,6 +87,7 @@ def _fill(outcome: Outcome, topic: Topic, traces: Path | None, sampling: dict[st
         source = {f"models/fast/{outcome.topic}.py": inspect.getsource(fast)}
         outcome.form = rendering.render("fast_form.html", paragraphs=cost, files=source)
     exact, result = compare_twins(topic, inputs, progress=progress, **sampling)
+    result.seconds["closed_form"] = time_closed_form(topic, inputs)
     outcome.record = records.record(result) | {"model": "fast" if example.fast else "textbook"}
     if traces and result.trace is not None:
         name = trace_name(outcome.topic, outcome.example)
@@ -91,11 +101,12 @@ def _fill(outcome: Outcome, topic: Topic, traces: Path | None, sampling: dict[st
             for name, array in result.require_trace()["posterior"].data_vars.items()
         }
         seen = for_side(inputs, "analytic")
-        figures = canvas.panels(lambda on: example.picture(on, seen, exact, draws))
-        outcome.picture = pages.Image.of(figures, example.caption)
+        unproved = "" if result.density and result.density.verdict == "agree" else CLOSED_FORM
+        figures = canvas.panels(lambda on: example.picture(on, seen, exact, draws), unproved)
+        outcome.picture = images.Image.of(figures, example.caption, name="picture")
         if example.explorer:
             outcome.explorer = sliders.section(example.explorer(seen, draws))
-    outcome.section = pages.result_section(result, outcome.picture)
+    outcome.section = pages.result_section(result, outcome.picture, CLOSED_FORM)
     outcome.record["seconds"] = result.seconds | {"page": time.perf_counter() - start}
 
 

@@ -10,7 +10,7 @@ import xarray as xr
 
 from .claims import Claim, listed
 from .density.findings import DensityCheck, worst
-from .draws import moments
+from .draws import moments, wording
 from .draws.verdict import DrawsCheck, Verdict
 from .threads import one_blas_thread
 
@@ -110,7 +110,10 @@ class Result:
     def explanation(self) -> list[str]:
         """The evidence, a sentence or two at a time."""
         density = self.density.explanation() if self.density else []
-        return [*density, *(_explain_draws(self.draws) if self.draws else [])]
+        if not self.draws:
+            return density
+        found = wording.findings(self.draws, self.trace, self.claim)
+        return [*density, *found, *wording.statistics(self.draws)]
 
     def __repr__(self) -> str:
         return _in_words(self)
@@ -187,34 +190,3 @@ def _in_html(result: Result | Conditionals) -> str:
 def _in_words(result: Result | Conditionals) -> str:
     lines = (f"  {line}" for line in result.explanation())
     return "\n".join([f"{result.verdict.upper()}: {result.headline}.", *lines])
-
-
-def _explain_draws(check: DrawsCheck) -> Iterator[str]:
-    for problem in check.problems:
-        yield f"Draws: {problem}."
-    for _, text in check.violations[:3]:
-        yield f"Draws: {text}."
-    if not check.discrepancies:
-        return
-    chance = (
-        "within chance" if abs(check.discrepancies[0].t) <= check.threshold else "beyond chance"
-    )
-    yield (
-        f"Worst of {check.n_tests:,} statistics: {check.discrepancies[0]}. "
-        f"That is {chance} (threshold {check.threshold:.1f})."
-    )
-    if check.verdict != "agree":
-        significant = [d for d in check.discrepancies[1:3] if abs(d.t) > check.threshold]
-        yield from (f"Also, {each}." for each in significant)
-    if check.verdict != "disagree" and check.resolution < 10 and check.ess > 0:
-        yield (
-            f"Smallest visible error: a mean off by {check.resolution:.2g} sd, an sd off by "
-            f"{100 * check.sd_resolution:.2g}% or a correlation off by "
-            f"{min(check.resolution, 2):.2g}."
-        )
-    if check.verdict == "inconclusive" and (check.draws_needed or 0) > check.n_draws:
-        yield f"Tolerance {check.tolerance:g} needs about {check.draws_needed:,} draws."
-    yield (
-        f"{check.n_draws:,} draws ({check.ess:,.0f} effective), R-hat {check.r_hat:.3f}, "
-        f"{check.divergences:,} divergences."
-    )

@@ -12,7 +12,7 @@ from .table import match
 
 #: The page draws at most this many points in a panel.
 MOST_POINTS = 1500
-STANDARDISED = "Both twins work on standardised columns, so the comparison is in those units."
+STANDARDISED = "Both twins work on standardised columns."
 
 
 def build_model(topic: str, **inputs: Any) -> Any:

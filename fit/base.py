@@ -84,6 +84,12 @@ class Fit(ABC):
     def _pictured(self) -> dict[str, Any]:
         """The keywords of this kind's function in `reports.fit_pictures`."""
 
+    def _compared(self, draws: Draws) -> tuple[pd.DataFrame, np.ndarray]:
+        """What NUTS sampled, in the data's units: rows like `summary()`'s, and their draws."""
+        estimates = self._estimates(draws)
+        sampled = np.isfinite(estimates).all(axis=0)
+        return self._summary[sampled], estimates[:, sampled]
+
     def _predict(self, rows: pd.DataFrame) -> dict[str, Any]:
         """The columns of `predict`, for complete rows that are typed like `_inputs`."""
         raise NotImplementedError
@@ -155,8 +161,7 @@ class Fit(ABC):
                 result = verify(model, self.claim, **defaults | sampling)
         self.result, self._sampled = result, {}
         if result.trace is not None:
-            arrays: Any = result.trace["posterior"].data_vars.items()
-            draws = self._estimates({k: v.values.reshape(-1, *v.shape[2:]) for k, v in arrays})
+            draws = self._estimates(_joined(result.trace))
             self._sampled = {"nuts_mean": draws.mean(axis=0), "nuts_sd": draws.std(axis=0, ddof=1)}
         return result
 
@@ -170,7 +175,12 @@ class Fit(ABC):
 
         with one_blas_thread():
             pictures = getattr(fit_pictures, self.kind)(**self._pictured())
-            return fit_page.page(self.to_dict(), pictures, self.result)
+            compared = None
+            if self.result is not None and (trace := self.result.trace) is not None:
+                closed, draws = self._compared(_joined(trace))
+                shape = [trace["posterior"].sizes[dim] for dim in ("chain", "draw")]
+                compared = closed, draws.reshape(*shape, len(closed))
+            return fit_page.page(self.to_dict(), pictures, self.result, compared)
 
     def report(self, path: str | os.PathLike[str]) -> Path:
         """Write a self-contained HTML page, and return its path. It samples nothing."""
@@ -193,3 +203,7 @@ class Fit(ABC):
         state = vars(self) | {"_progress": None}
         state.pop("model", None)
         return state
+
+
+def _joined(trace: Any) -> Draws:
+    return {k: v.values.reshape(-1, *v.shape[2:]) for k, v in trace["posterior"].data_vars.items()}

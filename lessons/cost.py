@@ -112,7 +112,8 @@ def teach(lesson: Lesson) -> None:
         ],
         "The closed form is the best of three. NUTS is one run of 4 chains of 1,000 draws; its "
         "time includes warm-up, and its gradients do not. Compiled code is cached on disk, so "
-        "compiling is slower the first time. ESS is that of the worst weight.",
+        "compiling is slower the first time. ESS is that of the worst weight. It can pass the "
+        "4,000 draws, because successive draws of NUTS tend to fall on opposite sides of the mean.",
     )
     lesson.text(
         "What it means",

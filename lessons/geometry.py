@@ -111,6 +111,9 @@ def teach(lesson: Lesson) -> None:
         for each evaluation. By that, diagonal NUTS is {diagonal / walk:.0f} times as efficient as
         the random walk, and the low-rank matrix gains a further factor of
         {low_rank / diagonal:.0f}. All three have the same target, and would reach it in the end.
+
+        An ESS can be above the number of draws. On a round posterior NUTS tends to land on the far
+        side of the mean, so successive errors cancel better than those of independent draws.
         """,
     )
     lesson.table(

@@ -13,10 +13,11 @@ from twinbayes.checks.result import Result
 from twinbayes.checks.sampler.nuts import Sampler
 from twinbayes.checks.verify import verify
 from twinbayes.reports import canvas, sliders
-from twinbayes.reports.pages import Image
+from twinbayes.reports.images import Image
 from twinbayes.reports.rendering import render
 from twinbayes.reports.tables import Table
 from twinbayes.topics.topic import Canvas, Explorer, Inputs
+from twinbayes.topics.worked import Worked
 
 #: Twice a topic's, which takes a quarter of the draws. A lesson's errors are far larger.
 TOLERANCE = 0.1
@@ -60,6 +61,9 @@ class Lesson:
 
     def code(self, title: str, function: Callable[..., Any]) -> None:
         self._add("code", title=title, source=inspect.getsource(function))
+
+    def worked(self, formula: Callable[..., Any], inputs: Inputs) -> None:
+        self._add("worked", worked=Worked.of(formula, inputs))
 
     def table(self, title: str, header: list[str], rows: list[list[str]], note: str) -> None:
         self._add("table", table=Table(title, note, header, rows))

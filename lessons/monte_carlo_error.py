@@ -8,7 +8,7 @@ from twinbayes.analytic import Gaussian, linear_regression
 from twinbayes.checks.sampler.nuts import Settings
 from twinbayes.models.linear_regression import build_model
 from twinbayes.reports import canvas as drawing
-from twinbayes.reports.pages import Image
+from twinbayes.reports.images import Image
 from twinbayes.topics._pictures import outline
 from twinbayes.topics.topic import Canvas, Explorer, Inputs, Slider
 
@@ -65,7 +65,7 @@ def teach(lesson: Lesson) -> None:
         return (
             f"{n:,} draws are worth about {stage.ess:,.0f} independent ones. This chain's mean "
             f"slope is off by {abs(chain[:, 1].mean() - mean):.4f}, where {stage.error:.4f} is "
-            f"typical. Its sd is {chain[:, 1].std(ddof=1):.3f}; the exact one is {sd:.3f}."
+            f"typical; one chain's luck can go either way. Its sd is {chain[:, 1].std(ddof=1):.3f}; the exact one is {sd:.3f}."
         )
 
     lesson.text(
@@ -109,6 +109,11 @@ def teach(lesson: Lesson) -> None:
     lesson.text(
         "",
         f"""
+        Two things here may surprise you. One chain's error can *grow* when you add draws, since it
+        is a single random number; only the typical error, over many chains, must fall. And the ESS
+        can exceed the number of draws. NUTS often jumps across the mean, so that a high draw
+        follows a low one and their errors cancel better than those of independent draws would.
+
         The error fell as ESS to the power {power:.2f}, against a theoretical −0.5: one more
         decimal place costs a hundred times the draws. Report the posterior sd as your
         uncertainty, and use the MCSE to decide how many digits to print.

@@ -53,6 +53,16 @@ def teach(lesson: Lesson) -> None:
         """,
     )
     lesson.code("The claim", derivation)
+    lesson.worked(derivation, INPUTS)
+    slipped, given = as_distribution(claim["variance"]).parameters, claim["mu"](1.0)
+    lesson.text(
+        "",
+        rf"""
+        So the claim, with its slip, is
+            v \sim \text{{InverseGamma}}({slipped["shape"]:.4g}, {slipped["scale"]:.4g})
+            \mu \mid v \sim \N({given.mean():.4g}, v / {1 / given.var():.4g})
+        """,
+    )
     lesson.text(
         "Caught",
         r"""
@@ -79,10 +89,10 @@ def teach(lesson: Lesson) -> None:
         canvas.limits(x=(0, 3))
         canvas.histogram(draws, "nuts", "NUTS")
         x = np.linspace(0.05, 3, 300)
-        canvas.line(x, np.exp(wrong.logpdf(x)), "data", "with the slip")
+        canvas.line(x, np.exp(wrong.logpdf(x)), "claim", "with the slip")
         canvas.line(x, np.exp(repaired.logpdf(x)), "exact", "repaired")
         canvas.panel("variance", "log joint − log claim", "The difference must be flat")
-        canvas.line(v, rest - wrong.logpdf(v), "data", "with the slip")
+        canvas.line(v, rest - wrong.logpdf(v), "claim", "with the slip")
         canvas.line(v, rest - repaired.logpdf(v), "exact", "repaired")
 
     lesson.figure(draw, "The slip makes the variance too small. The flat line is the log evidence.")

@@ -96,6 +96,15 @@ def teach(lesson: Lesson) -> None:
         f"of 0.8. Data: {datasets.CREDITS['schools']}",
     )
     lesson.text(
+        "",
+        f"""
+        The non-centred runs had {sum(divergences["non-centred"]):,} divergences in all, against
+        {sum(divergences["centred"]):,}. Why any, if that form is the good one? It has a mild funnel
+        of its own at *large* τ, where the data pin each effect and so squeeze its $z$. Little of
+        the posterior lies there, so the shares above are still right.
+        """,
+    )
+    lesson.text(
         "What the check says",
         """
         The density check needs no draws, and shows that the formula is right for both forms. So

@@ -7,6 +7,9 @@ from typing import Any, ClassVar
 
 from .files import SCRIPT
 
+#: A short way in, from one unknown to many, for a reader who is new to the subject.
+FIRST_STEPS = ["beta_binomial", "normal_mean", "linear_regression", "monte_carlo_error"]
+
 
 @dataclass
 class Outcome:
@@ -87,7 +90,8 @@ class LessonPage:
             return [(self.word, "", "This lesson could not be run")]
         intended = [check for check in self.record["checks"] if check["intended"]]
         return [(self.word, "#point", self.point)] + [
-            ("intended", "", f"{check['subject']}: {check['verdict']}") for check in intended
+            ("intended", "", f"Made to fail: {_uncapitalised(check['subject'])}")
+            for check in intended
         ]
 
     @property
@@ -95,6 +99,10 @@ class LessonPage:
         """For the exit code, in which an intended disagreement plays no part."""
         unplanned = [check["verdict"] for check in self.record["checks"] if not check["intended"]]
         return ["agree" if self.word == "shown" else "inconclusive", *unplanned]
+
+
+def _uncapitalised(text: str) -> str:
+    return text[0].lower() + text[1:]
 
 
 type Page = TopicPage | LessonPage
@@ -122,17 +130,20 @@ def write_site(folder: Path, pages: list[Page], seed: int) -> None:
         )
     }
     chapters: dict[str, list[Page]] = {}
-    for before, page, after in zip([None, *pages[:-1]], pages, [*pages[1:], None], strict=True):
+    for page in pages:
         chapters.setdefault(page.chapter, []).append(page)
-        texts[f"{page.name}.html"] = render(
-            page.template, title=page.title, page=page, before=before, after=after, script=SCRIPT
-        )
+    course = {page.name: page for chapter in chapters.values() for page in chapter}
+    shared = {"chapters": chapters, "course": course, "script": SCRIPT}
+    for page in pages:
+        texts[f"{page.name}.html"] = render(page.template, title=page.title, page=page, **shared)
     texts["index.html"] = render(
         "index.html",
-        title="Closed forms against NUTS",
-        chapters=chapters,
-        tally=tally(pages),
+        title="Bayesian inference, done twice",
+        examples=Counter(each.word for each in outcomes),
+        lessons=Counter(each.word for each in lessons),
+        first_steps=[course[name] for name in FIRST_STEPS if name in course],
         seed=seed,
+        **shared,
     )
     if any(page.interactive for page in pages):
         texts[SCRIPT] = script()

@@ -1,7 +1,7 @@
 """ArviZ's figures of the draws, with the claim drawn over them."""
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
 import arviz as az
 import matplotlib.pyplot as plt
@@ -9,39 +9,51 @@ import numpy as np
 import xarray as xr
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+from matplotlib.patches import Patch
 
-from twinbayes.analytic.distributions import Gaussian, MultivariateT
-from twinbayes.checks.result import Conditionals, Result
+from twinbayes.checks.result import Result
 
-from .selection import Shown, as_tree, select
-from .style import COLOURS, WIDTH, density_bins, styled, twin_legend, wrapped
+from . import laws
+from .canvas import LINES
+from .layout import arrange
+from .selection import RIGHT, Shown, View, as_tree, thinned
+from .style import CHAINS, COLOURS, density_bins, styled
 
-EXACT, NUTS = COLOURS["exact"], COLOURS["nuts"]
+NUTS = COLOURS["nuts"]
+#: Draws one entry's laws over its histogram, given the bins' span. Returns legend entries.
+type Overlay = Callable[[Axes, Shown, laws.Span], dict[str, Any]]
+
+
+class Drawn(NamedTuple):
+    """The caption is written with the figure, so that it promises only what was drawn."""
+
+    figure: Figure
+    caption: str
 
 
 def plot(result: Result, kind: str = "marginals") -> Figure:
     """A Matplotlib figure: "marginals", "pairs", "moments", "rank" or "energy"."""
     if kind not in KINDS:
         raise ValueError(f"kind must be one of {', '.join(KINDS)}, but is {kind!r}")
-    if not isinstance(result, Result | Conditionals):
+    if not hasattr(result, "verdict"):
         raise ValueError(f"result must come from a twinbayes check, not be {type(result).__name__}")
-    if isinstance(result, Conditionals) or result.trace is None:
+    if not isinstance(result, Result) or result.trace is None:
         raise ValueError("this result has no draws to plot; print it, or write it with tb.report")
-    if not available(result):
+    if not available(view := View(result)):
         raise ValueError("this result's draws are too few, constant or not finite to be plotted")
     with styled():
-        return KINDS[kind](result)
+        return KINDS[kind](view).figure
 
 
-def available(result: Result) -> list[str]:
+def available(view: View) -> list[str]:
     """The kinds of figure that this result has the draws for."""
-    if result.trace is None or not (result.draws and result.draws.n_tests):
+    result = view.result
+    if result.trace is None or not (result.draws and result.draws.n_tests) or not view.select(2):
         return []
-    entries, trace = select(result, 2, 100), result.trace
-    if not entries:
-        return []
+    entries, trace = view.select(2), result.trace
     possible = {
-        "moments": bool(result.claim.marginals),
+        "moments": bool(result.claim.marginals) and np.isfinite(view.means.exact_mean).any(),
         "pairs": len(entries) > 1,
         "rank": 1 < len(entries[0].draws) <= 16,
         "energy": "sample_stats" in trace.children and "energy" in trace["sample_stats"],
@@ -49,176 +61,207 @@ def available(result: Result) -> list[str]:
     return [kind for kind in KINDS if possible.get(kind, True)]
 
 
-def _grid(panels: int, height: float) -> dict[str, Any]:
-    columns = min(panels, 3) if panels != 4 else 2
-    size = (WIDTH, height * -(-panels // columns) + 0.8)
-    return {"backend": "matplotlib", "col_wrap": columns, "figure_kwargs": {"figsize": size}}
+def _key(role: str) -> Line2D:
+    return Line2D([], [], color=COLOURS[role], **LINES[role])
 
 
-def marginals(result: Result) -> Figure:
-    entries = select(result, 6, 10_000)
+def _some(view: View, shown: int) -> str:
+    total = len(view.entries)
+    return f" {shown} of {total:,} entries are shown." if shown < total else ""
+
+
+def histograms(entries: list[Shown], overlay: Overlay, draws_name: str) -> Figure:
+    entries = [thinned(entry, 10_000) for entry in entries]
     # A few far draws from a heavy tail would squeeze the body into one bin.
-    edges = {e.name: density_bins(e.draws, tail=0.002)[1] for e in entries}
-    histograms = xr.Dataset(
-        {e.key: (("plot_axis", "bin"), _histogram(e.draws, edges[e.name])) for e in entries},
+    bins = {e.key: density_bins(e.draws, tail=0.002) for e in entries}
+    counted = xr.Dataset(
+        {
+            key: (("plot_axis", f"{key} bin"), np.array([heights, edges[:-1], edges[1:]]))
+            for key, (heights, edges) in bins.items()
+        },
         coords={"plot_axis": ["histogram", "left_edges", "right_edges"]},
     )
-    for array in histograms.values():
+    for array in counted.values():
         array.attrs["kind"] = "hist"
-    hidden = ["dist", "credible_interval", "point_estimate", "point_estimate_text"]
+    hidden = ["dist", "credible_interval", "point_estimate", "point_estimate_text", "title"]
     collection = az.plot_dist(
         as_tree(entries),
         kind="hist",
-        stats={"dist": histograms},
-        visuals=dict.fromkeys([*hidden, "title"], False) | {"face": {"color": NUTS, "alpha": 0.45}},
-        **_grid(len(entries), 2.0),
-    )
-    for entry in entries:
-        axes = collection.get_target(entry.key, {})
-        _exact_density(axes, entry, edges[entry.name])
-        axes.set_xlabel(wrapped(entry.name, 22))
-        axes.set_ylabel("density" if axes.get_subplotspec().is_first_col() else "")
-    figure = collection.get_viz("figure")
-    twin_legend(figure, "exact density", "draws")
-    return figure
-
-
-def _histogram(draws: np.ndarray, edges: np.ndarray) -> np.ndarray:
-    heights = np.histogram(draws, edges)[0] / draws.size / np.diff(edges)
-    return np.array([heights, edges[:-1], edges[1:]])
-
-
-def _exact_density(axes: Axes, entry: Shown, edges: np.ndarray) -> None:
-    law = entry.law
-    if law is None:
-        axes.set_title("claimed only given others", fontsize=9)
-    elif (each := law.marginals) is None:
-        exact = law.sample(20_000, seed=0).reshape(20_000, -1)[:, entry.index]
-        axes.stairs(_histogram(exact, edges)[0], edges, color=EXACT, linewidth=1.6)
-    else:
-        low, high = (np.ravel(bound)[entry.index] for bound in each.interval(0.996))
-        x = np.union1d(np.linspace(low, high, 200), np.linspace(edges[0], edges[-1], 200))
-        densities = each.log_densities(x.reshape(-1, *[1] * len(each.event_shape)))
-        y = np.exp(densities.reshape(len(x), -1)[:, entry.index])
-        top = axes.get_ylim()[1]
-        axes.plot(x, y, color=EXACT, linewidth=1.8)
-        axes.set_ylim(0, min(axes.get_ylim()[1], 3 * top))
-    axes.locator_params(axis="x", nbins=3)
-
-
-def pairs(result: Result) -> Figure:
-    entries = select(result, 3, 400)
-    if len(entries) < 2:
-        raise ValueError("a pair plot needs two entries that vary")
-    matrix = az.plot_pair(
-        as_tree(entries),
+        stats={"dist": counted},
+        visuals=dict.fromkeys(hidden, False) | {"face": {"color": NUTS, "alpha": 0.45}},
         backend="matplotlib",
-        visuals={"scatter": {"color": NUTS, "alpha": 0.3, "size": 7}, "dist": {"color": NUTS}},
-        figure_kwargs={"figsize": (WIDTH, 1.6 * len(entries) + 1.4)},
+        col_wrap=2,
     )
-    grid = matrix.viz["plot"].to_numpy()
-    for row, entry in enumerate(entries):
-        low, high = grid[row, row].get_xlim()
-        _exact_density(grid[row, row], entry, np.linspace(low, high, 41))
-        grid[-1, row].set_xlabel(wrapped(entry.name, 20))
-        grid[row, 0].set_ylabel(wrapped(entry.name, 16) if row else "density")
-        grid[row, 0].locator_params(axis="y", nbins=3)
-        grid[-1, row].tick_params(axis="x", labelrotation=30)
-        for unused in grid[row, row + 1 :]:
-            unused.set_visible(False)
-        for column in range(row):
-            for contour in _contours(entries[column], entry):
-                grid[row, column].plot(*contour.T, color=EXACT, linewidth=1.6)
-    figure = matrix.get_viz("figure")
-    twin_legend(figure, "exact density, and 50% and 95% ellipses", "draws")
-    return figure
-
-
-def _contours(x: Shown, y: Shown) -> list[np.ndarray]:
-    """Only where the claim gives the pair's joint law, and that law is elliptical."""
-    law, pair = x.law, [x.index, y.index]
-    if x.variable != y.variable or law is None:
-        return []
-    if isinstance(law, MultivariateT):
-        # In two dimensions, P(distance² > r²) = (1 + r²/df)^(−df/2).
-        core = law.core.entries(pair)
-        radii = np.sqrt(law.df * (np.array([0.5, 0.05]) ** (-2 / law.df) - 1))
-        unit = (core.ellipse(0.5) - core.mean) / core.alarm_threshold(0.5)
-        return [core.mean + radius * unit for radius in radii]
-    if law.is_gaussian:
-        both = Gaussian(np.ravel(law.mean)[pair], law.cov[np.ix_(pair, pair)])
-        return [both.ellipse(0.5), both.ellipse(0.95)]
-    return []
-
-
-def moments(result: Result) -> Figure:
-    table, pairwise = result.summary(), result.covariances()
-    sd = table.sampled_sd.where(table.sampled_sd > 1e-12 * table.sampled_mean.abs())
-    first, second = (sd[pairwise.index.get_level_values(k)].to_numpy() for k in (0, 1))
-    scaled = pairwise.div(first * second, axis=0).replace([np.inf, -np.inf], np.nan).dropna()
-    scaled = scaled.iloc[:: max(len(scaled) // 3_000, 1)]
-
-    figure, ((means, sds), (line, errors)) = plt.subplots(2, 2, figsize=(WIDTH, 5.6))
-    for axes, key, label in [(means, "mean", "in sds"), (sds, "sd", "relative")]:
-        gap = (table[f"sampled_{key}"] - table[f"exact_{key}"]) / sd
-        _errors(axes, np.arange(len(table)), gap, table[f"mcse_{key}"] / sd)
-        axes.set(title=f"Each {key}", ylabel=f"sampled − exact, {label}")
-        if len(table) <= 3:
-            names = [wrapped(name, 36 // len(table)) for name in table.index]
-            axes.set_xticks(range(len(table)), names, fontsize=9)
-            axes.set_xlim(-0.5, len(table) - 0.5)
-        else:
-            axes.set_xlabel("entry, in the order of the table")
-            axes.locator_params(axis="x", integer=True)
-    line.axline((0, 0), slope=1, color=EXACT, linewidth=1.4)
-    line.plot(scaled.exact, scaled.sampled, ".", color=NUTS, markersize=6)
-    exact_label = "exact covariance / (sd · sd)"
-    line.set(title="Each covariance", xlabel=exact_label, ylabel="sampled, likewise")
-    _errors(errors, scaled.exact, scaled.sampled - scaled.exact, scaled.mcse)
-    errors.set(title="The same, magnified", xlabel=exact_label, ylabel="sampled − exact")
-    for axes in figure.axes:
-        axes.locator_params(axis="y", nbins=4)
-    for axes in (line, errors):
-        axes.locator_params(axis="x", nbins=4)
-    twin_legend(figure, "exact", "sampled ± 2 Monte Carlo standard errors")
-    return figure
-
-
-def _errors(axes: Axes, x: Any, gap: Any, mcse: Any) -> None:
-    axes.axhline(0, color=EXACT, linewidth=1.4, zorder=3)
-    faint = min(1, max(0.08, 30 / max(len(gap), 1)))
-    axes.vlines(x, gap - 2 * mcse, gap + 2 * mcse, color=NUTS, alpha=faint, linewidth=1)
-    axes.plot(x, gap, ".", color=NUTS, markersize=3 + 4 * faint)
-
-
-def rank(result: Result) -> Figure:
-    entries = select(result, 3, 500)
-    collection = az.plot_rank(as_tree(entries), **_grid(len(entries), 2.2))
+    legend: dict[str, Any] = {draws_name: Patch(color=NUTS, alpha=0.45, linewidth=0)}
     for entry in entries:
+        axes, (heights, edges) = collection.get_target(entry.key, {}), bins[entry.key]
+        legend |= overlay(axes, entry, (edges[0], edges[-1]))
+        axes.set_ylim(0, min(axes.get_ylim()[1], 3 * heights.max()))
+        axes.set_xlabel(entry.name)
+        axes.set_ylabel("density" if axes.get_subplotspec().is_first_col() else "")
+    return arrange(collection.get_viz("figure"), 2.4 if len(entries) < 3 else 1.25, legend)
+
+
+def marginals(view: View) -> Drawn:
+    notes = []
+
+    def overlay(axes: Axes, entry: Shown, bins: laws.Span) -> dict[str, Any]:
+        if entry.law is None:
+            notes.append(f"{entry.variable} is claimed only given others, so it has no curve.")
+            return {}
+        within, legend = bins, {}
+        curves = {view.claim_name: (view.role, entry.law)}
+        curves |= {RIGHT: ("exact", entry.right)} if entry.right else {}
+        for label, (_, law) in list(curves.items()):
+            if laws.fits(bins, ends := laws.span(law, entry.index)):
+                within = laws.union(within, ends)
+            elif ends[0] > bins[1] or ends[1] < bins[0]:
+                low, high = laws.span(curves.pop(label)[1], entry.index, 0.95)
+                notes.append(
+                    f"For {entry.name}, {label} is off the chart: 95% of it lies between "
+                    f"{low:.4g} and {high:.4g}."
+                )
+        for label, (role, law) in curves.items():
+            x, y = laws.curve(law, entry.index, within)
+            dots = {"linestyle": "", "marker": "o" if role == "exact" else "D", "markersize": 4}
+            look = dots if laws.is_discrete(law) else LINES[role]
+            (legend[label],) = axes.plot(x, y, color=COLOURS[role], **look)
+        return legend
+
+    entries = view.select(4)
+    figure = histograms(entries, overlay, view.draws_name)
+    what = "each entry" if len(entries) > 1 else entries[0].name
+    caption = f"The law of {what}, with a histogram of {view.draws_name}."
+    return Drawn(figure, " ".join([caption + _some(view, len(entries)), *dict.fromkeys(notes)]))
+
+
+def pairs(view: View) -> Drawn:
+    if len(view.entries) < 2:
+        raise ValueError("a pair plot needs two entries that vary")
+    elliptical = [e.variable for e in view.entries if laws.is_elliptical(e.law)]
+    variable = next((name for name in elliptical if elliptical.count(name) > 1), None)
+    focus, *others = (thinned(e, 600 // len(e.draws) + 1) for e in view.select(3, variable))
+    tree = as_tree([focus, *others], pooled=True)
+    collection = az.plot_pair_focus(
+        tree,
+        focus.key,
+        var_names=[entry.key for entry in others],
+        backend="matplotlib",
+        visuals={"scatter": {"color": NUTS, "alpha": 0.4, "size": 9}, "xlabel": False},
+    )
+    dot = Line2D([], [], color=NUTS, alpha=0.6, marker="o", markersize=4, linestyle="")
+    legend = {f"{focus.draws.size:,} of {view.draws_name}": dot}
+    curves = {view.claim_name: (view.role, focus.law), RIGHT: ("exact", focus.right)}
+    for entry in others:
         axes = collection.get_target(entry.key, {})
-        axes.set_title(wrapped(entry.name, 22))
-        axes.set_xlabel("fractional rank")
-        axes.locator_params(nbins=3)
-    collection.get_target(entries[0].key, {}).set_ylabel("ECDF − uniform")
-    return collection.get_viz("figure")
+        axes.set(xlabel=entry.name, ylabel=focus.name if entry is others[0] else "")
+        body = [(e.draws.min(), e.draws.max()) for e in (entry, focus)]
+        for label, (role, law) in curves.items() if variable else ():
+            rings = laws.ellipses(law, [entry.index, focus.index])
+            ends = [(side.min(), side.max()) for side in rings[-1].T] if rings else []
+            for ring in rings if all(map(laws.fits, body, ends)) else []:
+                axes.plot(*ring.T, color=COLOURS[role], **LINES[role])
+                legend[f"{label}, 50% and 95%"] = _key(role)
+    caption = f"How {focus.name} varies with {' and with '.join(e.name for e in others)}."
+    if len(legend) > 1:
+        caption += " A law's two ellipses hold 50% and 95% of it."
+    return Drawn(arrange(collection.get_viz("figure"), 2.3, legend), caption)
 
 
-def energy(result: Result) -> Figure:
-    if "energy" not in available(result):
+def moments(view: View) -> Drawn:
+    table, pairwise = view.means, view.covariances
+    sd = table.sampled_sd.where(table.sampled_sd > 1e-12 * table.sampled_mean.abs())
+    first, second = (pairwise.index.get_level_values(k) for k in (0, 1))
+    scaled = pairwise.div(sd[first].to_numpy() * sd[second].to_numpy(), axis=0)[first != second]
+    scaled = scaled.replace([np.inf, -np.inf], np.nan).dropna()
+    count, scaled = len(scaled), scaled.iloc[:: len(scaled) // 400 + 1]
+
+    figure, grid = plt.subplots(2 if count else 1, squeeze=False)
+    top, legend = grid[0, 0], {view.claim_name: _key(view.role)}
+    for key, shift, marker, colour in [("mean", -0.1, "o", NUTS), ("sd", 0.1, "s", CHAINS[2])]:
+        gap = (table[f"sampled_{key}"] - table[f"exact_{key}"]) / sd
+        x, mcse = np.arange(len(table)) + shift, table[f"mcse_{key}"] / sd
+        legend[f"sampled {key}"] = _errors(top, x, gap, mcse, marker, colour)
+    top.set(title=f"Means and sds: sampled less {view.claim_name}", ylabel="in sds")
+    if len(table) <= 3 and max(map(len, table.index)) <= 38 // len(table):
+        top.set(xticks=range(len(table)), xticklabels=table.index, xlim=(-0.5, len(table) - 0.5))
+    else:
+        top.set_xlabel(f"each of the {len(table):,} entries, in order")
+        top.locator_params(axis="x", integer=True)
+    if count:
+        gap = scaled.sampled - scaled.exact
+        legend["sampled covariance"] = _errors(grid[1, 0], scaled.exact, gap, scaled.mcse, "D", "k")
+        grid[1, 0].set(
+            title="Covariances, likewise",
+            xlabel=f"covariance / (sd · sd), {view.claim_name}",
+            ylabel="in sd · sd",
+        )
+    for axes in grid[:, 0]:
+        axes.axhline(0, color=COLOURS[view.role], **LINES[view.role])
+    caption = (
+        "Each bar reaches two Monte Carlo standard errors either way. Where the draws follow the "
+        "law, about one bar in twenty misses the line."
+    )
+    if len(scaled) < count:
+        caption += f" {len(scaled)} of {count:,} covariances are shown."
+    return Drawn(arrange(figure, 1.3 if count else 2.2, legend), caption)
+
+
+def _errors(axes: Axes, x: Any, gap: Any, mcse: Any, marker: str, colour: str) -> Line2D:
+    faint = min(1, max(0.2, 30 / max(len(gap), 1)))
+    breaks = np.full(len(gap), np.nan)
+    ends = np.column_stack([gap - 2 * mcse, gap + 2 * mcse, breaks]).ravel()
+    axes.plot(np.repeat(x, 3), ends, color=colour, alpha=faint, linewidth=1)
+    return axes.plot(x, gap, marker, color=colour, markersize=1.5 + 3.5 * faint)[0]
+
+
+def chain_ranks(entries: list[Shown]) -> Drawn:
+    entries = [thinned(entry, 300) for entry in entries]
+    hidden = dict.fromkeys(["title", "xlabel", "p_value_text", "remove_axis"], False)
+    collection = az.plot_rank(as_tree(entries), backend="matplotlib", visuals=hidden)
+    for entry in entries:
+        axes, first = collection.get_target(entry.key, {}), entry is entries[0]
+        axes.set(title=entry.name, xlabel="rank, in all chains")
+        axes.set_ylabel("ECDF − uniform" if first else "")
+        axes.tick_params(labelleft=first)
+    legend = {f"chain {k + 1}": line for k, line in enumerate(axes.lines)}
+    return Drawn(
+        arrange(collection.get_viz("figure"), 1.9, legend if len(legend) <= len(CHAINS) else None),
+        f"Ranks of {entries[0].draws.shape[1]:,} draws of each chain. Chains that sample the same "
+        "law wander near zero; ArviZ puts black dots on any that strays too far.",
+    )
+
+
+def rank(view: View) -> Drawn:
+    return chain_ranks(view.select(2))
+
+
+def energy(view: View) -> Drawn:
+    if "energy" not in available(view):
         raise ValueError("these draws have no energy statistic; only Hamiltonian samplers save one")
-    stats = result.require_trace()["sample_stats"].to_dataset()[["energy"]]
+    stats = view.result.require_trace()["sample_stats"].to_dataset()[["energy"]]
     tree = xr.DataTree.from_dict({"sample_stats": stats.isel(draw=slice(2_500))})
+    colours = {"over all draws": NUTS, "from draw to draw": COLOURS["context"]}
     collection = az.plot_energy(
         tree,
         backend="matplotlib",
-        color=[NUTS, COLOURS["context"]],
-        figure_kwargs={"figsize": (WIDTH, 2.6)},
+        color=list(colours.values()),
+        show_bfmi=False,
+        visuals={"legend": False, "title": False},
     )
-    collection.get_viz("figure").axes[1].set_xlabel("energy, less its mean")
-    return collection.get_viz("figure")
+    figure = collection.get_viz("figure")
+    figure.axes[0].set(xlabel="energy, less its mean", ylabel="density", title="Energy")
+    energies = tree["sample_stats"]["energy"].transpose("chain", "draw").to_numpy()
+    bfmi = np.min(az.bfmi(energies))
+    legend = {label: Patch(color=colour, alpha=0.5) for label, colour in colours.items()}
+    return Drawn(
+        arrange(figure, 1.9, legend),
+        "If the two curves are about as wide, the sampler reaches the tails. The ratio of their "
+        f"variances (BFMI) is {bfmi:.2f} in the worst chain; below 0.3 is a warning.",
+    )
 
 
-KINDS: dict[str, Callable[[Result], Figure]] = {
+KINDS: dict[str, Callable[[View], Drawn]] = {
     "marginals": marginals,
     "pairs": pairs,
     "moments": moments,

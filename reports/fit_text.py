@@ -81,8 +81,18 @@ def origin(record: Mapping[str, Any]) -> str:
 
 
 def twins(record: Mapping[str, Any]) -> str:
+    """The check names the model's own variables, so its details are given only if it failed."""
+    if record["verdict"] == "agree":
+        draws = record["twins"]["draws"]
+        return (
+            "AGREE: NUTS, run on the same model, finds the closed form's answer.\n"
+            f"  A mean off by {draws['resolution']:.2g} sd would have shown in the draws.\n"
+            f"  {draws['n_draws']:,} draws ({draws['ess']:,.0f} effective), "
+            f"R-hat {draws['r_hat']:.3f}, {draws['divergences']:,} divergences."
+        )
     if record["twins"]:
-        return record["twins"]["explanation"]
+        units = "Names and numbers in these lines are the model's, and may be standardised."
+        return f"{record['twins']['explanation']}\n  {units}"
     how = "--exact-only skips NUTS" if record["file"] else "verify() runs NUTS"
     return f"Not checked: {how}."
 

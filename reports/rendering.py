@@ -4,6 +4,8 @@ from typing import Any
 
 import jinja2
 
+from twinbayes.checks.draws import wording
+
 from . import typeset
 from .records import versions
 
@@ -21,11 +23,17 @@ def duration(seconds: float) -> str:
     return f"{value:.{0 if value >= 10 else 1 if value >= 1 else 2}f}\N{NO-BREAK SPACE}{unit}"
 
 
-_TEMPLATES.globals["code_style"] = typeset.code_style
+def statistics(result: Any) -> list[str]:
+    """The lines of a result's explanation that a page folds away."""
+    draws = getattr(result, "draws", None)
+    return list(wording.statistics(draws)) if draws else []
+
+
+_TEMPLATES.globals.update(code_style=typeset.code_style, statistics=statistics, versions=versions())
 _TEMPLATES.filters.update(
     duration=duration, inline=typeset.inline, paragraphs=typeset.paragraphs, python=typeset.python
 )
 
 
 def render(template: str, **values: Any) -> str:
-    return _TEMPLATES.get_template(template).render(versions=versions(), **values)
+    return _TEMPLATES.get_template(template).render(**values)

@@ -1,14 +1,19 @@
-"""A page cannot show 200 panels, so figures and the ArviZ summary take a few entries."""
+"""What a page shows of a result's draws, and what it calls each side."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import xarray as xr
 
 from twinbayes.analytic.distributions import Distribution
 from twinbayes.checks.draws import traces
 from twinbayes.checks.result import Result
+
+#: The names of a user's law that was not proved, and of the law that should take its place.
+YOURS, RIGHT = "your claim", "the right law"
 
 
 @dataclass(frozen=True)
@@ -19,7 +24,9 @@ class Shown:
     variable: str
     index: int
     draws: np.ndarray
-    law: Distribution | None
+    law: Distribution | None = None
+    #: The right law, where `law` is wrong and the check found it.
+    right: Distribution | None = None
 
     @property
     def key(self) -> str:
@@ -27,40 +34,83 @@ class Shown:
         return f"{self.variable}[{self.index}]"
 
 
-def select(result: Result, most: int, length: int | None = None, thin: bool = True) -> list[Shown]:
-    """Entries that vary, spread evenly. Chains are thinned, or else cut, to `length` draws."""
-    trace, pools = result.require_trace(), []
-    for variable in result.claim.factors:
-        x = traces.values(trace, variable)
-        step = max(x.shape[1] // length, 1) if length and thin else 1
-        x = x[:, ::step][:, :length]
-        flat = x.reshape(*x.shape[:2], -1)
-        varies = np.ptp(flat, axis=(0, 1)) > 1e-12 * np.abs(flat[0, 0])
-        varies &= np.isfinite(flat).all(axis=(0, 1))
-        if x.ndim == 4 and x.shape[2] == x.shape[3] and np.allclose(x[0, 0], x[0, 0].T):
-            varies &= np.triu(np.ones(x.shape[2:], bool)).ravel()
-        names, law = traces.entry_names(trace, variable), result.claim.marginals.get(variable)
-        pools.append(
-            [Shown(names[i], variable, int(i), flat[..., i], law) for i in np.flatnonzero(varies)]
-        )
-    counts = [0] * len(pools)
-    while sum(counts) < min(most, sum(map(len, pools))):
-        open_pools = (k for k, pool in enumerate(pools) if counts[k] < len(pool))
-        counts[min(open_pools, key=counts.__getitem__)] += 1
-    return [
-        pool[i]
-        for pool, count in zip(pools, counts, strict=True)
-        for i in np.linspace(0, len(pool) - 1, count).round().astype(int)
-    ]
+@dataclass(frozen=True)
+class View:
+    result: Result
+    #: What the claim is called unless it was proved.
+    unproved: str = YOURS
+
+    @property
+    def role(self) -> str:
+        density = self.result.density
+        return "exact" if density and density.verdict == "agree" else "claim"
+
+    @property
+    def claim_name(self) -> str:
+        return "exact" if self.role == "exact" else self.unproved
+
+    @property
+    def draws_name(self) -> str:
+        return "the NUTS draws" if self.result.sampling else "your draws"
+
+    @cached_property
+    def means(self) -> pd.DataFrame:
+        return self.result.summary()
+
+    @cached_property
+    def covariances(self) -> pd.DataFrame:
+        return self.result.covariances()
+
+    @cached_property
+    def entries(self) -> list[Shown]:
+        """Those that vary. Of a symmetric matrix, only the upper triangle."""
+        result, trace, found = self.result, self.result.require_trace(), []
+        for variable in result.claim.factors:
+            x = traces.values(trace, variable)
+            flat = x.reshape(*x.shape[:2], -1)
+            some = flat[:, :: max(x.shape[1] // 300, 1)].astype(float)
+            varies = np.ptp(some, axis=(0, 1)) > 1e-12 * np.abs(some[0, 0])
+            if x.ndim >= 4 and x.shape[-2] == x.shape[-1] and np.allclose(x[0, 0], x[0, 0].mT):
+                varies &= np.triu(np.ones(x.shape[2:], bool)).ravel()
+            names, law = traces.entry_names(trace, variable), result.claim.marginals.get(variable)
+            right = self._right(variable)
+            found += [
+                Shown(names[i], variable, int(i), flat[..., i], law, right)
+                for i in np.flatnonzero(varies)
+            ]
+        return found
+
+    def _right(self, variable: str) -> Distribution | None:
+        laws = self.result.density.laws.get(variable) if self.result.density else None
+        return laws.right if laws and not laws.given and laws.right is not laws.claimed else None
+
+    def select(self, most: int, variable: str | None = None) -> list[Shown]:
+        """A page cannot show 200 panels, so each variable gets its share, spread evenly."""
+        names = [variable] if variable else dict.fromkeys(e.variable for e in self.entries)
+        pools = [[e for e in self.entries if e.variable == name] for name in names]
+        counts = [0] * len(pools)
+        while sum(counts) < min(most, sum(map(len, pools))):
+            open_pools = (k for k, pool in enumerate(pools) if counts[k] < len(pool))
+            counts[min(open_pools, key=counts.__getitem__)] += 1
+        return [
+            pool[i]
+            for pool, count in zip(pools, counts, strict=True)
+            for i in np.linspace(0, len(pool) - 1, count).round().astype(int)
+        ]
 
 
-def as_tree(entries: list[Shown]) -> Any:
+def thinned(entry: Shown, length: int) -> Shown:
+    """To at most `length` evenly spaced draws of each chain."""
+    step = max(entry.draws.shape[1] // length, 1)
+    return replace(entry, draws=entry.draws[:, ::step][:, :length])
+
+
+def as_tree(entries: list[Shown], pooled: bool = False) -> Any:
     """Each entry as a scalar variable, so that ArviZ draws one panel for it."""
-    if not entries:
-        raise ValueError("this result has no finite draws that vary, so there is nothing to draw")
-    chains, draws = entries[0].draws.shape
+    arrays = {e.key: (e.draws.reshape(1, -1) if pooled else e.draws).astype(float) for e in entries}
+    chains, draws = arrays[entries[0].key].shape
     dataset = xr.Dataset(
-        {entry.key: (("chain", "draw"), entry.draws) for entry in entries},
+        {key: (("chain", "draw"), array) for key, array in arrays.items()},
         coords={"chain": np.arange(chains), "draw": np.arange(draws)},
     )
     return xr.DataTree.from_dict({"posterior": dataset})

@@ -47,7 +47,7 @@ class Recorder:
             | {"showgrid": False, "zeroline": False, "fixedrange": True, "automargin": True}
             for name, label in [("xaxis", x_label), ("yaxis", y_label)]
         }
-        heading = {"text": html.escape(title, False), "font": {"size": 15}}
+        heading = {"text": html.escape(title, False)}
         self.panels.append({"layout": axes | {"title": heading}, "traces": []})
 
     def limits(self, x: ArrayLike | None = None, y: ArrayLike | None = None, log: str = "") -> None:

@@ -1,16 +1,14 @@
 """The report's tables, as text. Numbers carry the digits that their Monte Carlo error supports."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import arviz as az
 import numpy as np
 import pandas as pd
 
-from twinbayes.checks.result import Result
+from .selection import Shown, View, as_tree
 
-from .selection import as_tree, select
-
-MOST_ROWS = 40
+MOST_ROWS = 16
 SUMMARY_DRAWS = 2_500
 
 
@@ -22,27 +20,28 @@ class Table:
     rows: list[list[str]]
 
 
-def tables(result: Result) -> list[Table]:
-    means, covariances = result.summary(), result.covariances()
+def tables(view: View) -> list[Table]:
+    means, covariances = view.means, view.covariances.copy()
     covariances.index = [f"{a}, {b}" if a != b else f"{a} (variance)" for a, b in covariances.index]
     return [
-        _comparison("Means", means[["exact_mean", "sampled_mean", "mcse_mean"]]),
-        _comparison("Covariances", covariances),
-        _arviz_summary(result),
+        comparison("Means", means[["exact_mean", "sampled_mean", "mcse_mean"]], view.claim_name),
+        comparison("Covariances", covariances, view.claim_name),
+        arviz_summary(view.select(6)),
     ]
 
 
-def _comparison(title: str, table: pd.DataFrame) -> Table:
+def comparison(title: str, table: pd.DataFrame, claim_name: str) -> Table:
+    """The columns of `table` are the claimed value, the sampled one and its standard error."""
     shown = table.iloc[np.unique(np.linspace(0, len(table) - 1, MOST_ROWS).round().astype(int))]
     rows = []
-    for name, (exact, sampled, mcse) in zip(shown.index, shown.to_numpy(), strict=True):
-        moves = mcse > 1e-13 * abs(sampled) and np.isfinite(exact)
-        gap = f"{(sampled - exact) / mcse:+.1f}" if moves else "–"
-        rows.append([name, _number(exact, mcse), _number(sampled, mcse), f"{mcse:.2g}", gap])
-    note = "MCSE is the Monte Carlo standard error."
+    for name, (claimed, sampled, mcse) in zip(shown.index, shown.to_numpy(), strict=True):
+        moves = mcse > 1e-13 * abs(sampled) and np.isfinite(claimed)
+        gap = f"{(sampled - claimed) / mcse:+.1f}" if moves else "–"
+        rows.append([name, _number(claimed, mcse), _number(sampled, mcse), gap, f"{mcse:.2g}"])
+    note = "MCSE is the Monte Carlo standard error. Chance seldom makes a gap of over 3 of them."
     if len(shown) < len(table):
         note += f" {len(shown)} of {len(table):,} rows are shown, evenly spaced."
-    return Table(title, note, ["", "exact", "sampled", "MCSE", "difference / MCSE"], rows)
+    return Table(title, note, ["", claim_name, "sampled", "gap in MCSEs", "MCSE"], rows)
 
 
 def _number(value: float, error: float) -> str:
@@ -52,15 +51,20 @@ def _number(value: float, error: float) -> str:
     return f"{value:.{int(np.clip(np.ceil(digits), 2, 12))}g}"
 
 
-def _arviz_summary(result: Result) -> Table:
-    entries = select(result, 8, SUMMARY_DRAWS, thin=False)
+def arviz_summary(entries: list[Shown]) -> Table:
+    entries = [replace(entry, draws=entry.draws[:, :SUMMARY_DRAWS]) for entry in entries]
     summary = az.summary(as_tree(entries), round_to="none")
+    chains, length = entries[0].draws.shape
+    note = f"From the first {length:,} draws of each chain, for up to 6 entries."
+    if chains == 1:
+        summary = summary.drop(columns="r_hat")
+        note += " ArviZ's R-hat needs two chains; the verdict's compares this one's halves."
     formats = {"ess_bulk": "{:,.0f}", "ess_tail": "{:,.0f}", "r_hat": "{:.3f}"}
     formats |= dict.fromkeys(["mcse_mean", "mcse_sd"], "{:.2g}")
     rows = [
         [entry.name, *(formats.get(key, "{:.5g}").format(value) for key, value in row.items())]
         for entry, (_, row) in zip(entries, summary.iterrows(), strict=True)
     ]
-    length = entries[0].draws.shape[1]
-    note = f"Up to 8 entries, from the first {length:,} draws of each chain."
+    if summary.ess_bulk.max() > chains * length:
+        note += " An ESS above the number of draws means that successive draws tend to alternate."
     return Table("ArviZ summary", note, ["", *summary.columns], rows)

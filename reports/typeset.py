@@ -16,6 +16,11 @@ from pygments.lexers import PythonLexer
 
 _SHORTHANDS = {r"\T": r"^{\top}", r"\N": r"\mathcal{N}", r"\half": r"\tfrac{1}{2}"}
 _INLINE = re.compile(r"(\$[^$]+\$|`[^`]+`|\*[^*]+\*)")
+_FUNCTION = re.compile(
+    r"(</m[in]>|</ms[a-z]+>|</mfrac>|&#x00029;</mo>)?<mi>(log|ln|exp|sin|cos|tan|arg)</mi>"
+    r"(?=((?:<mrow>)?<mo[^>]*>&#x000(?:28|5B);)?)"
+)
+_THIN = '<mspace width="0.2em"/>'
 _CODE = HtmlFormatter(style="xcode", nowrap=True)
 
 
@@ -26,8 +31,15 @@ def formula(latex: str, display: bool = False) -> Markup:
         raise ValueError(f"cannot typeset {latex!r}")
     # It also writes a tilde as a letter, which gets no space round it.
     mathml = re.sub(r"<(m[io])>(~|&#x0007E;|&#x0223C;)</\1>", "<mo>∼</mo>", mathml)
+    # And a function's name as one more letter, so that "a log v" reads "alogv".
+    mathml = _FUNCTION.sub(_spaced, mathml)
     # A stretchy bar vanishes where the reader has no maths font, and the mean of x becomes x.
     return Markup(mathml.replace('"true">&#x000AF;', '"false">&#x000AF;'))
+
+
+def _spaced(found: re.Match[str]) -> str:
+    before, name, bracket = found.groups()
+    return f"{before + _THIN if before else ''}<mi>{name}</mi>{'' if bracket else _THIN}"
 
 
 def inline(text: str) -> Markup:

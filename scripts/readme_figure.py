@@ -3,7 +3,7 @@
 from pathlib import Path
 
 import twinbayes as tb
-from twinbayes.reports.canvas import picture
+from twinbayes.reports.canvas import panels
 from twinbayes.topics import load
 from twinbayes.topics.topic import for_side
 
@@ -13,6 +13,6 @@ inputs = for_side(example.inputs(), "analytic")
 exact = topic.posterior(**inputs)
 result = tb.assert_agrees(topic.build_model(**for_side(example.inputs(), "model")), exact)
 draws = {"f_new": result.trace["posterior"]["f_new"].to_numpy().reshape(-1, len(inputs["X_new"]))}
-figure = picture(lambda canvas: example.picture(canvas, inputs, exact, draws))
-figure.set_size_inches(9, 2.8)
+(figure,) = panels(lambda canvas: example.picture(canvas, inputs, exact, draws))
+figure.set_figwidth(9)
 figure.savefig(Path(__file__).parents[1] / "docs" / "twins.png", dpi=100)

@@ -110,7 +110,8 @@ def length_and_noise(inputs: Inputs, draws: Draws) -> Explorer:
             sampled_band(canvas, inputs["X_new"], draws["f_new"])
         canvas.points(inputs["X"], inputs["y"], "data", "data")
         canvas.panel("length scale", "log evidence", "The evidence")
-        canvas.limits(x=(0.17, 7), y=(top - 12, top + 1), log="x")
+        depth = max(12, 1.15 * (top - exact.log_evidence))  # the marker must stay in view
+        canvas.limits(x=(0.17, 7), y=(top - depth, top + depth / 12), log="x")
         curve = [fit(each, noise_sd).log_evidence for each in lengths]
         canvas.line(lengths, curve, "exact", "at this noise")
         canvas.points([length], [exact.log_evidence], "data", "this setting")

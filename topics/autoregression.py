@@ -9,7 +9,7 @@ from twinbayes.models.autoregression import build_model
 
 from . import datasets
 from ._estimates import twin_predictive
-from .topic import Canvas, Draws, Example, Inputs, Topic
+from .topic import ByHand, Canvas, Draws, Example, Inputs, Topic
 
 LEVEL = 900.0
 
@@ -65,10 +65,25 @@ are polynomials in the weights, and are simulated.
     y_{\text{next}} \mid y \sim t_{2 a}(x\T m, \tfrac{b}{a} (1 + x\T V x))
 """
 
+BY_HAND = ByHand(
+    {
+        "y": [2, 3, 1, 2],
+        "order": 1,
+        "intercept": False,
+        "prior_mean": [0.5],
+        "prior_cov": [[0.5]],
+        "prior_shape": 3,
+        "prior_scale": 2,
+    },
+    ask="noise_var",
+    then={"y": [2, 3, 1, 2, 4]},
+)
+
 TOPIC = Topic(
     question="How does a series depend on its own past, and where will it go next?",
     model=MODEL,
     derivation=DERIVATION,
+    by_hand=BY_HAND,
     posterior=posterior,
     build_model=build_model,
     examples={

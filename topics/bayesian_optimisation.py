@@ -10,7 +10,8 @@ from twinbayes.analytic.bayesian_optimisation import maximise, posterior
 from twinbayes.models.bayesian_optimisation import build_model
 
 from ._pictures import twin_bands
-from .topic import Canvas, Draws, Example, Inputs, Sides, Topic, for_side
+from .exercise import squared_exponential
+from .topic import ByHand, Canvas, Draws, Example, Inputs, Sides, Topic, for_side
 
 
 def harvest(x: Any) -> Any:
@@ -64,10 +65,25 @@ and a term for ignorance. The next trial goes where it is largest.
     \text{EI} = d \, \Phi(u) + s \, \phi(u)
 """
 
+BY_HAND = ByHand(
+    {
+        "X": [0, 2],
+        "y": [1, 3],
+        "kernel": squared_exponential(2, 1.5),
+        "noise_sd": 0.5,
+        "prior_mean": 0.5,
+        "X_new": [3],
+        "best": 3,
+    },
+    ask="gain",
+    then={"X_new": [1]},
+)
+
 TOPIC = Topic(
     question="Each trial is costly. Which one is expected to beat the best so far by the most?",
     model=MODEL,
     derivation=DERIVATION,
+    by_hand=BY_HAND,
     posterior=posterior,
     build_model=build_model,
     examples={

@@ -6,7 +6,7 @@ from twinbayes.analytic.beta_binomial import posterior
 from twinbayes.models.beta_binomial import build_model
 
 from ._estimates import twin_entries
-from .topic import Canvas, Draws, Example, Inputs, Topic
+from .topic import ByHand, Canvas, Draws, Example, Inputs, Topic
 
 
 def pages() -> Inputs:
@@ -41,10 +41,17 @@ failures.
     \theta \mid \text{data} \sim \text{Beta}(\alpha + s, \beta + f)
 """
 
+BY_HAND = ByHand(
+    {"successes": [3, 4], "trials": [10, 8], "prior_alpha": 2, "prior_beta": 5},
+    ask="probability",
+    then={"successes": [3, 4, 0], "trials": [10, 8, 6]},
+)
+
 TOPIC = Topic(
     question="What is the chance of success, given the successes in some trials?",
     model=MODEL,
     derivation=DERIVATION,
+    by_hand=BY_HAND,
     posterior=posterior,
     build_model=build_model,
     examples={

@@ -9,7 +9,7 @@ from twinbayes.analytic.beta_negative_binomial import posterior
 from twinbayes.models.beta_negative_binomial import build_model
 
 from ._estimates import belief, twin_counts
-from .topic import Canvas, Draws, Example, Inputs, Topic
+from .topic import ByHand, Canvas, Draws, Example, Inputs, Topic
 
 
 def calls() -> Inputs:
@@ -42,10 +42,17 @@ So the posterior is the same, whichever rule stopped the trials. Only the eviden
     \theta \mid \text{data} \sim \text{Beta}(\alpha + s, \beta + f)
 """
 
+BY_HAND = ByHand(
+    {"failures": [5, 8], "successes": [3, 3], "prior_alpha": 2, "prior_beta": 5},
+    ask="probability",
+    then={"failures": [5, 8, 0], "successes": [3, 3, 2]},
+)
+
 TOPIC = Topic(
     question="What is the chance of success, given how long the successes took to come?",
     model=MODEL,
     derivation=DERIVATION,
+    by_hand=BY_HAND,
     posterior=posterior,
     build_model=build_model,
     examples={

@@ -11,7 +11,7 @@ from twinbayes.models.classification import build_model, class_probabilities
 
 from . import datasets
 from ._pictures import outline
-from .topic import Canvas, Draws, Example, Inputs, Topic
+from .topic import ByHand, Canvas, Draws, Example, Inputs, Topic
 
 
 def iris(covariance: str) -> Inputs:
@@ -104,10 +104,25 @@ Bayes' rule turns those densities into the chance of each class.
     P(k \mid x) \propto (\alpha_k + n_k) \, p(x \mid k)
 """
 
+BY_HAND = ByHand(
+    {
+        "X": [[1, 2], [3, 2], [6, 5], [8, 9]],
+        "y": [0, 0, 1, 1],
+        "prior_mean": [4, 4],
+        "prior_count": 2,
+        "prior_df": 5,
+        "prior_scale": [[2, 0], [0, 3]],
+        "prior_alpha": [2, 3],
+    },
+    ask="Sigma",
+    then={"covariance": "shared"},
+)
+
 TOPIC = Topic(
     question="Which class does a new point belong to, if each class is a Gaussian?",
     model=MODEL,
     derivation=DERIVATION,
+    by_hand=BY_HAND,
     posterior=posterior,
     build_model=build_model,
     examples={

@@ -12,7 +12,7 @@ from twinbayes.models.conditioning import build_model
 from . import datasets
 from ._explorers import temperature
 from ._pictures import outline, twin_bands, twin_densities
-from .topic import Canvas, Draws, Example, Inputs, Topic
+from .topic import ByHand, Canvas, Draws, Example, Inputs, Topic
 
 GAP = range(1935, 1943)
 
@@ -31,6 +31,8 @@ def draw_slice(canvas: Canvas, inputs: Inputs, exact: Any, draws: Draws) -> None
     canvas.points([reading] * 40, draws["hidden"][:400:10, 0], "nuts", "40 NUTS draws")
     canvas.panel("humidity (%)", "density", "Along the slice")
     twin_densities(canvas, exact["hidden"], draws["hidden"])
+    humidity, before = np.linspace(32, 56, 121), joint.marginal("humidity")
+    canvas.line(humidity, np.exp(before.logpdf(humidity[:, None])), "context", "humidity's own law")
 
 
 def nile() -> Inputs:
@@ -81,10 +83,17 @@ do not appear in the covariance.
     S = \Sigma_{hh} - \Sigma_{hg} G^{-1} \Sigma_{gh}
 """
 
+BY_HAND = ByHand(
+    {"mean": [2, 5], "cov": [[4, 2], [2, 3]], "given": {0: 6}, "noise_sd": 0},
+    ask="hidden",
+    then={"given": {1: 8}, "noise_sd": 2},
+)
+
 TOPIC = Topic(
     question="Some entries of a Gaussian vector have been read. What do they say about the rest?",
     model=MODEL,
     derivation=DERIVATION,
+    by_hand=BY_HAND,
     posterior=posterior,
     build_model=build_model,
     examples={
@@ -95,7 +104,7 @@ TOPIC = Topic(
             climate,
             draw_slice,
             "Fixing the temperature slices the joint density. The slice is again a Gaussian, "
-            "lower and narrower than humidity's own law.",
+            "centred on a drier value than humidity's own law, and narrower.",
             explorer=temperature,
         ),
         "nile": Example(

@@ -8,7 +8,7 @@ from twinbayes.analytic.dirichlet_multinomial import posterior
 from twinbayes.models.dirichlet_multinomial import build_model
 
 from ._estimates import twin_entries
-from .topic import Canvas, Draws, Example, Inputs, Topic
+from .topic import ByHand, Canvas, Draws, Example, Inputs, Topic
 
 
 def polls() -> Inputs:
@@ -38,10 +38,17 @@ Multiplying adds the exponents, so a category that was never seen still keeps a 
     E(\pi_k \mid c) = \frac{\alpha_k + c_k}{n + \sum_j \alpha_j}
 """
 
+BY_HAND = ByHand(
+    {"counts": [[5, 2, 1], [4, 4, 0]], "prior_alpha": [2, 3, 2]},
+    ask="shares",
+    then={"counts": [[5, 2, 1], [4, 4, 0], [1, 0, 6]]},
+)
+
 TOPIC = Topic(
     question="What are the shares of several categories, given counts of each?",
     model=MODEL,
     derivation=DERIVATION,
+    by_hand=BY_HAND,
     posterior=posterior,
     build_model=build_model,
     examples={

@@ -9,7 +9,7 @@ from twinbayes.analytic.gamma_exponential import posterior
 from twinbayes.models.gamma_exponential import build_model
 
 from ._estimates import belief, twin_survival
-from .topic import Canvas, Draws, Example, Inputs, Topic
+from .topic import ByHand, Canvas, Draws, Example, Inputs, Topic
 
 
 def bulbs() -> Inputs:
@@ -43,10 +43,17 @@ all the times,
     \lambda \mid y \sim \text{Gamma}(a + k D, b + T)
 """
 
+BY_HAND = ByHand(
+    {"y": [2, 5, 8], "censored": [False, False, True], "prior_shape": 3, "prior_rate": 5},
+    ask="rate",
+    then={"censored": [False, True, True], "y": [2, 4, 4]},
+)
+
 TOPIC = Topic(
     question="How fast do things happen, given waiting times of which some were cut short?",
     model=MODEL,
     derivation=DERIVATION,
+    by_hand=BY_HAND,
     posterior=posterior,
     build_model=build_model,
     examples={

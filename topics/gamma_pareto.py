@@ -9,7 +9,7 @@ from twinbayes.analytic.gamma_pareto import posterior
 from twinbayes.models.gamma_pareto import build_model
 
 from ._estimates import belief, twin_survival
-from .topic import Canvas, Draws, Example, Inputs, Topic
+from .topic import ByHand, Canvas, Draws, Example, Inputs, Topic
 
 
 def claims() -> Inputs:
@@ -43,10 +43,23 @@ them, censored or not,
     \alpha \mid y \sim \text{Gamma} \left( a + D, b + \sum_i u_i \right)
 """
 
+BY_HAND = ByHand(
+    {
+        "y": [4, 6, 20],
+        "censored": [False, False, True],
+        "minimum": 2,
+        "prior_shape": 3,
+        "prior_rate": 2,
+    },
+    ask="tail_index",
+    then={"minimum": 3, "censored": [False, False, False]},
+)
+
 TOPIC = Topic(
     question="How heavy is a power-law tail, given the values above a threshold?",
     model=MODEL,
     derivation=DERIVATION,
+    by_hand=BY_HAND,
     posterior=posterior,
     build_model=build_model,
     examples={

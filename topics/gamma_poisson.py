@@ -6,7 +6,7 @@ from twinbayes.analytic.gamma_poisson import posterior
 from twinbayes.models.gamma_poisson import build_model
 
 from ._estimates import twin_entries
-from .topic import Canvas, Draws, Example, Inputs, Topic
+from .topic import ByHand, Canvas, Draws, Example, Inputs, Topic
 
 
 def faults() -> Inputs:
@@ -41,10 +41,17 @@ Multiplying adds the exponents. The prior acts as $a$ earlier events in an expos
     \lambda \mid c \sim \text{Gamma}(a + C, b + T)
 """
 
+BY_HAND = ByHand(
+    {"counts": [3, 7], "exposure": [2, 4], "prior_shape": 3, "prior_rate": 2},
+    ask="rate",
+    then={"counts": [3, 7, 0], "exposure": [2, 4, 2.5]},
+)
+
 TOPIC = Topic(
     question="How often do events happen, given counts over known exposures?",
     model=MODEL,
     derivation=DERIVATION,
+    by_hand=BY_HAND,
     posterior=posterior,
     build_model=build_model,
     examples={

@@ -9,7 +9,7 @@ from twinbayes.analytic.gamma_weibull import posterior
 from twinbayes.models.gamma_weibull import build_model
 
 from ._estimates import belief, twin_survival
-from .topic import Canvas, Draws, Example, Inputs, Topic
+from .topic import ByHand, Canvas, Draws, Example, Inputs, Topic
 
 
 def bearings() -> Inputs:
@@ -44,10 +44,23 @@ parts,
     \lambda \mid y \sim \text{Gamma} \left( a + D, b + \sum_i y_i^k \right)
 """
 
+BY_HAND = ByHand(
+    {
+        "y": [0.5, 2, 3],
+        "censored": [False, False, True],
+        "shape": 2,
+        "prior_shape": 3,
+        "prior_rate": 5,
+    },
+    ask="rate",
+    then={"shape": 3},
+)
+
 TOPIC = Topic(
     question="How long do parts last, when the way their risk grows with age is known?",
     model=MODEL,
     derivation=DERIVATION,
+    by_hand=BY_HAND,
     posterior=posterior,
     build_model=build_model,
     examples={

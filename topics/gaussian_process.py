@@ -12,7 +12,8 @@ from twinbayes.models.gaussian_process import build_model
 from . import datasets
 from ._explorers import length_and_noise
 from ._pictures import twin_bands
-from .topic import Canvas, Draws, Example, Inputs, Sides, Topic
+from .exercise import squared_exponential
+from .topic import ByHand, Canvas, Draws, Example, Inputs, Sides, Topic
 
 
 def sine() -> Inputs:
@@ -84,10 +85,24 @@ $z = L^{-1} (y - \mu)$, its first term rewards fit and its second charges for fl
     \log p(y) = -\half z\T z - \half \log \det(2 \pi G)
 """
 
+BY_HAND = ByHand(
+    {
+        "X": [0, 2],
+        "y": [1, 3],
+        "kernel": squared_exponential(2, 1.5),
+        "noise_sd": 0.5,
+        "prior_mean": 0.5,
+        "X_new": [1],
+    },
+    ask="f_new",
+    then={"X_new": [4]},
+)
+
 TOPIC = Topic(
     question="Which smooth functions pass near the data, and what do they do in between?",
     model=MODEL,
     derivation=DERIVATION,
+    by_hand=BY_HAND,
     posterior=posterior,
     build_model=build_model,
     examples={

@@ -8,7 +8,7 @@ from twinbayes.analytic.gp_unknown_scales import posterior
 from twinbayes.models.gp_unknown_scales import build_model
 
 from ._pictures import exact_band, scale_densities
-from .topic import Canvas, Draws, Example, Inputs, Topic
+from .topic import ByHand, Canvas, Draws, Example, Inputs, Topic
 
 
 def curve() -> Inputs:
@@ -65,10 +65,26 @@ mixture of Gaussians.
     p(f \mid y) = \sum_k w_k \, p(f \mid s_k, y)
 """
 
+BY_HAND = ByHand(
+    {
+        "X": [0, 2],
+        "y": [1, 3],
+        "length_scale_median": 2,
+        "length_scale_log_sd": 0.5,
+        "amplitude_scale": 2,
+        "noise_scale": 0.5,
+        "prior_mean": 0.5,
+        "kernel": "rbf",
+    },
+    ask="f",
+    given={"length_scale": 2.0, "amplitude": 1.5, "noise_sd": 0.5},
+)
+
 TOPIC = Topic(
     question="How smooth is the function, how large, and how noisy, when only the data can say?",
     model=MODEL,
     derivation=DERIVATION,
+    by_hand=BY_HAND,
     posterior=posterior,
     build_model=build_model,
     examples={

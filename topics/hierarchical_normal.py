@@ -9,7 +9,7 @@ from twinbayes.models.hierarchical_normal import build_model
 
 from . import datasets
 from ._pictures import twin_densities
-from .topic import Canvas, Draws, Example, Inputs, Topic
+from .topic import ByHand, Canvas, Draws, Example, Inputs, Topic
 
 
 def schools() -> Inputs:
@@ -57,10 +57,17 @@ numerical integral then normalises $p(\tau) \, p(y \mid \tau)$.
     p(y \mid \tau) = \frac{\N(m; m_0, s_0^2) \prod_j \N(y_j; m, v_j)}{\N(m; m, V)}
 """
 
+BY_HAND = ByHand(
+    {"y": [10, 2], "noise_sd": [4, 3], "prior_mean": 3, "prior_sd": 5, "tau": 3},
+    ask="mu",
+    then={"tau": 4},
+)
+
 TOPIC = Topic(
     question="Each group has a noisy estimate. How much should it borrow from the others?",
     model=MODEL,
     derivation=DERIVATION,
+    by_hand=BY_HAND,
     posterior=posterior,
     build_model=build_model,
     examples={

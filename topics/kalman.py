@@ -11,7 +11,7 @@ from twinbayes.models.kalman import build_model
 
 from . import datasets
 from ._pictures import twin_bands
-from .topic import Canvas, Draws, Example, Inputs, Topic
+from .topic import ByHand, Canvas, Draws, Example, Inputs, Topic
 
 #: The gauge reads in 10⁸ m³, and the level is in km³.
 UNITS = 10.0
@@ -71,10 +71,25 @@ The code reaches the same laws by rotating square roots of these matrices, so th
 subtracted or inverted.
 """
 
+BY_HAND = ByHand(
+    {
+        "y": [4, 7],
+        "transition_matrix": 0.5,
+        "process_cov": 1.5,
+        "observation_matrix": 1,
+        "noise_cov": 4,
+        "initial_mean": 2,
+        "initial_cov": 4,
+    },
+    ask="states",
+    then={"y": [4], "observation_matrix": 2},
+)
+
 TOPIC = Topic(
     question="A hidden state drifts, and is read with noise. Where was it, and where is it going?",
     model=MODEL,
     derivation=DERIVATION,
+    by_hand=BY_HAND,
     posterior=posterior,
     build_model=build_model,
     examples={

@@ -9,7 +9,7 @@ from twinbayes.models.kalman_unknown_scales import build_model
 
 from . import datasets
 from ._pictures import sampled_band, scale_densities
-from .topic import Canvas, Draws, Example, Inputs, Topic
+from .topic import ByHand, Canvas, Draws, Example, Inputs, Topic
 
 
 def nile() -> Inputs:
@@ -65,10 +65,17 @@ level's law is a mixture.
     p(\mu \mid y) = \sum_k w_k \, p(\mu \mid s_k, y)
 """
 
+BY_HAND = ByHand(
+    {"y": [4, 7, 5], "level_scale": 2, "noise_scale": 1.5, "initial_mean": 3, "initial_sd": 2},
+    ask="states",
+    given={"level_sd": 2.0, "noise_sd": 1.5},
+)
+
 TOPIC = Topic(
     question="How much of a series' movement is real change, and how much is noise?",
     model=MODEL,
     derivation=DERIVATION,
+    by_hand=BY_HAND,
     posterior=posterior,
     build_model=build_model,
     examples={

@@ -9,7 +9,7 @@ from twinbayes.analytic.linear_map import posterior
 from twinbayes.models.linear_map import build_model
 
 from ._pictures import twin_ellipse
-from .topic import Canvas, Draws, Example, Inputs, Topic
+from .topic import ByHand, Canvas, Draws, Example, Inputs, Topic
 
 
 def arm() -> Inputs:
@@ -57,10 +57,17 @@ one more linear map, and its mean is the exact gradient.
     g = B\T u \sim \N(\nabla_\mu J, B\T B \Sigma B\T B)
 """
 
+BY_HAND = ByHand(
+    {"mean": [2, 5], "cov": [[4, 2], [2, 3]], "B": [[2, -1]], "b": [3]},
+    ask="mapped",
+    then={"B": [[1, 1], [3, -2]], "b": [2, -1]},
+)
+
 TOPIC = Topic(
     question="What is the law of B x + b, and how does an expectation move with the mean?",
     model=MODEL,
     derivation=DERIVATION,
+    by_hand=BY_HAND,
     posterior=posterior,
     build_model=build_model,
     examples={

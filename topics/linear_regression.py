@@ -11,7 +11,7 @@ from twinbayes.models.linear_regression import build_model
 from . import datasets
 from ._explorers import data_and_prior
 from ._pictures import twin_bands
-from .topic import Canvas, Draws, Example, Inputs, Topic
+from .topic import ByHand, Canvas, Draws, Example, Inputs, Topic
 
 
 def line() -> Inputs:
@@ -82,10 +82,23 @@ which no amount of data removes.
     y_{\text{new}} \mid y \sim \N(x\T m, x\T S x + \sigma^2)
 """
 
+BY_HAND = ByHand(
+    {
+        "X": [[1, -1], [1, 0], [1, 1]],
+        "y": [1, 2, 5],
+        "noise_sd": 2,
+        "prior_mean": [2, 0.5],
+        "prior_cov": [[4, 0], [0, 2]],
+    },
+    ask="weights",
+    then={"X": [[1, 0], [1, 2], [1, 4]]},
+)
+
 TOPIC = Topic(
     question="Which weights explain noisy targets as a sum of columns, and how sure can we be?",
     model=MODEL,
     derivation=DERIVATION,
+    by_hand=BY_HAND,
     posterior=posterior,
     build_model=build_model,
     examples={

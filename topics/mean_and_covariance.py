@@ -10,7 +10,7 @@ from twinbayes.models.mean_and_covariance import build_model
 from . import datasets
 from ._estimates import twin_ellipses
 from ._pictures import twin_densities
-from .topic import Canvas, Draws, Example, Inputs, Topic
+from .topic import ByHand, Canvas, Draws, Example, Inputs, Topic
 
 
 def iris() -> Inputs:
@@ -60,10 +60,23 @@ Averaged over $\Sigma$, the mean is a multivariate Student t, with this location
     \mu \mid X \sim t_{\nu - d + 1} \left( m, \frac{\Psi}{\kappa (\nu - d + 1)} \right)
 """
 
+BY_HAND = ByHand(
+    {
+        "X": [[3, 6], [5, 2]],
+        "prior_mean": [2, 3],
+        "prior_count": 2,
+        "prior_df": 5,
+        "prior_scale": [[2, 0], [0, 3]],
+    },
+    ask="Sigma",
+    then={"X": [[3, 6], [5, 2], [7, 7]]},
+)
+
 TOPIC = Topic(
     question="What are the mean, the covariances and the correlations of Gaussian vectors?",
     model=MODEL,
     derivation=DERIVATION,
+    by_hand=BY_HAND,
     posterior=posterior,
     build_model=build_model,
     examples={

@@ -10,7 +10,7 @@ from twinbayes.models.mean_and_variance import build_model
 from . import datasets
 from ._estimates import twin_predictive
 from ._pictures import twin_densities
-from .topic import Canvas, Draws, Example, Inputs, Topic
+from .topic import ByHand, Canvas, Draws, Example, Inputs, Topic
 
 
 def nile() -> Inputs:
@@ -59,11 +59,18 @@ $b / (a \kappa)$.
     \mu \mid y \sim t_{2 a}(m, b / (a \kappa))
 """
 
+BY_HAND = ByHand(
+    {"y": [9, 12, 15], "prior_mean": 7, "prior_count": 2, "prior_shape": 3, "prior_scale": 2},
+    ask="variance",
+    then={"y": [4, 6, 10, 12]},
+)
+
 TOPIC = Topic(
     question="What are the mean and the variance of normal data, or of the logs of log-normal "
     "data?",
     model=MODEL,
     derivation=DERIVATION,
+    by_hand=BY_HAND,
     posterior=posterior,
     build_model=build_model,
     examples={

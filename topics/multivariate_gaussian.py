@@ -9,7 +9,7 @@ from twinbayes.analytic.multivariate_gaussian import posterior
 from twinbayes.models.multivariate_gaussian import build_model
 
 from ._pictures import twin_densities, twin_ellipse
-from .topic import Canvas, Draws, Example, Inputs, Topic
+from .topic import ByHand, Canvas, Draws, Example, Inputs, Topic
 
 READINGS = np.array([[78.8, 40.0], [78.8, 50.0]])
 
@@ -52,10 +52,17 @@ quantile of its law has a known rate of false alarms.
     D^2 = z\T z \sim \chi^2_d
 """
 
+BY_HAND = ByHand(
+    {"mean": [2, 5], "cov": [[4, 2], [2, 10]]},
+    ask="squared_distance",
+    then={"mean": [2, 5, 3], "cov": [[4, 2, 0], [2, 10, 3], [0, 3, 5]]},
+)
+
 TOPIC = Topic(
     question="What does a Gaussian vector look like, and when is a reading too far out?",
     model=MODEL,
     derivation=DERIVATION,
+    by_hand=BY_HAND,
     posterior=posterior,
     build_model=build_model,
     examples={

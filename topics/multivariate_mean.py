@@ -11,7 +11,7 @@ from twinbayes.models.multivariate_mean import build_model
 
 from ._estimates import twin_ellipses
 from ._pictures import outline
-from .topic import Canvas, Draws, Example, Inputs, Topic
+from .topic import ByHand, Canvas, Draws, Example, Inputs, Topic
 
 
 def room() -> Inputs:
@@ -51,10 +51,22 @@ best against the prior.
     m = m_0 + n S \Sigma^{-1} (\bar{x} - m_0)
 """
 
+BY_HAND = ByHand(
+    {
+        "X": [[3, 6], [5, 2]],
+        "noise_cov": [[4, 2], [2, 4]],
+        "prior_mean": [2, 3],
+        "prior_cov": [[2, 0], [0, 2]],
+    },
+    ask="mu",
+    then={"X": [[3, 6], [5, 2], [7, 7]]},
+)
+
 TOPIC = Topic(
     question="Where is the centre of Gaussian vectors whose covariance is known?",
     model=MODEL,
     derivation=DERIVATION,
+    by_hand=BY_HAND,
     posterior=posterior,
     build_model=build_model,
     examples={

@@ -9,7 +9,7 @@ from twinbayes.analytic.normal_mean import posterior
 from twinbayes.models.normal_mean import build_model
 
 from ._estimates import belief
-from .topic import Canvas, Draws, Example, Inputs, Topic
+from .topic import ByHand, Canvas, Draws, Example, Inputs, Topic
 
 
 def weighing() -> Inputs:
@@ -47,10 +47,17 @@ Complete the square. Precisions add, and the means are weighted by them.
     m = s^2 \left( \frac{m_0}{s_0^2} + W \bar{y} \right)
 """
 
+BY_HAND = ByHand(
+    {"y": [9, 12, 15], "noise_sd": 2, "prior_mean": 8, "prior_sd": 2},
+    ask="mu",
+    then={"noise_sd": [2, 2, 0.5]},
+)
+
 TOPIC = Topic(
     question="What is a quantity, given readings whose precision is known?",
     model=MODEL,
     derivation=DERIVATION,
+    by_hand=BY_HAND,
     posterior=posterior,
     build_model=build_model,
     examples={

@@ -9,7 +9,7 @@ from twinbayes.analytic.normal_variance import posterior
 from twinbayes.models.normal_variance import build_model
 
 from ._estimates import belief, twin_predictive
-from .topic import Canvas, Draws, Example, Inputs, Topic
+from .topic import ByHand, Canvas, Draws, Example, Inputs, Topic
 
 
 def gauge() -> Inputs:
@@ -42,10 +42,17 @@ Multiplying them adds the exponents.
     v \mid y \sim \text{InverseGamma}(a + \tfrac{n}{2}, b + \tfrac{Q}{2})
 """
 
+BY_HAND = ByHand(
+    {"y": [9, 12, 13, 8], "mean": 10, "prior_shape": 3, "prior_scale": 2},
+    ask="variance",
+    then={"y": [7, 10, 11, 14, 9]},
+)
+
 TOPIC = Topic(
     question="How noisy is an instrument, given its readings of a known value?",
     model=MODEL,
     derivation=DERIVATION,
+    by_hand=BY_HAND,
     posterior=posterior,
     build_model=build_model,
     examples={

@@ -9,7 +9,7 @@ from twinbayes.models.pareto_uniform import build_model
 
 from ._estimates import twin_predictive
 from ._pictures import twin_densities
-from .topic import Canvas, Draws, Example, Inputs, Topic
+from .topic import ByHand, Canvas, Draws, Example, Inputs, Topic
 
 
 def buses() -> Inputs:
@@ -42,10 +42,17 @@ The powers add, and the higher cut-off holds.
     M = \max(m, y_1, \ldots, y_n)
 """
 
+BY_HAND = ByHand(
+    {"y": [3, 7, 5], "prior_shape": 2, "prior_minimum": 4},
+    ask="upper",
+    then={"y": [3, 7, 5, 2], "prior_minimum": 9},
+)
+
 TOPIC = Topic(
     question="Where does a uniform law end, given some draws from it?",
     model=MODEL,
     derivation=DERIVATION,
+    by_hand=BY_HAND,
     posterior=posterior,
     build_model=build_model,
     examples={

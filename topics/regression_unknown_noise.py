@@ -10,7 +10,7 @@ from twinbayes.models.regression_unknown_noise import build_model
 
 from . import datasets
 from ._pictures import twin_bands, twin_densities
-from .topic import Canvas, Draws, Example, Inputs, Topic
+from .topic import ByHand, Canvas, Draws, Example, Inputs, Topic
 
 
 def petals() -> Inputs:
@@ -62,10 +62,24 @@ heavier because the noise is uncertain.
     w \mid y \sim t_{2 a}(m, \tfrac{b}{a} V)
 """
 
+BY_HAND = ByHand(
+    {
+        "X": [[1, -1], [1, 0], [1, 1]],
+        "y": [1, 2, 5],
+        "prior_mean": [2, 0.5],
+        "prior_cov": [[0.5, 0], [0, 0.5]],
+        "prior_shape": 3,
+        "prior_scale": 2,
+    },
+    ask="noise_var",
+    then={"y": [4, 3, -1]},
+)
+
 TOPIC = Topic(
     question="Which weights explain the targets, when the size of the noise must be learnt too?",
     model=MODEL,
     derivation=DERIVATION,
+    by_hand=BY_HAND,
     posterior=posterior,
     build_model=build_model,
     examples={

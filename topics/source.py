@@ -30,9 +30,8 @@ def with_imports(source: str, function: Callable[..., Any]) -> str:
     return "\n".join([*lines, "", "", source]).lstrip()
 
 
-def plain_inputs(name: str, example: Example) -> tuple[Inputs, Inputs, Inputs]:
+def plain_inputs(name: str, inputs: Inputs) -> tuple[Inputs, Inputs, Inputs]:
     """The arguments of both `formula` and `model`, those of `model` alone, and the rest."""
-    inputs = example.inputs()
     given = import_module(f"twinbayes.models.{name}").read_inputs(**for_side(inputs, "model"))
     given |= {key: value for key, value in inputs.items() if isinstance(value, Sides)}
     given = {key: value for key, value in given.items() if value is not None}
@@ -85,7 +84,7 @@ def dictionary(
 
 def notebook_cells(name: str, example: Example, variables: list[str]) -> list[str]:
     """The formula, the model, and a cell that runs both on the example."""
-    inputs, options, _ = plain_inputs(name, example)
+    inputs, options, _ = plain_inputs(name, example.inputs())
     imports = ["import arviz as az", "import numpy as np", "import pymc as pm"]
     for_formula = "**inputs"
     if isinstance(inputs.get("kernel"), Sides):

@@ -10,7 +10,8 @@ from twinbayes.analytic.sparse_gaussian_process import posterior
 from twinbayes.models.sparse_gaussian_process import build_model
 
 from ._pictures import twin_bands
-from .topic import Canvas, Draws, Example, Inputs, Sides, Topic
+from .exercise import squared_exponential
+from .topic import ByHand, Canvas, Draws, Example, Inputs, Sides, Topic
 
 
 def wave() -> Inputs:
@@ -60,10 +61,25 @@ true evidence. The two are equal when $Z$ is the data's inputs.
     \log p(y) \geq \log E - \frac{1}{2 \sigma^2} \sum_i r(x_i)
 """
 
+BY_HAND = ByHand(
+    {
+        "X": [0, 2],
+        "y": [1, 3],
+        "kernel": squared_exponential(2, 1.5),
+        "noise_sd": 0.5,
+        "prior_mean": 0.5,
+        "X_inducing": [1],
+        "X_new": [3],
+    },
+    ask="f_new",
+    then={"X_inducing": [2]},
+)
+
 TOPIC = Topic(
     question="How well can a few inducing points stand in for all of a Gaussian process's data?",
     model=MODEL,
     derivation=DERIVATION,
+    by_hand=BY_HAND,
     posterior=posterior,
     build_model=build_model,
     examples={

@@ -1,7 +1,7 @@
 """What a topic is made of."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Literal, Protocol
 
 import numpy as np
@@ -11,7 +11,7 @@ type Inputs = dict[str, Any]
 #: Each variable's draws, shaped (draw, ...), with the chains joined.
 type Draws = Mapping[str, np.ndarray]
 #: Who a mark speaks for. The report gives each role one colour throughout.
-type Role = Literal["exact", "nuts", "data", "context", "rival"]
+type Role = Literal["exact", "nuts", "data", "context", "rival", "claim"]
 
 
 class Canvas(Protocol):
@@ -79,11 +79,26 @@ class Example:
 
 
 @dataclass(frozen=True)
+class ByHand:
+    """All that is written of a topic's worked example and exercise. The rest is computed."""
+
+    #: Keywords of both twins, few and round enough to put through `formula` on paper.
+    inputs: Inputs
+    #: The variable whose law the exercise asks for.
+    ask: str
+    #: The inputs that the exercise changes.
+    then: Inputs = field(default_factory=dict)
+    #: Where that law has no closed form, values of its parents in the posterior's `conditionals`.
+    given: Inputs = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
 class Topic:
     question: str
     posterior: Callable[..., Any]
     build_model: Callable[..., Any]
     examples: dict[str, Example]
+    by_hand: ByHand
     #: Text with `$LaTeX$`, in which an indented line is a displayed formula. In the derivation, a
     #: blank line starts the next step.
     model: str = ""

@@ -9,7 +9,7 @@ from twinbayes.analytic.von_mises import posterior
 from twinbayes.models.von_mises import build_model
 
 from ._estimates import belief
-from .topic import Canvas, Draws, Example, Inputs, Topic
+from .topic import ByHand, Canvas, Draws, Example, Inputs, Topic
 
 
 def birds() -> Inputs:
@@ -47,10 +47,22 @@ can leave the direction less sure.
     \theta \mid y \sim \text{VonMises}(\mu, R)
 """
 
+BY_HAND = ByHand(
+    {
+        "angles": [-0.5, 0.5, 1.5],
+        "concentration": 2,
+        "prior_direction": 0.5,
+        "prior_concentration": 3,
+    },
+    ask="direction",
+    then={"angles": [3, -3]},
+)
+
 TOPIC = Topic(
     question="What is the mean direction of angles whose concentration is known?",
     model=MODEL,
     derivation=DERIVATION,
+    by_hand=BY_HAND,
     posterior=posterior,
     build_model=build_model,
     examples={

@@ -7,11 +7,13 @@ from .elementwise import Beta, Elementwise, Gamma, InverseGamma, Normal, Student
 from .from_scipy import as_distribution
 from .gaussian import Gaussian
 from .gaussian_path import GaussianPath, GaussianTable
+from .heavy_tails import Pareto
 from .mixture import Entrywise, GaussianMixture, NormalMixture
 from .multivariate_t import MultivariateT
 from .posterior import Conditional, JointLaw, Posterior, Prediction
 from .quadrature import Quadrature
 from .stacked import Stacked
+from .von_mises import VonMises
 from .wishart import InverseWishart, Wishart
 
 __all__ = [
@@ -33,11 +35,13 @@ __all__ = [
     "MultivariateT",
     "Normal",
     "NormalMixture",
+    "Pareto",
     "Posterior",
     "Prediction",
     "Quadrature",
     "Stacked",
     "StudentT",
+    "VonMises",
     "Wishart",
     "as_distribution",
 ]

@@ -61,7 +61,7 @@ def project_files(name: str, key: str | None = None, notebook: bool = False) -> 
 
 def _values(name: str, example: Example) -> dict[str, Any]:
     model = source.formula_and_model(name)[1]
-    inputs, options, rest = source.plain_inputs(name, example)
+    inputs, options, rest = source.plain_inputs(name, example.inputs())
     if "X_new" in inspect.signature(model).parameters and "X_new" not in inputs:
         options["X_new"] = inputs["X"][-3:]  # its z belongs to the rows of X, so X cannot be set
     with warnings.catch_warnings(action="ignore"):  # of imputation, which the user will see in time

@@ -9,7 +9,7 @@ from twinbayes.analytic.distributions import Array, Distribution, Elementwise, G
 
 from .gaussian_scores import of_gaussian
 from .precision import Derived
-from .series import Doubt, Finding, Violation, of_scores
+from .series import AS_SCORE, Doubt, Finding, Violation, of_scores
 
 
 def of_law(law: Distribution, x: Derived, name: str, names: list[str]) -> Iterator[Finding]:
@@ -47,7 +47,7 @@ def of_own_scores(
 
 
 def _entry_labels(names: list[str]) -> list[str]:
-    return [f"{entry} (as a normal score)" for entry in names]
+    return [entry + AS_SCORE for entry in names]
 
 
 def _is_fragile(law: Distribution) -> bool:

@@ -15,6 +15,8 @@ from .precision import LARGEST_SCORE, SOME, Derived, DrawRounding, Rows, finite_
 OUTLIER = 8.0
 #: The number of draws beyond that, furthest first, for which an excuse is sought.
 MOST_OUTLIERS = 32
+#: Ends the name of an entry's series, where that went through the claim's CDF.
+AS_SCORE = " (as a normal score)"
 
 
 @dataclass(frozen=True)
@@ -116,5 +118,6 @@ def _outliers(
     else:
         count = np.count_nonzero(beyond(z[:, k], limit))
         where = f"further out than the claim allows (as far as {limit:g} sd in a normal)"
-    text = f"{count:,} of the draws of {names[k]} {'lies' if count == 1 else 'lie'} {where}"
+    name = names[k].removesuffix(AS_SCORE)
+    text = f"{count:,} of the draws of {name} {'lies' if count == 1 else 'lie'} {where}"
     return Violation(text) if firm.any() else Doubt(f"{text}, which rounding may explain")

@@ -14,7 +14,7 @@ from scipy.special import ndtr
 from twinbayes.analytic.distributions import Array
 
 from .batches import Batches, cross_correlations, standard_error
-from .series import Series
+from .series import AS_SCORE, Series
 from .statistics import Kind, Tests
 
 WIDTH, END = 0.5, 3.0
@@ -28,12 +28,21 @@ PAIR_WORK, LEAST_DRAWS = 1e8, 2_500
 def _regions() -> dict[str, NDArray[np.bool_]]:
     """Unions of bins, by their description."""
     low, high = EDGES[:-1], EDGES[1:]
-    regions = {f"between {a:g} and {b:g} sd": low == a for a, b in pairwise(EDGES[1:-1])}
-    regions["below the claimed median"] = high <= 0
+
+    def point(score: float) -> str:
+        return f"{100 * ndtr(score):.{3 if abs(score) > 1.5 else 2}g}%"
+
+    regions = {
+        f"between the claim's {point(a)} and {point(b)} points": low == a
+        for a, b in pairwise(EDGES[1:-1])
+    }
+    regions["below the claim's median"] = high <= 0
     for far in (2, 3):
-        regions |= {f"below {-far} sd": high <= -far, f"above {far} sd": low >= far}
+        regions[f"below the claim's {point(-far)} point"] = high <= -far
+        regions[f"above the claim's {point(far)} point"] = low >= far
     for reach in (0.5, 2, 2.5, 3):
-        regions[f"beyond ±{reach:g} sd"] = (high <= -reach) | (low >= reach)
+        middle = f"{100 * (2 * ndtr(reach) - 1):.3g}%"
+        regions[f"outside the claim's middle {middle}"] = (high <= -reach) | (low >= reach)
     return regions
 
 
@@ -42,7 +51,8 @@ REGIONS = _regions()
 
 def shares(series: Series, batches: Batches) -> Tests:
     """The share of each score's draws in each region."""
-    names, allowance, places = series.names, series.allowance, list(REGIONS)
+    names = [name.removesuffix(AS_SCORE) for name in series.names]  # a share is the same for both
+    allowance, places = series.allowance, list(REGIONS)
     unions, bins = np.array(list(REGIONS.values()), float).T, len(EDGES) - 1
     starts = bins * np.arange(len(names))
     counts = []

@@ -36,12 +36,12 @@ class Discrepancy:
         return self.error / self.standard_error
 
     def __str__(self) -> str:
-        side = "above" if self.error > 0 else "below"
+        side = "high" if self.error > 0 else "low"
         size = {
             "mean": f"{abs(self.error):.3g} sd",
             "sd": f"{100 * abs(np.expm1(self.error)):.3g}%",
         }.get(self.kind, f"{abs(self.error):.3g}")
-        return f"{self.label} is {size} {side} the claim ({abs(self.t):.3g} standard errors)"
+        return f"{self.label} is too {side} by {size} ({abs(self.t):.3g} standard errors)"
 
 
 @dataclass(frozen=True)

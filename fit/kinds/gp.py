@@ -178,6 +178,15 @@ class ProcessFit(Fit):
         scales = [draws.get(scale.variable, absent) * scale.unit for scale in self._unknown]
         return np.column_stack([function if self._twins.is_whole else function * np.nan, *scales])
 
+    def _compared(self, draws: Draws) -> tuple[pd.DataFrame, np.ndarray]:
+        closed, sampled = super()._compared(draws)
+        if self._twins.is_whole:
+            return closed, sampled
+        law = self.claim["f_new"]
+        function = answer.describe(law, self.options.interval, self._unit, self._shift)
+        closed = pd.concat([pd.DataFrame(function, self._summary.index[: law.size]), closed])
+        return closed, np.hstack([draws["f_new"] * self._unit + self._shift, sampled])
+
     def _predict(self, rows: pd.DataFrame) -> dict[str, Any]:
         X = self._plan.of(rows)
         self._asked = X[np.argsort(X[:, 0])[answer.evenly(len(X), 400)]]

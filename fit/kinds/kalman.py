@@ -240,6 +240,16 @@ class SeriesFit(Fit):
             every[:, part[last]] = draws["path"][:, last] * found.unit + found.shifts[part[last]]
         return every
 
+    def _compared(self, draws: Draws) -> tuple[pd.DataFrame, np.ndarray]:
+        if self._samples_sds:
+            return super()._compared(draws)
+        found, times = self._series, self.details["states"].time.astype(str).to_numpy()
+        step, part = np.divmod(self._entries, found.structure.states)
+        names = [f"{found.parts[j]} at {times[t]}" for t, j in zip(step, part, strict=True)]
+        shifts = found.shifts[part]
+        closed = answer.describe(self.claim["path"], self.options.interval, found.unit, shifts)
+        return pd.DataFrame(closed, names), draws["path"] * found.unit + shifts
+
     def _pictured(self) -> dict[str, Any]:
         return {
             "target": self.target,

@@ -3,18 +3,15 @@ for (const figure of document.querySelectorAll(".explorer")) {
   const { labels, frames, parts } = JSON.parse(figure.querySelector("script").textContent);
   const sliders = [...figure.querySelectorAll("input")];
   const plots = figure.querySelectorAll(".plot");
-  const config = {
-    responsive: true,
-    displaylogo: false,
-    displayModeBar: true,
-    modeBarButtons: [["toImage"]],
-    toImageButtonOptions: { format: "png", scale: 3, filename: "twinbayes" },
-  };
+  // A static plot takes no touches, so a swipe over it scrolls the page.
+  const config = { responsive: true, staticPlot: true };
+  const size = 0.88 * parseFloat(getComputedStyle(document.documentElement).fontSize);
   const look = {
-    font: { family: "system-ui, sans-serif", size: 14, color: "#1b1f24" },
-    margin: { l: 56, r: 12, t: 36, b: 120 },
+    font: { family: "system-ui, sans-serif", size, color: "#1b1f24" },
+    margin: { l: 4 * size, r: size, t: 2.6 * size, b: 8.5 * size },
+    dragmode: false,
     showlegend: true,
-    legend: { orientation: "h", x: 0, y: 0, yref: "container", yanchor: "bottom", font: { size: 12 } },
+    legend: { orientation: "h", x: 0, y: 0, yref: "container", yanchor: "bottom", font: { size } },
   };
   const show = () => {
     let index = 0;
@@ -32,6 +29,7 @@ for (const figure of document.querySelectorAll(".explorer")) {
     });
   };
   figure.addEventListener("input", show);
+  addEventListener("pageshow", show); // after Back, a browser may put the sliders where they were
   show();
   matchMedia("print").addEventListener("change", () => plots.forEach((plot) => Plotly.relayout(plot, { autosize: true })));
 }
