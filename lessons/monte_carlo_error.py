@@ -65,7 +65,8 @@ def teach(lesson: Lesson) -> None:
         return (
             f"{n:,} draws are worth about {stage.ess:,.0f} independent ones. This chain's mean "
             f"slope is off by {abs(chain[:, 1].mean() - mean):.4f}, where {stage.error:.4f} is "
-            f"typical; one chain's luck can go either way. Its sd is {chain[:, 1].std(ddof=1):.3f}; the exact one is {sd:.3f}."
+            f"typical; one chain's luck can go either way. "
+            f"Its sd is {chain[:, 1].std(ddof=1):.3f}; the exact one is {sd:.3f}."
         )
 
     lesson.text(

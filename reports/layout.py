@@ -4,6 +4,7 @@ Matplotlib's own layouts draw a figure twice more to measure it, which triples a
 """
 
 from collections.abc import Mapping
+from itertools import pairwise
 from typing import Any
 
 from matplotlib.axes import Axes
@@ -106,7 +107,7 @@ def _add_legend(figure: Figure, legend: Mapping[str, Any]) -> float:
         columns = -(-len(labels) // rows)
         longer = len(labels) % columns or columns  # Matplotlib fills the first columns first
         ends = [k * rows - max(k - longer, 0) for k in range(columns + 1)]
-        groups = [labels[a:b] for a, b in zip(ends, ends[1:], strict=False)]
+        groups = [labels[a:b] for a, b in pairwise(ends)]
         widths = (max(map(len, "\n".join(group).split("\n"))) for group in groups)
         if sum(LEGEND_KEY + LETTER * letters for letters in widths) <= WIDTH - 0.1:
             break
