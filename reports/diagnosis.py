@@ -105,7 +105,7 @@ def _figure(view: View, name: str, curves: Curves, given: dict[str, Any]) -> Ima
                 views = {f"Where {RIGHT} lies": main, f"Where {view.unproved} lies": others[0]}
                 remarks.append("The two laws are too unlike for one scale, so each has a panel.")
             for heading, within in views.items():
-                y_label = "probability" if laws.is_discrete(first) else "density"
+                y_label = "probability" if first.is_discrete else "density"
                 on.panel(labels[k], y_label, ". ".join(filter(None, [heading, title])))
                 if draws is not None:
                     on.histogram(draws[:, k], "nuts", view.draws_name)
@@ -135,7 +135,7 @@ def _densities(on: canvas.Canvas, curves: Curves, index: int, within: laws.Span)
     tops = []
     for place, (label, (role, law)) in enumerate(curves.items()):
         x, y = laws.curve(law, index, within)
-        if laws.is_discrete(law):
+        if law.is_discrete:
             on.bars(x, y, role, label, 0.32 * (place - (len(curves) - 1) / 2))
         else:
             on.line(x, y, role, label)

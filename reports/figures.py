@@ -124,7 +124,7 @@ def marginals(view: View) -> Drawn:
         for label, (role, law) in curves.items():
             x, y = laws.curve(law, entry.index, within)
             dots = {"linestyle": "", "marker": "o" if role == "exact" else "D", "markersize": 4}
-            look = dots if laws.is_discrete(law) else LINES[role]
+            look = dots if law.is_discrete else LINES[role]
             (legend[label],) = axes.plot(x, y, color=COLOURS[role], **look)
         return legend
 
@@ -217,18 +217,20 @@ def _errors(axes: Axes, x: Any, gap: Any, mcse: Any, marker: str, colour: str) -
 
 def chain_ranks(entries: list[Shown]) -> Drawn:
     entries = [thinned(entry, 300) for entry in entries]
-    hidden = dict.fromkeys(["title", "xlabel", "p_value_text", "remove_axis"], False)
+    hidden = dict.fromkeys(["title", "xlabel", "remove_axis"], False)
     collection = az.plot_rank(as_tree(entries), backend="matplotlib", visuals=hidden)
     for entry in entries:
         axes, first = collection.get_target(entry.key, {}), entry is entries[0]
         axes.set(title=entry.name, xlabel="rank, in all chains")
         axes.set_ylabel("ECDF − uniform" if first else "")
         axes.tick_params(labelleft=first)
+        for text in axes.texts:  # the level that follows the p-value is too long for the panel
+            text.set_text(" " + text.get_text().partition("(")[0])
     legend = {f"chain {k + 1}": line for k, line in enumerate(axes.lines)}
     return Drawn(
         arrange(collection.get_viz("figure"), 1.9, legend if len(legend) <= len(CHAINS) else None),
         f"Ranks of {entries[0].draws.shape[1]:,} draws of each chain. Chains that sample the same "
-        "law wander near zero; ArviZ puts black dots on any that strays too far.",
+        "law wander near zero; a p below 0.01 says that they differ.",
     )
 
 

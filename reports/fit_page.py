@@ -75,6 +75,6 @@ def _twins(
     numbers = [
         tables.comparison("Means", pd.DataFrame(means), "closed form"),
         tables.comparison("Standard deviations", pd.DataFrame(sds), "closed form"),
-        tables.arviz_summary(some(6)),
+        tables.arviz_summary(some(tables.SUMMARY_ENTRIES)),
     ]
     return {kind: Image.of(*each, name=kind) for kind, each in drawn.items()}, numbers

@@ -1,5 +1,6 @@
 """The density of one entry of a law, drawn over the draws or beside another law's."""
 
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -12,16 +13,12 @@ type Span = tuple[float, float]
 LEAST_SHARE = 1 / 8
 
 
-def is_discrete(law: Distribution) -> bool:
-    return bool(getattr(law, "is_discrete", False))
-
-
 def span(law: Distribution, index: int, prob: float = 0.996) -> Span:
     if (each := law.marginals) is None:
-        low, high = np.quantile(_draws(law, index), [(1 - prob) / 2, (1 + prob) / 2])
+        low, high = np.quantile(_draws(law)[:, index], [(1 - prob) / 2, (1 + prob) / 2])
     else:
         low, high = (np.ravel(bound)[index] for bound in each.interval(prob))
-    pad = 0.5 if is_discrete(law) else 0
+    pad = 0.5 if law.is_discrete else 0
     return float(low - pad), float(high + pad)
 
 
@@ -40,11 +37,11 @@ def curve(law: Distribution, index: int, within: Span) -> tuple[np.ndarray, np.n
     each: Any = law.marginals
     low, high = np.clip(span(law, index), *within)
     if each is None:  # no formula for one entry alone, so the law's own draws stand in
-        draws = _draws(law, index)
+        draws = _draws(law)[:, index]
         counts, edges = np.histogram(draws, np.linspace(*within, 41))
         return (edges[1:] + edges[:-1]) / 2, counts / len(draws) / np.diff(edges)
     x = np.union1d(np.linspace(low, high, 120), np.linspace(*within, 120))
-    if is_discrete(law):
+    if law.is_discrete:
         x = np.unique(np.round(x).clip(np.ceil(within[0]), np.floor(within[1])))
     densities = each.log_densities(x.reshape(-1, *[1] * len(each.event_shape)))
     return x, np.exp(densities.reshape(len(x), -1)[:, index])
@@ -68,5 +65,6 @@ def ellipses(law: Any, pair: list[int]) -> list[np.ndarray]:
     return [both.ellipse(0.5), both.ellipse(0.95)]
 
 
-def _draws(law: Distribution, index: int) -> np.ndarray:
-    return law.sample(20_000, seed=0).reshape(20_000, -1)[:, index]
+@lru_cache(maxsize=2)
+def _draws(law: Distribution) -> np.ndarray:
+    return law.sample(20_000, seed=0).reshape(20_000, -1)

@@ -9,7 +9,7 @@ import pandas as pd
 from .selection import Shown, View, as_tree
 
 MOST_ROWS = 16
-SUMMARY_DRAWS = 2_500
+SUMMARY_DRAWS, SUMMARY_ENTRIES = 2_500, 4
 
 
 @dataclass(frozen=True)
@@ -26,7 +26,7 @@ def tables(view: View) -> list[Table]:
     return [
         comparison("Means", means[["exact_mean", "sampled_mean", "mcse_mean"]], view.claim_name),
         comparison("Covariances", covariances, view.claim_name),
-        arviz_summary(view.select(6)),
+        arviz_summary(view.select(SUMMARY_ENTRIES)),
     ]
 
 
@@ -55,7 +55,7 @@ def arviz_summary(entries: list[Shown]) -> Table:
     entries = [replace(entry, draws=entry.draws[:, :SUMMARY_DRAWS]) for entry in entries]
     summary = az.summary(as_tree(entries), round_to="none")
     chains, length = entries[0].draws.shape
-    note = f"From the first {length:,} draws of each chain, for up to 6 entries."
+    note = f"From the first {length:,} draws of each chain, for up to {SUMMARY_ENTRIES} entries."
     if chains == 1:
         summary = summary.drop(columns="r_hat")
         note += " ArviZ's R-hat needs two chains; the verdict's compares this one's halves."

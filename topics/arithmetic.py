@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-#: Larger arrays are described, not printed. Only shorter vectors are written into a line.
+#: Larger arrays are described, not printed. Only small ones are written into a line.
 MOST_SHOWN, MOST_INLINE, MOST_PASSES = 18, 8, 4
 
 type Names = dict[str, Any]
@@ -61,7 +61,8 @@ def steps(function: Callable[..., Any], inputs: Names) -> tuple[list[Step], list
     *body, last = definition.body
     working = list(_run(body, names))
     returned = last.value.elts if isinstance(last.value, ast.Tuple) else [last.value]
-    return working, [_step("", node, _evaluate(node, names), names) for node in returned]
+    results = [_step("", node, _evaluate(node, names), names) for node in returned]
+    return working, [Step(s.code, s.value) if s.code.isidentifier() else s for s in results]
 
 
 def _evaluate(node: ast.expr, names: Names) -> Any:
@@ -123,15 +124,17 @@ def _step(target: str, node: ast.expr, value: Any, names: Names) -> Step:
 
 
 def _filled(node: ast.expr, names: Names, whole: bool = False) -> ast.expr:
-    """Arithmetic is kept. Within it, whatever comes to a number or a short vector is written so."""
+    """Arithmetic is kept. Within it, whatever comes to a number or a small array is written so."""
     if isinstance(node, ast.BinOp):
         return ast.BinOp(_filled(node.left, names), node.op, _filled(node.right, names))
     if isinstance(node, ast.UnaryOp):
         return ast.UnaryOp(node.op, _filled(node.operand, names))
+    arguments = node.args if isinstance(node, ast.Call) else []
+    whole |= any(isinstance(each, ast.BinOp) for each in arguments)
     if not whole and not isinstance(node, ast.Constant | ast.Starred):
         array = _numbers(_evaluate(node, names))
-        if array is not None and array.ndim < 2 and array.size <= MOST_INLINE:
-            text = show(array)
+        if array is not None and array.size <= MOST_INLINE:
+            text = " ".join(show(array).split())
             signed = array.ndim == 0 and (text[0] == "-" or array.dtype.kind == "c")
             return ast.Name(f"({text})" if signed else text)
     if isinstance(node, ast.Call):

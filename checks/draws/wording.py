@@ -57,10 +57,11 @@ def statistics(check: DrawsCheck) -> Iterator[str]:
 
 def _number(value: float, step: float) -> str:
     """With the digits to show a change of `step`."""
-    size = np.log10(abs(value)) if value else 0
-    digits = size - np.log10(step) + 1 if step > 0 else 4
-    whole = size + 1e-3 if size < 9 else 0
-    return f"{value:,.{int(np.clip(np.ceil(max(digits, whole)), 3, 15))}g}"
+    if not (1e-5 < step and abs(value) < 1e12):
+        digits = np.log10(abs(value) / step) + 1 if value and step > 0 else 3
+        return f"{value:.{int(np.clip(np.ceil(digits), 3, 15))}g}"
+    decimals = max(-np.floor(np.log10(step)), 2 - np.floor(np.log10(max(abs(value), step))), 0)
+    return f"{value:,.{int(decimals)}f}"
 
 
 def _match(trace: xr.DataTree, claim: Claim) -> str:
