@@ -171,6 +171,7 @@ def pairs(view: View) -> Drawn:
 def moments(view: View) -> Drawn:
     table, pairwise = view.means, view.covariances
     sd = table.sampled_sd.where(table.sampled_sd > 1e-12 * table.sampled_mean.abs())
+    table = table.assign(sampled_sd=sd).dropna(subset="exact_mean")
     first, second = (pairwise.index.get_level_values(k) for k in (0, 1))
     scaled = pairwise.div(sd[first].to_numpy() * sd[second].to_numpy(), axis=0)[first != second]
     scaled = scaled.replace([np.inf, -np.inf], np.nan).dropna()
@@ -179,8 +180,8 @@ def moments(view: View) -> Drawn:
     figure, grid = plt.subplots(2 if count else 1, squeeze=False)
     top, legend = grid[0, 0], {view.claim_name: _key(view.role)}
     for key, shift, marker, colour in [("mean", -0.1, "o", NUTS), ("sd", 0.1, "s", CHAINS[2])]:
-        gap = (table[f"sampled_{key}"] - table[f"exact_{key}"]) / sd
-        x, mcse = np.arange(len(table)) + shift, table[f"mcse_{key}"] / sd
+        gap = (table[f"sampled_{key}"] - table[f"exact_{key}"]) / table.sampled_sd
+        x, mcse = np.arange(len(table)) + shift, table[f"mcse_{key}"] / table.sampled_sd
         legend[f"sampled {key}"] = _errors(top, x, gap, mcse, marker, colour)
     top.set(title=f"Means and sds: sampled less {view.claim_name}", ylabel="in sds")
     if len(table) <= 3 and max(map(len, table.index)) <= 38 // len(table):
@@ -230,7 +231,7 @@ def chain_ranks(entries: list[Shown]) -> Drawn:
     return Drawn(
         arrange(collection.get_viz("figure"), 1.9, legend if len(legend) <= len(CHAINS) else None),
         f"Ranks of {entries[0].draws.shape[1]:,} draws of each chain. Chains that sample the same "
-        "law wander near zero; a p below 0.01 says that they differ.",
+        "law wander near zero; p below 0.01 means that they differ.",
     )
 
 

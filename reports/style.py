@@ -1,4 +1,4 @@
-"""One look for every figure. The colours are Okabe and Ito's, safe for colour-blind readers."""
+"""One look for every figure. The colours, mostly Okabe and Ito's, suit colour-blind readers."""
 
 import base64
 import io
@@ -17,7 +17,7 @@ from numpy.typing import ArrayLike
 
 COLOURS = {"exact": "#D55E00", "nuts": "#0072B2", "data": "#111111", "context": "#8A8F98"}
 COLOURS["rival"] = "#009E73"  # a sampler other than NUTS
-COLOURS["claim"] = "#A8437F"  # a law that was not proved
+COLOURS["claim"] = "#4B1D7A"  # a law that was not proved; it is dashed as well
 CHAINS = ["#0072B2", "#56B4E9", "#009E73", "#E69F00"]
 
 #: Inches and points. Every figure has this width, at which its text is 12 pixels high on a phone.
