@@ -15,7 +15,7 @@ def by_hand(name: str, topic: Topic) -> str:
     return render(
         "by_hand.html",
         worked=Worked.of(source.formula_and_model(name)[0], inputs),
-        laws=[stated(variable, law) for variable, law in exact.items()],
+        laws=[part for variable, law in exact.items() for part in stated(variable, law)],
         exercise=exercise,
         changes=listing(topic.by_hand.then | exercise.given),
         answer=listing(exercise.answer),

@@ -28,7 +28,10 @@ def on_grid(times: pd.Series) -> tuple[np.ndarray, Clock, str]:
         )
     if times.dtype.kind != "M":
         steps, size = _count(times - times.min(), times)
-        return steps, partial(regular, times.min(), size), f"{size:.6g}"
+        grid = times.min(), size
+        if all(each % 1 == 0 and abs(each) < 2**40 for each in grid):  # a year is 1971, not 1971.0
+            grid = int(grid[0]), int(size)
+        return steps, partial(regular, *grid), f"{size:.6g}"
     start, dates = times.min(), times.dt
     month_ends = dates.is_month_end.all()
     if (month_ends or dates.day.nunique() == 1) and dates.time.nunique() == 1:

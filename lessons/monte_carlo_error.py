@@ -110,10 +110,8 @@ def teach(lesson: Lesson) -> None:
     lesson.text(
         "",
         f"""
-        Two things here may surprise you. One chain's error can *grow* when you add draws, since it
-        is a single random number; only the typical error, over many chains, must fall. And the ESS
-        can exceed the number of draws. NUTS often jumps across the mean, so that a high draw
-        follows a low one and their errors cancel better than those of independent draws would.
+        You may have seen the first chain's error *grow* as you added draws. It is a single random
+        number, and can be small by luck. Only the typical error, over many chains, must fall.
 
         The error fell as ESS to the power {power:.2f}, against a theoretical −0.5: one more
         decimal place costs a hundred times the draws. Report the posterior sd as your

@@ -21,7 +21,7 @@ LINES: dict[str, dict[str, Any]] = {
     "nuts": {"linewidth": 1.4, "linestyle": (0, (3, 3)), "zorder": 4},
     "rival": {"linewidth": 1.4, "linestyle": (0, (1, 1)), "zorder": 4},
     "data": {"linewidth": 1.2, "zorder": 2},
-    "context": {"linewidth": 0.9, "zorder": 2},
+    "context": {"linewidth": 1.2, "zorder": 2},
 }
 
 
@@ -79,7 +79,7 @@ class Canvas:
             fillstyle="none" if group % 2 else "full",
             markersize=3 if crowded else 4.5,
             alpha=0.5 if role == "nuts" else 0.9,
-            zorder=5,
+            zorder=1.5 if role == "context" else 5,
             **self._look(role, label),
         )
 

@@ -67,7 +67,7 @@ def _key(role: str) -> Line2D:
 
 def _some(view: View, shown: int) -> str:
     total = len(view.entries)
-    return f" {shown} of {total:,} entries are shown." if shown < total else ""
+    return f" {shown} of {total:,} distinct entries are shown." if shown < total else ""
 
 
 def histograms(entries: list[Shown], overlay: Overlay, draws_name: str) -> Figure:

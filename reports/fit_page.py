@@ -29,6 +29,10 @@ def page(
     if result is not None and compared is not None and len(compared[0]):
         with styled():
             images, numbers = _twins(View(result), *compared, record["interval"])
+    closed_form = {  # NUTS's columns have a section of their own
+        name: {key: value for key, value in row.items() if not key.startswith("nuts_")}
+        for name, row in record["posterior"].items()
+    }
     return render(
         "fit.html",
         title=record["title"],
@@ -37,7 +41,7 @@ def page(
         twins=fit_text.twins(record).splitlines(),
         tone=TONES[record["fit"]["verdict"]],
         pictures=[Image.of(canvas.panels(draw), text) for text, draw in pictures.items()],
-        estimates=fit_text.estimates(record),
+        estimates=fit_text.estimates({**record, "posterior": closed_form}),
         priors=fit_text.priors(record),
         checks=fit_text.checks(record),
         images=images,

@@ -18,10 +18,12 @@ def regression(target: str, fitted: np.ndarray, readings: np.ndarray, adequacy: 
     def draw(canvas: Canvas) -> None:
         ends = [fitted.min(), fitted.max()]
         canvas.panel(f"fitted {target}", target)
-        canvas.line(ends, ends, "exact", "equal")
-        canvas.points(fitted, readings, "data")
+        canvas.line(ends, ends, "exact", "a perfect fit")
+        canvas.points(fitted, readings, "data", "readings")
 
-    return {"The readings against the fit.": draw} | _errors(target, adequacy)
+    return {f"Each reading of {target} against the value that the fit gives it.": draw} | _errors(
+        target, adequacy
+    )
 
 
 def gp(
@@ -35,9 +37,9 @@ def gp(
     def draw(canvas: Canvas) -> None:
         for name, along in slices.items():
             canvas.panel(name, target)
-            canvas.points(along["seen"], readings, "context")
+            canvas.points(along["seen"], readings, "context", "readings")
             canvas.band(along["x"], along["mean_low"], along["mean_high"], "exact")
-            canvas.line(along["x"], along["mean"], "exact")
+            canvas.line(along["x"], along["mean"], "exact", "the function")
             if predictions and len(slices) == 1 and len(along["new"]) > 20:
                 canvas.band(along["new"], predictions["low"], predictions["high"], "data")
                 canvas.line(along["new"], predictions["mean"], "data", "predicted")
@@ -61,8 +63,8 @@ def gaussian(pairs: dict[tuple[str, str], Any], interval: float, adequacy: Any) 
     def draw(canvas: Canvas) -> None:
         for names, (rows, ring, anomalous) in pairs.items():
             canvas.panel(*names)
-            canvas.points(rows[:, 0], rows[:, 1], "context")
-            canvas.line(ring[:, 0], ring[:, 1], "exact", f"{100 * interval:g}%")
+            canvas.points(rows[:, 0], rows[:, 1], "context", "rows")
+            canvas.line(ring[:, 0], ring[:, 1], "exact", f"{100 * interval:g}% ellipse")
             if len(anomalous):
                 canvas.points(anomalous[:, 0], anomalous[:, 1], "data", "anomalous", group=1)
         _draw_coverage(canvas, adequacy.z)
@@ -89,11 +91,13 @@ def classifier(
             canvas.points(columns[first][codes == k], height[codes == k], role, label, group=k)
         bins = np.array_split(np.argsort(confidence), int(np.clip(len(right) // 20, 1, 10)))
         canvas.panel("probability given to the chosen class", "share right, held out")
-        canvas.line([1 / len(classes), 1], [1 / len(classes), 1], "context")
+        canvas.line([1 / len(classes), 1], [1 / len(classes), 1], "context", "calibrated")
         claimed, found = ([each[rows].mean() for rows in bins] for each in (confidence, right))
-        canvas.points(claimed, found, "exact")
+        canvas.points(claimed, found, "exact", "groups of rows")
 
-    return {"Up to six classes, on the columns that part them best; and calibration.": draw}
+    shown = "The classes" if len(classes) <= 6 else "The first six classes"
+    caption = f"{shown}, on the columns that part them best; and how often the fit is right."
+    return {caption: draw}
 
 
 def kalman(
@@ -119,9 +123,11 @@ def kalman(
             _draw_path(canvas, states, f"{part}_", "exact", "")
 
     caption = f"The level given all the readings, with {100 * interval:g}% intervals."
+    if forecast is not None:
+        caption += " The forecast is of new readings, so it includes their noise."
     pictures: Pictures = {caption: draw_level}
     if parts[1:]:
-        pictures["The other parts of the series."] = draw_parts
+        pictures[f"The other parts of the series, with {100 * interval:g}% intervals."] = draw_parts
     return pictures | _errors(target, adequacy)
 
 
@@ -132,7 +138,7 @@ def proportion(what: str, groups: pd.DataFrame, interval: float) -> Pictures:
             canvas.line([row.low, row.high], [label, label], "exact")
             canvas.points([row["mean"]], [label], "data")
 
-    caption = f"Means and {100 * interval:g}% intervals"
+    caption = f"The {what}: means and {100 * interval:g}% intervals"
     if len(groups) > MOST_GROUPS:
         caption += f", for the highest {MOST_GROUPS}"
     return {f"{caption}.": draw}
@@ -147,8 +153,8 @@ def _errors(target: str, adequacy: Any) -> Pictures:
     def draw(canvas: Canvas) -> None:
         shown = _evenly(len(z))
         canvas.panel(f"predicted {target}", "error, as a normal score")
-        canvas.band([mean.min(), mean.max()], [-1.96] * 2, [1.96] * 2, "context", "95%")
-        canvas.points(mean[shown], z[shown], "data")
+        canvas.band([mean.min(), mean.max()], [-1.96] * 2, [1.96] * 2, "context", "95% belong here")
+        canvas.points(mean[shown], z[shown], "data", "rows")
         _draw_coverage(canvas, z)
 
     caption = (
@@ -164,6 +170,7 @@ def _draw_coverage(canvas: Canvas, z: np.ndarray) -> None:
     reach = 1.36 / np.sqrt(len(z))  # Kolmogorov's 95% band
     canvas.panel("probability claimed", "share of held-out rows inside")
     canvas.band(levels, (levels - reach).clip(0), (levels + reach).clip(0, 1), "context", "chance")
+    canvas.line([0, 1], [0, 1], "context")
     canvas.line(levels, inside, "exact", "found")
 
 

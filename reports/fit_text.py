@@ -85,7 +85,7 @@ def twins(record: Mapping[str, Any]) -> str:
     if record["verdict"] == "agree":
         draws = record["twins"]["draws"]
         return (
-            "AGREE: NUTS, run on the same model, finds the closed form's answer.\n"
+            "AGREE: NUTS, run on the same model, matches the closed form on what was compared.\n"
             f"  A mean off by {draws['resolution']:.2g} sd would have shown in the draws.\n"
             f"  {draws['n_draws']:,} draws ({draws['ess']:,.0f} effective), "
             f"R-hat {draws['r_hat']:.3f}, {draws['divergences']:,} divergences."
@@ -95,6 +95,10 @@ def twins(record: Mapping[str, Any]) -> str:
         return f"{record['twins']['explanation']}\n  {units}"
     how = "--exact-only skips NUTS" if record["file"] else "verify() runs NUTS"
     return f"Not checked: {how}."
+
+
+def _compared(record: Mapping[str, Any]) -> list[str]:
+    return [f"  {record['twins']['compared']}"] if record["twins"] else []
 
 
 def html(record: Mapping[str, Any]) -> str:
@@ -119,6 +123,7 @@ def html(record: Mapping[str, Any]) -> str:
     parts.append(tagged("p", record["fit"]["advice"]))
     parts.append(f"<details><summary>Priors</summary>{table(priors(record))}</details>")
     parts.append(tagged("p", f"Do the twins agree? {twins(record)}".splitlines()))
+    parts.append(tagged("p", _compared(record)))
     return f"<div>{''.join(parts)}</div>"
 
 
@@ -132,7 +137,7 @@ def text(record: Mapping[str, Any]) -> str:
             *_aligned(grid, str.ljust if grid.title == "Priors" else str.rjust),
         ]
     lines += [f"  {advice}" for advice in record["fit"]["advice"]]
-    lines += ["", *f"Do the twins agree? {twins(record)}".splitlines(), ""]
+    lines += ["", *f"Do the twins agree? {twins(record)}".splitlines(), *_compared(record), ""]
     # A name from the file must not be able to steer the terminal.
     return "\n".join("".join(c if c.isprintable() else " " for c in line) for line in lines)
 

@@ -25,8 +25,9 @@ def duration(seconds: float) -> str:
 
 def statistics(result: Any) -> list[str]:
     """The lines of a result's explanation that a page folds away."""
-    draws = getattr(result, "draws", None)
-    return list(wording.statistics(draws)) if draws else []
+    density, draws = result.density, result.draws
+    routine = density.findings if density and density.verdict == "agree" else []
+    return [*routine, *(wording.statistics(draws) if draws else [])]
 
 
 _TEMPLATES.globals.update(code_style=typeset.code_style, statistics=statistics, versions=versions())

@@ -32,7 +32,9 @@ def tables(view: View) -> list[Table]:
 
 def comparison(title: str, table: pd.DataFrame, claim_name: str) -> Table:
     """The columns of `table` are the claimed value, the sampled one and its standard error."""
-    shown = table.iloc[np.unique(np.linspace(0, len(table) - 1, MOST_ROWS).round().astype(int))]
+    spaced = np.linspace(0, len(table) - 1, MOST_ROWS).round().astype(int)
+    scalars = [k for k, name in enumerate(table.index) if "[" not in str(name)]
+    shown = table.iloc[np.union1d(spaced, scalars[:4]).astype(int)]
     rows = []
     for name, (claimed, sampled, mcse) in zip(shown.index, shown.to_numpy(), strict=True):
         moves = mcse > 1e-13 * abs(sampled) and np.isfinite(claimed)
@@ -40,7 +42,7 @@ def comparison(title: str, table: pd.DataFrame, claim_name: str) -> Table:
         rows.append([name, _number(claimed, mcse), _number(sampled, mcse), gap, f"{mcse:.2g}"])
     note = "MCSE is the Monte Carlo standard error. Chance seldom makes a gap of over 3 of them."
     if len(shown) < len(table):
-        note += f" {len(shown)} of {len(table):,} rows are shown, evenly spaced."
+        note += f" {len(shown)} of {len(table):,} rows are shown."
     return Table(title, note, ["", claim_name, "sampled", "gap in MCSEs", "MCSE"], rows)
 
 

@@ -20,7 +20,9 @@ def belief(canvas: Canvas, label: str, prior: Any, law: Any, draws: np.ndarray) 
     canvas.line(x, np.exp(prior.logpdf(x)), "context", "prior")
 
 
-def twin_entries(canvas: Canvas, label: str, law: Any, draws: np.ndarray) -> None:
+def twin_entries(
+    canvas: Canvas, label: str, law: Any, draws: np.ndarray, prior: Any = None
+) -> None:
     """A panel for each labelled entry, all over one range."""
     low, high = law.interval(0.999)
     x = np.linspace(low.min(), high.max(), 400)
@@ -29,6 +31,8 @@ def twin_entries(canvas: Canvas, label: str, law: Any, draws: np.ndarray) -> Non
         canvas.panel(label, "density", str(name))
         canvas.histogram(draws[:, k], "nuts", "NUTS")
         canvas.line(x, densities[:, k], "exact", "exact")
+        if prior:
+            canvas.line(x, np.exp(prior.logpdf(x)), "context", "prior")
 
 
 def twin_predictive(

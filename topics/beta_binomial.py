@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from twinbayes.analytic import Beta
 from twinbayes.analytic.beta_binomial import posterior
 from twinbayes.models.beta_binomial import build_model
 
@@ -20,7 +21,8 @@ def pages() -> Inputs:
 
 
 def draw_rates(canvas: Canvas, inputs: Inputs, exact: Any, draws: Draws) -> None:
-    twin_entries(canvas, "chance of signing up", exact["probability"], draws["probability"])
+    prior = Beta(inputs["prior_alpha"], inputs["prior_beta"])
+    twin_entries(canvas, "chance of signing up", exact["probability"], draws["probability"], prior)
 
 
 MODEL = r"""
@@ -61,8 +63,8 @@ TOPIC = Topic(
             "C has had nine visitors.",
             pages,
             draw_rates,
-            "B is probably better than A. C has no sign-ups yet, so its posterior stays close to "
-            "the prior.",
+            "B is probably better than A. C's nine visitors, of whom none signed up, move it "
+            "only a little below the prior.",
         ),
     },
 )

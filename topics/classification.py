@@ -137,8 +137,7 @@ TOPIC = Topic(
             "shared",
             "Linear discriminant analysis",
             "The species share one covariance.",
-            "The plug-in boundaries are straight, and the Bayesian ones nearly so. Far from the "
-            "flowers, the NUTS estimate is rough.",
+            "The plug-in boundaries are straight, and the Bayesian ones nearly so.",
         ),
         "naive_bayes": example(
             "diagonal",

@@ -112,7 +112,7 @@ TOPIC = Topic(
             "free in between.",
             sine,
             draw_sine,
-            "The band closes at each reading, and returns to the prior beyond the last.",
+            "The band closes at each reading, and widens towards the prior's beyond the last.",
             explorer=length_and_noise,
         ),
         "co2": Example(

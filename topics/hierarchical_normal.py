@@ -19,7 +19,9 @@ def schools() -> Inputs:
 
 def draw_shrinkage(canvas: Canvas, inputs: Inputs, exact: Any, draws: Draws) -> None:
     x, theta = np.arange(1, 9), exact["theta"]
-    canvas.panel("school (A to H)", "effect of coaching (points)", "Means and 95% intervals")
+    canvas.panel(
+        "school (1 is A, and 8 is H)", "effect of coaching (points)", "Means and 95% intervals"
+    )
     sampled = np.quantile(draws["theta"], [0.025, 0.975], axis=0)
     for at, *ends in zip(x, np.transpose(theta.interval(0.95)), sampled.T, strict=True):
         canvas.line([at - 0.15] * 2, ends[0], "exact")

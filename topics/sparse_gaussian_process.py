@@ -89,8 +89,8 @@ TOPIC = Topic(
             "twelve inputs, so the cost grows with the rows and not with their cube.",
             wave,
             draw_wave,
-            "The band is tightest at the inducing points, swells between them, and returns to "
-            "the prior beyond the data.",
+            "The band is narrow amid the data, although they speak only through twelve points. "
+            "Beyond them it widens towards the prior's.",
         ),
     },
 )

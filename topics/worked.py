@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from twinbayes.analytic.distributions import Distribution
+from twinbayes.analytic.distributions import Distribution, Stacked
 
 from . import arithmetic
 from .arithmetic import Step, show
@@ -37,8 +37,10 @@ def listing(values: Mapping[str, Any]) -> list[Step]:
     return [Step(k, v.words if isinstance(v, Kernel) else show(v)) for k, v in values.items()]
 
 
-def stated(name: str, law: Distribution) -> tuple[str, list[Step]]:
+def stated(name: str, law: Distribution) -> list[tuple[str, list[Step]]]:
     """A law as a heading and its parameters, or its moments if it is of no named family."""
+    if isinstance(law, Stacked):
+        return [part for k, row in enumerate(law.laws) for part in stated(f"{name}[{k}]", row)]
     if form := textbook_form(law):
-        return f"{name} ~ {form[0]}", listing(form[1])
-    return f"{name} (no named family)", listing({"mean": law.mean, "sd": law.sd})
+        return [(f"{name} ~ {form[0]}", listing(form[1]))]
+    return [(f"{name}, by its moments", listing({"mean": law.mean, "sd": law.sd}))]

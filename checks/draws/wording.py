@@ -57,7 +57,7 @@ def statistics(check: DrawsCheck) -> Iterator[str]:
 
 def _number(value: float, step: float) -> str:
     """With the digits to show a change of `step`."""
-    if not (1e-5 < step and abs(value) < 1e12):
+    if not (step > 1e-5 and abs(value) < 1e12):
         digits = np.log10(abs(value) / step) + 1 if value and step > 0 else 3
         return f"{value:.{int(np.clip(np.ceil(digits), 3, 15))}g}"
     decimals = max(-np.floor(np.log10(step)), 2 - np.floor(np.log10(max(abs(value), step))), 0)

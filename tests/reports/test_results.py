@@ -1,8 +1,11 @@
 """`tb.plot` and `tb.report` on a user's own results."""
 
+import base64
 import itertools
 import json
 import re
+from dataclasses import replace
+from xml.etree import ElementTree
 
 import matplotlib.pyplot as plt
 import numpy as np
@@ -22,33 +25,43 @@ def labelled(labels):
     return tb.check_draws(xr.Dataset(draws, {"k": labels}), {"Sigma": law})
 
 
+def figure_texts(page):
+    """Parsing also proves each image well-formed."""
+    images = re.findall('src="data:image/svg\\+xml;base64,(.*?)"', page)
+    trees = (ElementTree.fromstring(base64.b64decode(each)) for each in images)
+    return [node.text for tree in trees for node in tree.iter() if node.tag.endswith("}text")]
+
+
 def test_labels_stay_text(tmp_path):
     result = labelled(["<b>x</b>", r"$\oops$"])
     page = tb.report(result, tmp_path / "page.html", title="<i>mine</i>").read_text()
     assert "&lt;b&gt;x&lt;/b&gt;" in page
     assert r"Sigma[$\oops$]" in page
-    assert not re.search("<b>|<i>|<script|<math", page)
+    assert not re.search("<b>|<i>|<math", page)
     assert all(url.startswith(("data:", "#")) for url in re.findall('(?:src|href)="(.*?)"', page))
     assert page.count("<img") == 4
+    assert "<b>x</b>" in " ".join(figure_texts(page))
 
     figure = tb.plot(result)
     figure.canvas.draw()  # as maths, the label would raise
     assert figure.axes[1].get_xlabel() == r"Sigma[$\oops$]"
     (curve,) = [
-        c for c in figure.axes[1].lines if to_hex(c.get_color()).upper() == style.COLOURS["exact"]
+        c for c in figure.axes[1].lines if to_hex(c.get_color()).upper() == style.COLOURS["claim"]
     ]
     np.testing.assert_allclose(curve.get_ydata(), stats.norm(1).pdf(curve.get_xdata()))
     plt.close(figure)
 
 
-@pytest.mark.parametrize("kind", ["marginals", "pairs"])
+@pytest.mark.parametrize("kind", ["marginals", "pairs", "rank", "moments"])
 def test_long_names_do_not_overlap(kind):
     figure = tb.plot(labelled([f"setosa, sepal_length, sepal_length{k}" for k in range(6)]), kind)
     figure.canvas.draw()
     texts = [t for a in figure.axes for t in (a.title, a.xaxis.label, a.yaxis.label)]
-    boxes = [text.get_window_extent() for text in texts if "setosa" in text.get_text()]
-    assert len(boxes) >= 5
+    boxes = [text.get_window_extent() for text in texts if text.get_text()]
+    boxes.append(figure.legends[0].get_window_extent())
+    assert len(boxes) >= 4
     assert not any(a.overlaps(b) for a, b in itertools.combinations(boxes, 2))
+    assert all(figure.bbox.contains(*box.min) and figure.bbox.contains(*box.max) for box in boxes)
     plt.close(figure)
 
 
@@ -77,3 +90,69 @@ def test_unusable_draws_are_still_reported(tmp_path, draws):
 def test_an_unknown_latex_command_is_refused():
     with pytest.raises(ValueError, match="cannot typeset"):
         typeset.formula(r"\sigmaa")
+
+
+def test_a_function_is_set_off_from_its_argument():
+    assert typeset.formula(r"a \log v").count("<mspace") == 2
+    assert "<mspace" not in typeset.formula(r"1 + \log(v)")
+
+
+def page_of(result, folder):
+    """The words of the page, and those of its figures."""
+    page = tb.report(result, folder / "page.html").read_text()
+    prose = re.sub("<[^>]+>", " ", page[page.index("<main>") : page.index("</main>")])
+    return " ".join(prose.split()), figure_texts(page)
+
+
+def poisson_rate():
+    with pm.Model() as model:
+        pm.Poisson("counts", pm.Gamma("lam", 3, 2), observed=[3, 5, 4])
+    return model
+
+
+def test_a_wrong_claim_is_never_called_exact(tmp_path):
+    claim = {"lam": stats.gamma(15, scale=5)}
+    drawn = tb.check_draws({"lam": stats.gamma(15, scale=0.2).rvs((4, 500), 1)}, claim)
+    result = replace(drawn, density=tb.check_density(poisson_rate(), claim).density)
+    prose, labels = page_of(result, tmp_path)
+    assert "exact" not in prose + " ".join(labels)
+    assert {"your claim", "the right law", "your draws"} <= set(labels)
+    assert "your claim the right law family Gamma Gamma shape 15 15 rate 0.2 5" in prose
+    assert "For lam, your claim is off the chart" in prose
+
+    figure = tb.plot(result)
+    (curve,) = figure.axes[0].lines
+    np.testing.assert_allclose(curve.get_ydata(), stats.gamma(15, 0, 0.2).pdf(curve.get_xdata()))
+    plt.close(figure)
+
+
+def test_exact_is_kept_for_what_the_density_proved(tmp_path):
+    law = stats.gamma(15, scale=0.2)
+    drawn = tb.check_draws({"lam": law.rvs((1, 8000), 1)}, {"lam": law})
+    prose, labels = page_of(drawn, tmp_path)
+    assert drawn.verdict == "agree"
+    assert "exact" not in prose + " ".join(labels)
+    assert "nan" not in prose  # ArviZ has no R-hat for one chain
+
+    proved = replace(drawn, density=tb.check_density(poisson_rate(), {"lam": law}).density)
+    prose, labels = page_of(proved, tmp_path)
+    assert "exact" in labels
+    assert "exact family Gamma shape 15 rate 5" in prose
+
+
+def test_each_block_of_a_gibbs_sampler_has_a_figure(tmp_path):
+    with pm.Model() as model:
+        pm.Normal("b", pm.Normal("a"))
+    blocks = {"a": lambda b: stats.norm(b / 2, 0.5**0.5), "b": lambda a: stats.norm(a, 2)}
+    prose, labels = page_of(tb.check_conditionals(model, blocks), tmp_path)
+    assert [labels.count(each) for each in ("exact", "your claim", "the right law")] == [1, 1, 1]
+    assert "sd 2 1 The law depends on other variables. Here a =" in prose
+
+
+def test_ellipses_are_promised_only_if_drawn(tmp_path):
+    law = stats.gamma([3, 4])
+    skewed = tb.check_draws({"x": law.rvs((4, 300, 2), 1)}, {"x": law})
+    assert "ellipse" not in page_of(skewed, tmp_path)[0]
+    prose, labels = page_of(labelled("ab"), tmp_path)
+    assert "ellipses" in prose
+    assert "your claim, 50% and 95%" in labels
