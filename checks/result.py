@@ -125,9 +125,12 @@ class Result:
         return _in_words(self)
 
     def _repr_html_(self) -> str:
-        sampled = self.trace is not None and self.trace["posterior"].sizes["draw"] > 1
-        table = self.summary().to_html(max_rows=30, border=0) if sampled else ""
-        return _in_html(self) + table
+        if self.trace is None or self.trace["posterior"].sizes["draw"] < 2:
+            return _in_html(self)
+        table = self.summary()
+        if not (self.density and self.density.verdict == "agree"):
+            table.columns = table.columns.str.replace("exact", "claimed")
+        return _in_html(self) + table.to_html(max_rows=30, border=0)
 
     def __bool__(self) -> bool:
         """So that `assert tb.verify(...)` cannot pass by accident."""

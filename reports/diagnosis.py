@@ -64,7 +64,7 @@ def _table(name: str, curves: Curves, given: dict[str, Any]) -> Table:
     columns = [_parameters(law) for law in both]
     rows = [["family", *("Gaussian" if law.is_gaussian else law.name for law in both)]]
     for key in dict.fromkeys(key for column in columns for key in column):
-        values = [column.get(key) for column in columns]
+        values: list[Any] = [column.get(key) for column in columns]
         for digits in range(4, 11):  # enough to tell the two apart
             cells = ["–" if value is None else _numbers(value, digits) for value in values]
             if len(set(cells)) == len(cells) or np.allclose(values[0], values[-1], 1e-8, 0):
@@ -114,7 +114,8 @@ def _figure(view: View, name: str, curves: Curves, given: dict[str, Any]) -> Ima
         if len(curves) > 1 and (pair := _wrongest_pair(first, last)):
             on.panel(labels[pair[0]], labels[pair[1]], title)
             for label, (role, law) in curves.items():
-                on.line(*laws.ellipses(law, pair)[-1].T, role, f"{label}, 95%")
+                x, y = laws.ellipses(law, pair)[-1].T
+                on.line(x, y, role, f"{label}, 95%")
             remarks.append("The ellipses are of the pair whose correlation is furthest out.")
 
     figures = canvas.panels(draw)

@@ -25,7 +25,8 @@ def page(
     compared: tuple[pd.DataFrame, np.ndarray] | None,
 ) -> str:
     """`compared` is the closed form's estimates, and NUTS's (chain, draw, estimate) draws."""
-    images, numbers = {}, []
+    images: dict[str, Image] = {}
+    numbers: list[tables.Table] = []
     if result is not None and compared is not None and len(compared[0]):
         with styled():
             images, numbers = _twins(View(result), *compared, record["interval"])

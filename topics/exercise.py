@@ -108,8 +108,8 @@ class Exercise:
             "",
             "import numpy as np",
             *(["import pymc as pm"] if any("pm." in line for line in body) else []),
-            *([f"from twinbayes.analytic.{self.topic} import posterior"] if self.supplied else []),
             f"from twinbayes.analytic.distributions import {self.family}",
+            *([f"from twinbayes.analytic.{self.topic} import posterior"] if self.supplied else []),
             f"from twinbayes.models.{self.topic} import build_model",
             "",
         ]

@@ -8,6 +8,7 @@ from collections.abc import Iterator
 
 import numpy as np
 import xarray as xr
+from numpy.typing import ArrayLike
 
 from twinbayes.analytic.distributions import Array, Distribution
 
@@ -110,7 +111,7 @@ def _plainest_first(
     batches, mean, sd = Batches(x), np.ravel(law.mean), np.ravel(law.sd)
     usable = np.isfinite(sd) & (sd > 0)
 
-    def clearest(gap: Array, error: Array, among: Array | bool = True) -> int | None:
+    def clearest(gap: Array, error: Array, among: ArrayLike = True) -> int | None:
         with np.errstate(all="ignore"):
             t = np.nan_to_num(np.where(among, np.abs(gap) / error, 0))
         return int(t.argmax()) if t.max(initial=0) > check.threshold else None

@@ -33,7 +33,8 @@ function panelsOf(figure) {
   const panels = [...figure.querySelectorAll(".panels img, .plot")];
   return Promise.all(panels.map(async (panel) => {
     const image = new Image();
-    image.src = panel.src ?? await Plotly.toImage(panel, { format: "svg" });
+    const side = 30 * panel.layout?.font.size; // small, so that its text is large on the slide
+    image.src = panel.src ?? await Plotly.toImage(panel, { format: "svg", width: side, height: side });
     await image.decode();
     return image;
   }));

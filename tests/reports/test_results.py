@@ -153,6 +153,6 @@ def test_ellipses_are_promised_only_if_drawn(tmp_path):
     law = stats.gamma([3, 4])
     skewed = tb.check_draws({"x": law.rvs((4, 300, 2), 1)}, {"x": law})
     assert "ellipse" not in page_of(skewed, tmp_path)[0]
-    prose, labels = page_of(labelled("ab"), tmp_path)
+    prose, labels = page_of(labelled(["a", "b"]), tmp_path)
     assert "ellipses" in prose
     assert "your claim, 50% and 95%" in labels
