@@ -29,7 +29,7 @@ def arrange(figure: Figure, height: float, legend: Mapping[str, Any] | None = No
     first = [axes for axes in grid if axes.get_subplotspec().is_first_col()]
     left = max(map(_left_margin, first))
     between = max([_left_margin(axes) for axes in grid if axes not in first], default=0) + 0.2
-    right = 0.25
+    right = 0.4 if grid[-1].get_xscale() == "log" else 0.25  # for half of the last tick
     width = (WIDTH - left - right - between * (columns - 1)) / columns
     for axes in grid:
         _thin_ticks(axes.xaxis, width)

@@ -49,7 +49,8 @@ Factor $\Sigma = F F\T$. Undoing the factor leaves independent standard normals.
 
 So $D^2$ is a sum of $d$ squared standard normals, one for each dimension. An alarm beyond an upper
 quantile of its law has a known rate of false alarms.
-    D^2 = z\T z \sim \chi^2_d = \text{Gamma}(\text{shape } d / 2, \text{ rate } \half)
+    D^2 = z\T z \sim \chi^2_d
+That is a gamma law of shape $d / 2$ and rate $\half$.
 """
 
 BY_HAND = ByHand(
