@@ -87,7 +87,7 @@ class Fit(ABC):
     def _compared(self, draws: Draws) -> tuple[pd.DataFrame, np.ndarray]:
         """What NUTS sampled, in the data's units: rows like `summary()`'s, and their draws."""
         estimates = self._estimates(draws)
-        sampled = np.isfinite(estimates).all(axis=0)
+        sampled = np.ptp(estimates, axis=0) > 0  # neither NaN nor fixed
         return self._summary[sampled], estimates[:, sampled]
 
     def _predict(self, rows: pd.DataFrame) -> dict[str, Any]:

@@ -14,7 +14,7 @@ from .images import Image
 from .selection import RIGHT, View
 from .tables import Table
 
-MOST_VARIABLES, MOST_NUMBERS = 12, 16
+MOST_VARIABLES, MOST_NUMBERS, MOST_PAIRED = 12, 16, 1_000
 #: A label for the legend, and the role and the law that go with it.
 type Curves = dict[str, tuple[str, Distribution]]
 
@@ -76,7 +76,7 @@ def _table(name: str, curves: Curves, given: dict[str, Any]) -> Table:
 
 
 def _parameters(law: Distribution) -> dict[str, Any]:
-    if law.is_gaussian and law.size > 1:
+    if law.is_gaussian and 1 < law.size**2 <= MOST_NUMBERS:
         return {"mean": law.mean, "covariance": law.cov}
     numeric = {k: v for k, v in law.parameters.items() if np.asarray(v).dtype.kind in "iuf"}
     return ({} if law.is_gaussian else numeric) | {"mean": law.mean, "sd": law.sd}
@@ -166,7 +166,7 @@ def _telling_entries(claimed: Distribution, right: Distribution) -> list[int]:
 
 def _wrongest_pair(claimed: Distribution, right: Distribution) -> list[int]:
     """Single entries cannot show a wrong correlation."""
-    if not (claimed.is_gaussian and right.is_gaussian):
+    if not (claimed.is_gaussian and right.is_gaussian and claimed.size <= MOST_PAIRED):
         return []
     with np.errstate(all="ignore"):
         ours, theirs = (law.cov / np.outer(law.sd, law.sd) for law in (claimed, right))

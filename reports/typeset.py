@@ -15,7 +15,7 @@ from pygments.formatters import HtmlFormatter
 from pygments.lexers import PythonLexer
 
 _SHORTHANDS = {r"\T": r"^{\top}", r"\N": r"\mathcal{N}", r"\half": r"\tfrac{1}{2}"}
-_INLINE = re.compile(r"(\$[^$]+\$|`[^`]+`|\*[^*]+\*)")
+_INLINE = re.compile(r"(\$[^$]+\$[.,;:]?|`[^`]+`|\*[^*]+\*)")
 _FUNCTION = re.compile(
     r"(</m[in]>|</ms[a-z]+>|</mfrac>|&#x00029;</mo>)?<mi>(log|ln|exp|sin|cos|tan|arg)</mi>"
     r"(?=((?:<mrow>)?<mo[^>]*>&#x000(?:28|5B);)?)"
@@ -47,7 +47,8 @@ def inline(text: str) -> Markup:
         if k % 2 == 0:
             return escape(part)
         if part[0] == "$":
-            return formula(part[1:-1])
+            latex, _, stop = part[1:].partition("$")  # the stop must not start a line
+            return Markup('<span class="whole">{}{}</span>').format(formula(latex), stop)
         return Markup("<code>{}</code>" if part[0] == "`" else "<em>{}</em>").format(part[1:-1])
 
     return Markup().join(piece(k, part) for k, part in enumerate(_INLINE.split(text)))

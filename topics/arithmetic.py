@@ -138,5 +138,6 @@ def _filled(node: ast.expr, names: Names, whole: bool = False) -> ast.expr:
             signed = array.ndim == 0 and (text[0] == "-" or array.dtype.kind == "c")
             return ast.Name(f"({text})" if signed else text)
     if isinstance(node, ast.Call):
-        return ast.Call(node.func, [_filled(each, names) for each in node.args], node.keywords)
+        keywords = [ast.keyword(each.arg, _filled(each.value, names)) for each in node.keywords]
+        return ast.Call(node.func, [_filled(each, names) for each in node.args], keywords)
     return node

@@ -3,7 +3,9 @@
 import re
 
 import numpy as np
+import pandas as pd
 import pytest
+from report_jobs import figure_texts
 
 import twinbayes as tb
 from twinbayes.checks import verify
@@ -27,3 +29,10 @@ def test_the_twins_are_compared_in_the_datas_units(monkeypatch):
     level = fit.summary().loc["last level"]
     assert closed == pytest.approx(level["mean"], rel=1e-4)
     assert sampled == pytest.approx(level["mean"], abs=5 * level["sd"] / np.sqrt(4000))
+
+
+def test_long_and_odd_names_still_make_a_picture():
+    groups = ["a very long name " * 8, "two\nlines", "bell\x07 & <b>", "_hidden"]
+    table = pd.DataFrame({"shop": groups, "sold": [3, 5, 8, 2], "visits": 20})
+    page = tb.fit.proportion(table, "sold", trials="visits", group="shop").to_html()
+    assert {"a very long …long name", "two lines", "_hidden"} <= set(figure_texts(page))

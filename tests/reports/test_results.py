@@ -1,11 +1,9 @@
 """`tb.plot` and `tb.report` on a user's own results."""
 
-import base64
 import itertools
 import json
 import re
 from dataclasses import replace
-from xml.etree import ElementTree
 
 import matplotlib.pyplot as plt
 import numpy as np
@@ -13,6 +11,7 @@ import pymc as pm
 import pytest
 import xarray as xr
 from matplotlib.colors import to_hex
+from report_jobs import figure_texts
 from scipy import stats
 
 import twinbayes as tb
@@ -23,13 +22,6 @@ def labelled(labels):
     law = stats.multivariate_normal(np.arange(len(labels)))
     draws = {"Sigma": (("chain", "draw", "k"), law.rvs((4, 300), random_state=1))}
     return tb.check_draws(xr.Dataset(draws, {"k": labels}), {"Sigma": law})
-
-
-def figure_texts(page):
-    """Parsing also proves each image well-formed."""
-    images = re.findall('src="data:image/svg\\+xml;base64,(.*?)"', page)
-    trees = (ElementTree.fromstring(base64.b64decode(each)) for each in images)
-    return [node.text for tree in trees for node in tree.iter() if node.tag.endswith("}text")]
 
 
 def test_labels_stay_text(tmp_path):

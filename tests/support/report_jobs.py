@@ -1,7 +1,10 @@
-"""Stand-ins that let the report's tests skip the sampling, or make a job fail."""
+"""For the report's tests: stand-ins that skip the sampling or fail, and a reader of figures."""
 
+import base64
 import os
+import re
 import time
+from xml.etree import ElementTree
 
 import twinbayes as tb
 from twinbayes.topics.topic import for_side
@@ -32,3 +35,10 @@ def endless_job(name, traces, sampling):
     (traces / f"{name}.nc").write_text("half")
     print("working", flush=True)
     time.sleep(600)
+
+
+def figure_texts(page):
+    """Parsing also proves each image well-formed."""
+    images = re.findall('src="data:image/svg\\+xml;base64,(.*?)"', page)
+    trees = (ElementTree.fromstring(base64.b64decode(each)) for each in images)
+    return [node.text for tree in trees for node in tree.iter() if node.tag.endswith("}text")]
