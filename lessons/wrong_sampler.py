@@ -96,6 +96,15 @@ def teach(lesson: Lesson) -> None:
         f"of 0.8. Data: {datasets.CREDITS['schools']}",
     )
     lesson.text(
+        "",
+        f"""
+        Why may the good form diverge too? Its runs had {sum(divergences["non-centred"]):,}
+        divergences in all, against {sum(divergences["centred"]):,}. It has a neck of its own at
+        very *large* τ, where the data pin each effect and so squeeze its $z$. A trajectory strays
+        there now and then, but little of the posterior does, so the shares above are still right.
+        """,
+    )
+    lesson.text(
         "What the check says",
         """
         The density check needs no draws, and shows that the formula is right for both forms. So

@@ -9,7 +9,7 @@ from twinbayes.models.hierarchical_normal import build_model
 
 from . import datasets
 from ._pictures import twin_densities
-from .topic import Canvas, Draws, Example, Inputs, Topic
+from .topic import ByHand, Canvas, Draws, Example, Inputs, Topic
 
 
 def schools() -> Inputs:
@@ -19,7 +19,9 @@ def schools() -> Inputs:
 
 def draw_shrinkage(canvas: Canvas, inputs: Inputs, exact: Any, draws: Draws) -> None:
     x, theta = np.arange(1, 9), exact["theta"]
-    canvas.panel("school (A to H)", "effect of coaching (points)", "Means and 95% intervals")
+    canvas.panel(
+        "school (1 is A, and 8 is H)", "effect of coaching (points)", "Means and 95% intervals"
+    )
     sampled = np.quantile(draws["theta"], [0.025, 0.975], axis=0)
     for at, *ends in zip(x, np.transpose(theta.interval(0.95)), sampled.T, strict=True):
         canvas.line([at - 0.15] * 2, ends[0], "exact")
@@ -57,10 +59,17 @@ numerical integral then normalises $p(\tau) \, p(y \mid \tau)$.
     p(y \mid \tau) = \frac{\N(m; m_0, s_0^2) \prod_j \N(y_j; m, v_j)}{\N(m; m, V)}
 """
 
+BY_HAND = ByHand(
+    {"y": [10, 2], "noise_sd": [4, 3], "prior_mean": 3, "prior_sd": 5, "tau": 3},
+    ask="mu",
+    then={"tau": 4},
+)
+
 TOPIC = Topic(
     question="Each group has a noisy estimate. How much should it borrow from the others?",
     model=MODEL,
     derivation=DERIVATION,
+    by_hand=BY_HAND,
     posterior=posterior,
     build_model=build_model,
     examples={
