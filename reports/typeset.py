@@ -15,7 +15,12 @@ from pygments.formatters import HtmlFormatter
 from pygments.lexers import PythonLexer
 
 _SHORTHANDS = {r"\T": r"^{\top}", r"\N": r"\mathcal{N}", r"\half": r"\tfrac{1}{2}"}
-_INLINE = re.compile(r"(\$[^$]+\$|`[^`]+`|\*[^*]+\*)")
+_INLINE = re.compile(r"(\$[^$]+\$[.,;:]?|`[^`]+`|\*[^*]+\*)")
+_FUNCTION = re.compile(
+    r"(</m[in]>|</ms[a-z]+>|</mfrac>|&#x00029;</mo>)?<mi>(log|ln|exp|sin|cos|tan|arg)</mi>"
+    r"(?=((?:<mrow>)?<mo[^>]*>&#x000(?:28|5B);)?)"
+)
+_THIN = '<mspace width="0.2em"/>'
 _CODE = HtmlFormatter(style="xcode", nowrap=True)
 
 
@@ -26,8 +31,15 @@ def formula(latex: str, display: bool = False) -> Markup:
         raise ValueError(f"cannot typeset {latex!r}")
     # It also writes a tilde as a letter, which gets no space round it.
     mathml = re.sub(r"<(m[io])>(~|&#x0007E;|&#x0223C;)</\1>", "<mo>∼</mo>", mathml)
+    # And a function's name as one more letter, so that "a log v" reads "alogv".
+    mathml = _FUNCTION.sub(_spaced, mathml)
     # A stretchy bar vanishes where the reader has no maths font, and the mean of x becomes x.
     return Markup(mathml.replace('"true">&#x000AF;', '"false">&#x000AF;'))
+
+
+def _spaced(found: re.Match[str]) -> str:
+    before, name, bracket = found.groups()
+    return f"{before + _THIN if before else ''}<mi>{name}</mi>{'' if bracket else _THIN}"
 
 
 def inline(text: str) -> Markup:
@@ -35,7 +47,8 @@ def inline(text: str) -> Markup:
         if k % 2 == 0:
             return escape(part)
         if part[0] == "$":
-            return formula(part[1:-1])
+            latex, _, stop = part[1:].partition("$")  # the stop must not start a line
+            return Markup('<span class="whole">{}{}</span>').format(formula(latex), stop)
         return Markup("<code>{}</code>" if part[0] == "`" else "<em>{}</em>").format(part[1:-1])
 
     return Markup().join(piece(k, part) for k, part in enumerate(_INLINE.split(text)))

@@ -2,11 +2,12 @@
 
 from typing import Any
 
+from twinbayes.analytic import Beta
 from twinbayes.analytic.beta_binomial import posterior
 from twinbayes.models.beta_binomial import build_model
 
 from ._estimates import twin_entries
-from .topic import Canvas, Draws, Example, Inputs, Topic
+from .topic import ByHand, Canvas, Draws, Example, Inputs, Topic
 
 
 def pages() -> Inputs:
@@ -20,7 +21,8 @@ def pages() -> Inputs:
 
 
 def draw_rates(canvas: Canvas, inputs: Inputs, exact: Any, draws: Draws) -> None:
-    twin_entries(canvas, "chance of signing up", exact["probability"], draws["probability"])
+    prior = Beta(inputs["prior_alpha"], inputs["prior_beta"])
+    twin_entries(canvas, "chance of signing up", exact["probability"], draws["probability"], prior)
 
 
 MODEL = r"""
@@ -41,10 +43,17 @@ failures.
     \theta \mid \text{data} \sim \text{Beta}(\alpha + s, \beta + f)
 """
 
+BY_HAND = ByHand(
+    {"successes": [3, 4], "trials": [10, 8], "prior_alpha": 2, "prior_beta": 5},
+    ask="probability",
+    then={"successes": [3, 4, 0], "trials": [10, 8, 6]},
+)
+
 TOPIC = Topic(
     question="What is the chance of success, given the successes in some trials?",
     model=MODEL,
     derivation=DERIVATION,
+    by_hand=BY_HAND,
     posterior=posterior,
     build_model=build_model,
     examples={
@@ -54,8 +63,8 @@ TOPIC = Topic(
             "C has had nine visitors.",
             pages,
             draw_rates,
-            "B is probably better than A. C has no sign-ups yet, so its posterior stays close to "
-            "the prior.",
+            "B is probably better than A. C's nine visitors, of whom none signed up, move it "
+            "only a little below the prior.",
         ),
     },
 )
