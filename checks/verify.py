@@ -90,7 +90,11 @@ def verify(
         draws=check,
         density=density,
         trace=trace,
-        sampling={"sampler": sampler, "runs": [asdict(each) for each in experiment.history]},
+        sampling={
+            "sampler": sampler,
+            "runs": [asdict(each) for each in experiment.history],
+            "reduced": {name: list(rows) for name, rows in nuts.reduced.items()},
+        },
         seconds=seconds | {"compare": time.monotonic() - start - sum(seconds.values())},
     )
 

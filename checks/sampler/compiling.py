@@ -38,6 +38,7 @@ from twinbayes.analytic.numerics.code_cache import Cache, sealed_cache
 from ..interpreter import Interpreter, interpreted
 from .guards import CannotSample, require_no_randomness
 from .hoisting import MODE, graph_and_data
+from .reduction import Reduction
 
 #: Starting points tried in search of a finite density.
 _STARTS = 100
@@ -93,8 +94,9 @@ def model_cache(reuse: bool) -> AbstractContextManager[Cache]:
 class Program:
     """A model's functions, ready to compile. Raises CannotSample if they could never run."""
 
-    def __init__(self, model: pm.Model, keep: list[str]) -> None:
-        self.model, table = _frozen(model), list[int]()
+    def __init__(self, model: pm.Model, keep: list[str], reduce: bool = True) -> None:
+        self.reduction = Reduction(_frozen(model), reduce)
+        self.model, table = self.reduction.model, list[int]()
         self.size, self.expanded, logp, expand, self.start, self.shapes, self.transformed = (
             _functions(self.model, keep)
         )

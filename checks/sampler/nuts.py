@@ -12,7 +12,12 @@ from typing import Any, Literal
 import nutpie
 import pymc as pm
 import xarray as xr
-from pymc.backends.arviz import patch_nutpie_idata
+from pymc.backends.arviz import (
+    coords_and_dims_for_inferencedata,
+    dict_to_dataset,
+    find_observations,
+    patch_nutpie_idata,
+)
 from pytensor.compile import get_mode
 from pytensor.gradient import DisconnectedInputError
 
@@ -45,13 +50,24 @@ class Sampler:
         self.keep = list(dict.fromkeys([*(rv.name for rv in model.free_RVs), *keep]))
         self._numbered = numbered(model)
         self.seconds = {"compile": 0.0, "sample": 0.0}
+        #: For each likelihood whose rows were reduced: how many it has, and how many are sampled.
+        self.reduced: dict[str, tuple[int, int]] = {}
+        self._reduce = True
 
     def run(self, settings: Settings, seed: int) -> xr.DataTree:
+        trace = self._run(settings, seed)
+        if not self._compiled[0].reduction.suits(trace):
+            self._reduce = False
+            del self._compiled
+            trace = self._run(settings, seed)
+        return trace
+
+    def _run(self, settings: Settings, seed: int) -> xr.DataTree:
         self._time_left()
         run = self._nutpie if self.name == "nutpie" else self._pymc
         start, compiling = time.perf_counter(), self.seconds["compile"]
         try:
-            trace = run(self.compiled, settings, seed)
+            trace = run(self._compiled[1], settings, seed)
         except (RuntimeError, pm.exceptions.SamplingError) as error:
             if "All initialization points failed" not in str(error) and "Initial" not in str(error):
                 raise
@@ -78,13 +94,14 @@ class Sampler:
         return left
 
     @cached_property
-    def compiled(self) -> Any:
+    def _compiled(self) -> tuple[Program, Any]:
         """PyMC compiles for itself, but crashes on models that a `Program` refuses."""
         start = time.perf_counter()
-        program = Program(self._numbered, self.keep)
+        program = Program(self._numbered, self.keep, self._reduce)
+        self.reduced = program.reduction.rows
         compiled = program.for_nutpie() if self.name == "nutpie" else program
         self.seconds["compile"] += time.perf_counter() - start
-        return compiled
+        return program, compiled
 
     def _nutpie(self, compiled: Any, settings: Settings, seed: int) -> xr.DataTree:
         start = time.perf_counter()
@@ -154,6 +171,10 @@ class Sampler:
                 raise
         if taken < settings.chains * length:
             raise KeyboardInterrupt
+        if self.reduced:
+            coords, dims = coords_and_dims_for_inferencedata(self._numbered)
+            rows = find_observations(self._numbered)
+            trace["observed_data"] = dict_to_dataset(rows, coords=coords, dims=dims, sample_dims=[])
         return trace
 
 
