@@ -50,7 +50,8 @@ def ours(case, _):
     import twinbayes as tb
 
     topic, example = case.split("/")
-    fast = example == "large" or tb.topics.load(topic).examples[example].fast
+    large = example == "large"
+    fast = topic == "gaussian_process" if large else tb.topics.load(topic).examples[example].fast
     return tb.assert_agrees(twin(case, "model", fast), twin(case, "analytic")).trace
 
 

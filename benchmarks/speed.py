@@ -67,7 +67,7 @@ def sampling():
     works = {
         "conditioning/climate": "Conditioning, 2-D",
         "gamma_poisson/faults": "Three Poisson rates",
-        "linear_regression/large": "Regression, 20,000 × 20, correlated, fast form",
+        "linear_regression/large": "Regression, 20,000 × 20, correlated",
         "gaussian_process/large": "GP, 500 observations, fast form",
     }
     for case, (draws, seconds) in needs(works).items():

@@ -17,7 +17,7 @@ EXAMPLE = Path(__file__).parent.parent / "examples" / "right_derivation.py"
 def stages():
     from twinbayes.analytic import kalman, linear_regression
     from twinbayes.models import kalman as kalman_model
-    from twinbayes.models.fast import linear_regression as regression_model
+    from twinbayes.models import linear_regression as regression_model
 
     rng, names = np.random.default_rng(7), ("density", "compile", "sample", "compare")
 

@@ -28,6 +28,7 @@ from twinbayes.analytic.distributions import Array
 _REWRITES = (
     pytensor.Mode("py", "fast_compile")
     .including("stabilize", "local_check_parameter_to_ninf_switch")
+    .including("batched_vector_b_solve_to_matrix_b_solve")  # or Python loops over the rows
     .excluding("constant_folding", "topo_constant_folding")
     .provided_optimizer
 )

@@ -8,7 +8,7 @@ import numpy as np
 
 from twinbayes.analytic.linear_regression import posterior
 from twinbayes.checks.sampler.nuts import Settings
-from twinbayes.models.fast.linear_regression import build_model
+from twinbayes.models.linear_regression import build_model
 from twinbayes.reports.rendering import duration
 from twinbayes.topics.topic import Canvas, Inputs
 
@@ -89,8 +89,8 @@ def teach(lesson: Lesson) -> None:
             n d^2 + d^3
 
         NUTS evaluates the gradient tens of thousands of times, and each would cost $n d$ if it
-        read every row. The fast form that is timed here first reduces the rows to a $d \times d$
-        triangle with the same likelihood, so that $G$ gradients cost
+        read every row. The sampler that is timed here first replaces them by $2 (d + 1)$ weighted
+        rows with the same likelihood, so that $G$ gradients cost
             n d^2 + G d^2
 
         That reduction is a gift of the Gaussian likelihood. A model with no such summary, like

@@ -1,8 +1,4 @@
-"""Regression whose prior is flat in each weight that has an infinite `prior_sd`.
-
-The rows are rotated and reduced to as many as there are weights, so the twins are not compared
-on the rows themselves.
-"""
+"""Regression whose prior is flat in each weight that has an infinite `prior_sd`."""
 
 from typing import Any
 
@@ -12,7 +8,6 @@ import pytensor.tensor as pt
 
 from ..inputs import arrays as check
 from ..inputs.arrays import Array
-from .gaussian import reduced
 
 
 def build_model(
@@ -40,5 +35,5 @@ def build_model(
         if (given := np.flatnonzero(np.isfinite(prior_sd))).size:
             normal = pm.Normal.dist(prior_mean[given], sd * prior_sd[given])
             pm.Potential("weights_prior", pm.logp(normal, weights[given]))
-        reduced("y", np.asarray(X), weights, y, 1.0, unit=sd)
+        pm.Normal("y", np.asarray(X) @ weights, sd, observed=y, dims="observation")
     return model

@@ -64,21 +64,6 @@ def log_density(model, terms, point):
     )(point)
 
 
-@pytest.mark.parametrize("rows", [20, 5_000])
-def test_reduced_regression_rows_keep_the_plain_density(rows, rng):
-    X, y, w = rng.normal(size=(rows, 3)), rng.normal(size=rows), rng.normal(size=3)
-    model = topics.fast_form("regression_unknown_noise").build_model(
-        X=X, y=y, prior_mean=MEAN, prior_cov=COV, **VARIANCE
-    )
-    plain = (
-        stats.invgamma.logpdf(0.8, 2.5, scale=1.7)
-        + stats.multivariate_normal.logpdf(w, MEAN, 0.8 * COV)
-        + stats.norm.logpdf(y, X @ w, np.sqrt(0.8)).sum()
-    )
-    found = log_density(model, None, {"weights": w, "noise_var_log__": np.log(0.8)})
-    assert found == pytest.approx(plain, rel=1e-12)
-
-
 @pytest.mark.parametrize("rows", [1, 2, 500])
 def test_a_mean_and_scatter_keep_the_plain_density(rows, rng):
     X, mu = rng.normal(size=(rows, 3)), rng.normal(size=3)

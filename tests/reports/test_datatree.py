@@ -43,7 +43,8 @@ def test_loo_on_either_twin_is_exact_leave_one_out(rng):
     assert "log_likelihood" in tree.children
     for page in (exact._repr_html_(), result._repr_html_()):
         assert "weights[&lt;b&gt;]" in page
-    model = topics.fast_form("regression_unknown_noise").build_model(X=X, y=y, **PRIOR)
+    model = topics.load("regression_unknown_noise").build_model(X=X, y=y, **PRIOR)
+    model.observed_RVs.clear()  # as where the likelihood is a potential
     assert az.plot_forest(exact.to_datatree(50, model=model), var_names="weights")
     with pytest.raises(ValueError, match="likelihood of each row"):
         tb.to_datatree(exact, model, draws=5)

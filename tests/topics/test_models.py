@@ -114,13 +114,12 @@ def test_a_model_without_rows_has_a_prior_to_draw_from(name, rng, uncompiled):
 
 
 @pytest.mark.parametrize("name", ["linear_regression", "regression_unknown_noise"])
-def test_loo_scores_the_users_rows_and_a_fast_form_offers_none(name, rng, uncompiled):
+def test_loo_scores_the_users_rows(name, rng, uncompiled):
     inputs, topic = easy_inputs(name, rng, 151)[0], topics.load(name)
     exact, model = topic.posterior(**inputs), topic.build_model(**inputs)
     found = az.loo(tb.to_datatree(exact, model, seed=1)).elpd
     left_out = exact.leave_one_out(X=inputs["X"], y=inputs["y"])
     assert found == pytest.approx(np.sum(left_out.logpdf(inputs["y"])), abs=0.5)
-    assert topics.fast_form(name).build_model(**inputs).observed_RVs == []
 
 
 @pytest.mark.parametrize("noise_sd", [0.2, 1e-6], ids=["textbook", "singular"])
@@ -181,12 +180,12 @@ def test_the_textbook_state_space_model_takes_every_kind_of_series(change, rng):
 
 
 @pytest.mark.parametrize("noise_sd", [1e-7, 1e-8, 1e-10])
-def test_the_rounding_of_reduced_rows_is_not_blamed_on_the_claim(noise_sd, rng):
+def test_the_rounding_of_precise_rows_is_not_blamed_on_the_claim(noise_sd, rng):
     X = np.column_stack([np.ones(50), rng.normal(size=(50, 2))])
-    X[:, 1:] -= X[:, 1:].mean(axis=0)  # so the factor's first row is all rounding
+    X[:, 1:] -= X[:, 1:].mean(axis=0)
     y = rng.normal(X @ [0, 1, -2], noise_sd)
     inputs = {"X": X, "y": y - y.mean(), "reference_prior": True}
-    model = topics.fast_form("regression_unknown_noise").build_model(**inputs)
+    model = topics.load("regression_unknown_noise").build_model(**inputs)
     posterior = topics.load("regression_unknown_noise").posterior
     assert tb.check_density(model, posterior(**inputs)).verdict == "agree"
     wrong = posterior(**inputs | {"y": inputs["y"] + noise_sd / 50})
