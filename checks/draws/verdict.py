@@ -90,9 +90,7 @@ def judge(
         raw = Batches(traces.moving(trace, claim.variables)).mixing()
         if raw.r_hat <= 1.1:
             raise
-        problems = _problems(raw, divergences, n_draws)
-        check = DrawsCheck("inconclusive", tolerance, n_draws, problems, divergences=divergences)
-        return replace(check, ess=raw.ess, r_hat=raw.r_hat), None
+        return uncompared(trace, tolerance, raw, n_draws), None
     mixing = comparison.mixing & (others or Mixing())
     problems = _problems(mixing, divergences, n_draws)
     threshold, resolution = comparison.threshold(alpha), comparison.resolution(alpha)
@@ -122,6 +120,14 @@ def judge(
         SD_SHARE * comparison.resolution(alpha, in_scores=False),
     )
     return check, comparison
+
+
+def uncompared(trace: xr.DataTree, tolerance: float, mixing: Mixing, n_draws: int) -> DrawsCheck:
+    """What can be said of the draws without the claim."""
+    divergences = traces.count_divergences(trace)
+    problems = _problems(mixing, divergences, n_draws)
+    check = DrawsCheck("inconclusive", tolerance, n_draws, problems, divergences=divergences)
+    return replace(check, ess=mixing.ess, r_hat=mixing.r_hat)
 
 
 def _doubts(doubts: list[str], excused: list[Discrepancy]) -> list[str]:

@@ -11,7 +11,7 @@ from ..claims import Claim
 from ..draws import traces
 from ..draws.batches import Batches, Mixing
 from ..draws.comparison import Comparison
-from ..draws.verdict import DrawsCheck, judge
+from ..draws.verdict import DrawsCheck, judge, uncompared
 from .nuts import Sampler, Settings
 
 #: A false alarm needs a flag and then a confirmation on fresh chains, each this unlikely.
@@ -69,8 +69,7 @@ class Experiment:
             if not check.mixed and restarts < 2 and _has_frozen_chain(self._free(run.trace)):
                 run, restarts = self._run("starting again, as a chain froze"), restarts + 1
                 continue
-            higher = [t for t in TARGET_ACCEPTS if t > now.target_accept]
-            if check.diverged and higher and "target_accept" not in self.fixed:
+            if check.diverged and (higher := self._higher(now)):
                 run = self._run("taking smaller steps", target_accept=higher[0])
                 continue
             if check.diverged or run.comparison is None or "draws" in self.fixed:
@@ -118,10 +117,19 @@ class Experiment:
         free = self._free(trace)
         moving = free.shape[-1] and settings.draws >= 8
         others = Batches(free).mixing() if moving else Mixing(np.nan, np.nan)
-        check, comparison = judge(trace, self.claim, self.tolerance, ALPHA, others)
+        n_draws = settings.chains * settings.draws
+        check, comparison = uncompared(trace, self.tolerance, others, n_draws), None
+        # A long run that must be repeated with smaller steps is not worth comparing.
+        if not (check.diverged and settings.draws > Settings.draws and self._higher(settings)):
+            check, comparison = judge(trace, self.claim, self.tolerance, ALPHA, others)
         gradients = float(trace["sample_stats"]["n_steps"].sum())
         self.last = Run(settings, trace, check, comparison, gradients)
         return self.last
+
+    def _higher(self, settings: Settings) -> list[float]:
+        """The target acceptances that are left to try."""
+        free = "target_accept" not in self.fixed
+        return [t for t in TARGET_ACCEPTS if free and t > settings.target_accept]
 
     def _free(self, trace: xr.DataTree) -> np.ndarray:
         """The sampled variables, claimed or not."""

@@ -1,10 +1,11 @@
 """One run of NUTS, by nutpie or by PyMC. The claim never reaches this file."""
 
 import logging
+import threading
 import time
 import warnings
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Literal
@@ -22,8 +23,19 @@ from pytensor.compile import get_mode
 from pytensor.gradient import DisconnectedInputError
 
 from .compiling import Program, model_cache
-from .guards import has_own_operations, with_guards
+from .guards import CannotSample, has_own_operations, with_guards
 from .labels import numbered, put_labels
+
+#: Tuning from a very steep start now and then shrinks one chain's steps below this, as a share of
+#: the posterior's width. Each of its draws then takes the deepest tree, and goes nowhere.
+_FROZEN_STEP = 1e-30
+_ATTEMPTS = 5
+#: Seconds between looks at a running sampler.
+_GLANCE = 0.2
+
+
+class _Frozen(Exception):
+    pass
 
 
 @dataclass(frozen=True)
@@ -55,12 +67,20 @@ class Sampler:
         self._reduce = True
 
     def run(self, settings: Settings, seed: int) -> xr.DataTree:
-        trace = self._run(settings, seed)
-        if not self._compiled[0].reduction.suits(trace):
+        for attempt in range(_ATTEMPTS):
+            try:
+                trace = self._run(settings, seed + attempt * 2**31)
+            except _Frozen:
+                continue
+            if self._compiled[0].reduction.suits(trace):
+                return trace
             self._reduce = False
             del self._compiled
-            trace = self._run(settings, seed)
-        return trace
+            return self.run(settings, seed)
+        raise CannotSample(
+            f"tuning shrank a chain's steps to nothing in {_ATTEMPTS} runs in a row. Give the "
+            "model's variables an initval nearer to their posterior."
+        )
 
     def _run(self, settings: Settings, seed: int) -> xr.DataTree:
         self._time_left()
@@ -106,6 +126,13 @@ class Sampler:
     def _nutpie(self, compiled: Any, settings: Settings, seed: int) -> xr.DataTree:
         start = time.perf_counter()
         self._time_left()
+        frozen = threading.Event()
+
+        def watch(chains: list[Any]) -> None:
+            tuned = (chain for chain in chains if chain.finished_draws > settings.tune)
+            if any(chain.step_size < _FROZEN_STEP for chain in tuned):
+                frozen.set()
+
         # A blocking call would swallow Ctrl-C and return a trace padded with NaN.
         running = nutpie.sample(
             compiled,
@@ -119,13 +146,23 @@ class Sampler:
             maxdepth=settings.max_depth,
             save_warmup=False,
             progress_bar=False,
+            progress_callback=watch,
             blocking=False,
         )
+        trace = None
         try:
-            trace = running.wait(timeout=self._time_left())
+            while trace is None and not frozen.is_set():
+                patience = min(self._time_left() or _GLANCE, _GLANCE)
+                with suppress(TimeoutError):
+                    trace = running.wait(timeout=patience)
         except (KeyboardInterrupt, TimeoutError):
             running.cancel()
             raise
+        if trace is None:
+            running.cancel()
+        # A short run may end between two looks, and its fate must not depend on that.
+        if trace is None or (trace["sample_stats"]["step_size"] < _FROZEN_STEP).any():
+            raise _Frozen
         # Its strings and Nones cannot be written to netCDF.
         del trace["sample_stats"]["divergence_message"]
         patch_nutpie_idata(trace, self._numbered, sampling_time=time.perf_counter() - start)
@@ -140,6 +177,8 @@ class Sampler:
             if cores == 1 and draw.draw_idx != taken % length:
                 raise InterruptedError
             taken += 1
+            if not draw.tuning and draw.stats[0]["step_size"] < _FROZEN_STEP:
+                raise _Frozen
             self._time_left()
 
         try:

@@ -4,6 +4,7 @@ import datetime
 
 import arviz as az
 import numpy as np
+import nutpie
 import pandas as pd
 import pymc as pm
 import pytensor
@@ -121,6 +122,31 @@ def test_pymc_s_chains_can_run_side_by_side():
     with pm.Model() as model:
         pm.Normal("x")
     assert sample(model, "pymc", cores=2).posterior.x.shape == (2, 200)
+
+
+def freeze(monkeypatch, runs):
+    """The first runs get steps too small to move, and more draws than any test could wait for."""
+    real, calls = nutpie.sample, []
+
+    def freezing(compiled, **options):
+        calls.append(options["seed"])
+        if len(calls) <= runs:
+            options |= {"step_size_adapt_method": "1e-136", "tune": 200, "draws": 10**6}
+        return real(compiled, **options)
+
+    monkeypatch.setattr(nutpie, "sample", freezing)
+    return calls
+
+
+def test_a_frozen_chain_is_stopped_and_its_run_started_again(monkeypatch):
+    with pm.Model() as model:
+        pm.Normal("x")
+    seeds = freeze(monkeypatch, runs=1)
+    assert sample(model).posterior.x.std() == pytest.approx(1, abs=0.3)
+    assert len(set(seeds)) == 2
+    freeze(monkeypatch, runs=99)
+    with pytest.raises(CannotSample, match="steps to nothing"):
+        sample(model)
 
 
 DAYS = pd.date_range("2020-01-01", periods=2)
