@@ -93,7 +93,7 @@ def verify(
         sampling={
             "sampler": sampler,
             "runs": [asdict(each) for each in experiment.history],
-            "reduced": {name: list(rows) for name, rows in nuts.reduced.items()},
+            "reduced": nuts.reduced,
         },
         seconds=seconds | {"compare": time.monotonic() - start - sum(seconds.values())},
     )

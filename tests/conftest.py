@@ -7,6 +7,10 @@ os.environ.setdefault("MPLBACKEND", "Agg")
 import numpy as np
 import pytest
 
+from twinbayes.memory import collect_less_often
+
+collect_less_often()
+
 
 @pytest.fixture
 def rng():

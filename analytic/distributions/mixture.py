@@ -212,7 +212,7 @@ class Entrywise(Distribution):
 
 
 def _spline(law: GaussianMixture, inverse: bool) -> Any:
-    """A faster way between one entry's values and scores, or None if it is off by 1e-10 sd."""
+    """A faster way between one entry's values and scores. It is NaN where it is off by 1e-10 sd."""
     from scipy.interpolate import CubicSpline
 
     x = law.from_scores(KNOTS[:, None])[:, 0]
@@ -221,7 +221,9 @@ def _spline(law: GaussianMixture, inverse: bool) -> Any:
     z = law.to_scores(x[:, None])[:, 0]
     given, wanted, unit = (z, x, np.gradient(x, KNOTS)) if inverse else (x, z, 1.0)
     curve = CubicSpline(given[::2], wanted[::2], extrapolate=False)
-    return curve if (np.abs(curve(given) - wanted) < 1e-10 * unit).all() else None
+    missed = ~(np.abs(curve(given) - wanted) < 1e-10 * unit)[1::2]
+    curve.c[:, np.convolve(missed, np.ones(5), "same") > 0] = np.nan
+    return curve
 
 
 def _lumped(weights: Array, mean: Array, sd: Array) -> GaussianMixture:

@@ -26,7 +26,6 @@ from numba.core.caching import FunctionCache
 from numba.core.ccallback import CFunc
 from nutpie import compile_pymc
 from pymc.initial_point import make_initial_point_fn
-from pymc.model.transform.optimization import freeze_dims_and_data
 from pytensor import config
 from pytensor.gradient import NullTypeGradError
 from pytensor.link.numba.cache import compile_numba_function_src
@@ -38,7 +37,6 @@ from twinbayes.analytic.numerics.code_cache import Cache, sealed_cache
 from ..interpreter import Interpreter, interpreted
 from .guards import CannotSample, require_no_randomness
 from .hoisting import MODE, graph_and_data
-from .reduction import Reduction
 
 #: Starting points tried in search of a finite density.
 _STARTS = 100
@@ -94,9 +92,8 @@ def model_cache(reuse: bool) -> AbstractContextManager[Cache]:
 class Program:
     """A model's functions, ready to compile. Raises CannotSample if they could never run."""
 
-    def __init__(self, model: pm.Model, keep: list[str], reduce: bool = True) -> None:
-        self.reduction = Reduction(_frozen(model), reduce)
-        self.model, table = self.reduction.model, list[int]()
+    def __init__(self, model: pm.Model, keep: list[str]) -> None:
+        self.model, table = model, list[int]()
         self.size, self.expanded, logp, expand, self.start, self.shapes, self.transformed = (
             _functions(self.model, keep)
         )
@@ -161,19 +158,6 @@ class Program:
             and self.density.confirms(at, density, self.expected[0])
             and self.values.confirms(at, values, self.expected[1])
         )
-
-
-def _frozen(model: pm.Model) -> pm.Model:
-    """With data as constants, what depends on them alone is computed once, not at every step."""
-    if model.parent or not model.data_vars:
-        return model
-    try:
-        with interpreted(), warnings.catch_warnings(action="ignore"):
-            frozen = freeze_dims_and_data(model)
-            frozen.logp()
-        return frozen
-    except (NotImplementedError, ValueError):  # a symbolic initval, or data of unfit shapes
-        return model
 
 
 def _functions(model: pm.Model, keep: list[str]) -> Any:

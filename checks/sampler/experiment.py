@@ -56,7 +56,7 @@ class Experiment:
         self.history: list[Settings] = []
 
     def decide(self) -> tuple[Run, DrawsCheck]:
-        run, retries, restarts = self._pilot(), 0, 0
+        run, retries, restarts, sized = self._pilot(), 0, 0, False
         while len(self.history) < MAX_RUNS:
             check, now = run.check, run.settings
             if check.verdict == "agree":
@@ -88,7 +88,10 @@ class Experiment:
             if changes["draws"] > 1.3 * room or room <= now.draws:
                 limit = f"one run is limited to about {room * now.chains:,} draws of this model"
                 return run, replace(check, problems=[*check.problems, limit])
-            run = self._run("sampling", **changes | {"draws": min(changes["draws"], room)})
+            changes["draws"] = min(changes["draws"], room)
+            # A sized run that fell a little short is added to. A pilot's draws are never kept.
+            so_far = run.trace if sized and check.mixed else None
+            run, sized = self._run("sampling", so_far, **changes), check.mixed
         if run.check.verdict == "disagree":
             unsure = ["discrepancies came and went from run to run"]
             return run, replace(run.check, verdict="inconclusive", problems=unsure)
@@ -109,11 +112,15 @@ class Experiment:
         self.last = pilot = replace(pilot, settings=replace(pilot.settings, max_depth=10))
         return pilot if pilot.check.mixed else self._run("pilot run with deeper trees")
 
-    def _run(self, purpose: str, **changes: Any) -> Run:
+    def _run(self, purpose: str, so_far: xr.DataTree | None = None, **changes: Any) -> Run:
         settings = replace(self.last.settings if self.last else Settings(), **changes | self.fixed)
-        self.progress(f"{purpose}: {settings.chains} chains of {settings.draws:,} draws")
-        trace = self.sampler.run(settings, int(self.seeds.integers(2**31)))
-        self.history.append(settings)
+        kept = 0 if so_far is None else so_far["posterior"].sizes["draw"]
+        new = replace(settings, draws=settings.draws - kept)
+        self.progress(f"{purpose}: {new.chains} chains of {new.draws:,} draws")
+        trace = self.sampler.run(new, int(self.seeds.integers(2**31)))
+        self.history.append(new)
+        if so_far is not None:
+            _prepend(so_far, trace)
         free = self._free(trace)
         moving = free.shape[-1] and settings.draws >= 8
         others = Batches(free).mixing() if moving else Mixing(np.nan, np.nan)
@@ -140,6 +147,13 @@ class Experiment:
         stored = run.trace["posterior"].dataset.nbytes / 8 + 20 * run.check.n_draws
         growth = min(MAX_GRADIENTS / run.gradients, MAX_STORED_VALUES / stored)
         return int(growth * run.settings.draws)
+
+
+def _prepend(earlier: xr.DataTree, trace: xr.DataTree) -> None:
+    """Both runs are tuned, so a join only makes two neighbouring draws independent."""
+    for group in ("posterior", "sample_stats"):
+        both = xr.concat([each[group].to_dataset() for each in (earlier, trace)], "draw")
+        trace[group].dataset = both.assign_coords(draw=np.arange(both.sizes["draw"]))
 
 
 def _has_frozen_chain(x: np.ndarray) -> bool:

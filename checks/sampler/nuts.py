@@ -25,6 +25,7 @@ from pytensor.gradient import DisconnectedInputError
 from .compiling import Program, model_cache
 from .guards import CannotSample, has_own_operations, with_guards
 from .labels import numbered, put_labels
+from .reduction import Reduction
 
 #: Tuning from a very steep start now and then shrinks one chain's steps below this, as a share of
 #: the posterior's width. Each of its draws then takes the deepest tree, and goes nowhere.
@@ -62,9 +63,6 @@ class Sampler:
         self.keep = list(dict.fromkeys([*(rv.name for rv in model.free_RVs), *keep]))
         self._numbered = numbered(model)
         self.seconds = {"compile": 0.0, "sample": 0.0}
-        #: For each likelihood whose rows were reduced: how many it has, and how many are sampled.
-        self.reduced: dict[str, tuple[int, int]] = {}
-        self._reduce = True
 
     def run(self, settings: Settings, seed: int) -> xr.DataTree:
         for attempt in range(_ATTEMPTS):
@@ -72,10 +70,10 @@ class Sampler:
                 trace = self._run(settings, seed + attempt * 2**31)
             except _Frozen:
                 continue
-            if self._compiled[0].reduction.suits(trace):
+            if self.reduction.suits(trace):
                 return trace
-            self._reduce = False
-            del self._compiled
+            self.reduction.undo()
+            del self.compiled
             return self.run(settings, seed)
         raise CannotSample(
             f"tuning shrank a chain's steps to nothing in {_ATTEMPTS} runs in a row. Give the "
@@ -87,7 +85,7 @@ class Sampler:
         run = self._nutpie if self.name == "nutpie" else self._pymc
         start, compiling = time.perf_counter(), self.seconds["compile"]
         try:
-            trace = run(self._compiled[1], settings, seed)
+            trace = run(self.compiled, settings, seed)
         except (RuntimeError, pm.exceptions.SamplingError) as error:
             if "All initialization points failed" not in str(error) and "Initial" not in str(error):
                 raise
@@ -114,14 +112,24 @@ class Sampler:
         return left
 
     @cached_property
-    def _compiled(self) -> tuple[Program, Any]:
+    def reduction(self) -> Reduction:
+        return Reduction(self._numbered)
+
+    @cached_property
+    def compiled(self) -> Any:
         """PyMC compiles for itself, but crashes on models that a `Program` refuses."""
+        model = self.reduction.model  # reading the rows counts as sampling
         start = time.perf_counter()
-        program = Program(self._numbered, self.keep, self._reduce)
-        self.reduced = program.reduction.rows
+        program = Program(model, self.keep)
         compiled = program.for_nutpie() if self.name == "nutpie" else program
         self.seconds["compile"] += time.perf_counter() - start
-        return program, compiled
+        return compiled
+
+    @property
+    def reduced(self) -> dict[str, list[int]]:
+        """Each reduced likelihood's rows, before and after."""
+        rows = self.reduction.rows if "compiled" in vars(self) else {}
+        return {name: list(counts) for name, counts in rows.items()}
 
     def _nutpie(self, compiled: Any, settings: Settings, seed: int) -> xr.DataTree:
         start = time.perf_counter()

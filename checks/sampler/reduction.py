@@ -4,6 +4,7 @@
 the original near the model's start, and again at the draws of every run.
 """
 
+import warnings
 from collections.abc import Iterable
 from contextlib import suppress
 from functools import cached_property
@@ -13,6 +14,7 @@ import numpy as np
 import pymc as pm
 import pytensor.tensor as pt
 import xarray as xr
+from pymc.model.transform.optimization import freeze_dims_and_data
 from pytensor.compile import SharedVariable
 from pytensor.graph.replace import graph_replace
 from pytensor.graph.traversal import ancestors, graph_inputs
@@ -39,24 +41,27 @@ MAX_SHIFT = 1e-3
 class Reduction:
     """`model` is the one to sample. `rows` has each replaced term's rows, before and after."""
 
-    def __init__(self, original: pm.Model, wanted: bool = True) -> None:
-        self.model, self.rows = original, dict[str, tuple[int, int]]()
+    def __init__(self, model: pm.Model) -> None:
+        self.model = self._original = original = _frozen(model)
+        self.rows: dict[str, tuple[int, ...]] = {}
         self._sums: dict[str, Any] = {}
         likelihoods = [*original.observed_RVs, *original.potentials]
         data = [original.rvs_to_values[rv] for rv in original.observed_RVs]
-        if not (wanted and _is_long([*data, *original.potentials])):
+        if not _is_long([*data, *original.potentials]):
             return
-        # Whatever cannot be evaluated is left for `Program` to refuse, with its reason.
-        with suppress(ValueError), interpreted():
+        # A user's graph may fail in any way. It is then sampled whole, or `Program` refuses it.
+        with suppress(Exception), interpreted():
             self._joint = joint = Joint(original)
             self._graph = Graph(joint.symbols.values(), self._evaluate)
             for variable in likelihoods:
-                with suppress(RecursionError):
-                    self._reduce(variable)
-        if self._sums and self._holds_at(self._near_start()):
-            self.model = self._replaced(original)
-        else:
-            self.rows = {}
+                self._reduce(variable)
+            if self._sums and self._holds_at(self._near_start()):
+                self.model = self._replaced(original)
+        if self.model is original:
+            self.undo()
+
+    def undo(self) -> None:
+        self.model, self.rows = self._original, {}
 
     def suits(self, trace: xr.DataTree) -> bool:
         """Far from the posterior, a density is too large for its rounding to show."""
@@ -168,6 +173,19 @@ class Reduction:
         view = object.__new__(pm.Model)
         vars(view).update(vars(original), observed_RVs=observed, potentials=[*potentials, total])
         return view
+
+
+def _frozen(model: pm.Model) -> pm.Model:
+    """With data as constants, what depends on them alone is computed once, not at every step."""
+    if model.parent or not model.data_vars:
+        return model
+    try:
+        with interpreted(), warnings.catch_warnings(action="ignore"):
+            frozen = freeze_dims_and_data(model)
+            frozen.logp()
+        return frozen
+    except (NotImplementedError, ValueError):  # a symbolic initval, or data of unfit shapes
+        return model
 
 
 def _is_total(value: Any) -> bool:

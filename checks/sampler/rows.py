@@ -151,8 +151,8 @@ class Rowwise:
             return self._lookup(node, axis)
         if isinstance(node.op, SpecifyShape):
             return _Step([Part(node.inputs[0], axis)], lambda parts, _: parts[0], max, 1)
-        axes = [*_input_axes(node, axis), *[None] * len(node.inputs)]
-        parts = {k: Part(x, axes[k]) for k, x in enumerate(node.inputs) if axes[k] is not None}
+        axes = enumerate(_input_axes(node, axis))
+        parts = {k: Part(node.inputs[k], at) for k, at in axes if at is not None}
         polynomial, degree = _polynomial(node)
         order = sorted(parts, key=lambda k: k not in polynomial)
 

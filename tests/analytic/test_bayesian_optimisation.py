@@ -1,7 +1,6 @@
 import arviz as az
 import mpmath as mp
 import numpy as np
-import pymc as pm
 import pytest
 from numpy.testing import assert_allclose
 from scipy import stats
@@ -9,6 +8,7 @@ from scipy import stats
 import twinbayes as tb
 from twinbayes.analytic import kernels
 from twinbayes.analytic.bayesian_optimisation import log_expected_improvement, maximise, posterior
+from twinbayes.checks.sampler.nuts import Sampler, Settings
 from twinbayes.models.bayesian_optimisation import build_model
 from twinbayes.topics.bayesian_optimisation import harvest, peaks
 from twinbayes.topics.topic import for_side
@@ -38,7 +38,8 @@ def test_nuts_estimates_the_expected_improvement():
     some = {"X_new": [1.5, 2.5, 4.0, 7.0, 10.0]}
     exact, model = posterior(**SIDES[posterior] | some), build_model(**SIDES[build_model] | some)
     assert tb.check_density(model, exact).verdict == "agree"
-    trace = pm.sample(10_000, chains=2, model=model, random_seed=1, progressbar=False)
+    nuts = Sampler(model, ["improvement"], "nutpie", None, None)
+    trace = nuts.run(Settings(draws=10_000, chains=2), 1)
     draws = trace.posterior["improvement"].to_numpy()
     errors = np.array([az.mcse(draws[..., k]) for k in range(5)]).ravel()
     assert (np.abs(draws.mean(axis=(0, 1)) - exact.expected_improvement) < 4.5 * errors).all()

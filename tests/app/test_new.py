@@ -137,7 +137,8 @@ def test_a_prior_on_the_length_scale_learns_it(tmp_path):
     model = Project("gaussian_process", tmp_path).model(
         "A prior on the length scale", X=x, y=y, noise_sd=0.1, X_new=x[:2] + 0.1
     )
-    trace = pm.sample(200, model=model, chains=2, random_seed=1, quiet=True)
+    only = {"var_names": ["length_scale"], "quiet": True}
+    trace = pm.sample(200, model=model, chains=2, random_seed=1, **only)
     assert trace.posterior.length_scale.median() > 1.5  # the prior's is 1
 
 

@@ -15,11 +15,16 @@ from numpy.testing import assert_allclose
 
 import twinbayes as tb
 from twinbayes.checks.sampler.compiling import Program
+from twinbayes.checks.sampler.reduction import Reduction
+
+
+def program_of(model):
+    return Program(Reduction(model).model, [])
 
 
 def compiled_density(model, position):
     """The log density and its gradient, through the callback that the sampler is given."""
-    compiled, value, slope = Program(model, []).for_nutpie(), np.zeros(1), np.zeros(len(position))
+    compiled, value, slope = program_of(model).for_nutpie(), np.zeros(1), np.zeros(len(position))
     floats = (a.ctypes.data_as(ctypes.POINTER(ctypes.c_double)) for a in (position, slope, value))
     code = compiled.compiled_logp_func.ctypes(
         len(position), *floats, compiled.user_data.ctypes.data
@@ -161,14 +166,14 @@ def single_precision(rng):
 def test_rounding_is_not_taken_for_stale_code(declare, rng):
     with pm.Model() as model:
         declare(rng)
-    Program(model, []).for_nutpie()
+    program_of(model).for_nutpie()
     with event.install_recorder("numba:compile") as compiles:
-        Program(model, []).for_nutpie()
+        program_of(model).for_nutpie()
     assert not compiles.buffer
 
 
 def test_a_small_change_in_one_entry_is_noticed(rng):
-    program = Program(regression(rng, 20), [])
+    program = program_of(regression(rng, 20))
     at, expected = program.position, program.expected[0]
     for changed in expected * (1 + 1e-7 * np.eye(len(expected))):
         assert not program.density.confirms(at, changed, expected)

@@ -11,7 +11,6 @@ import twinbayes as tb
 from twinbayes.analytic import linear_regression as closed_form
 from twinbayes.checks.interpreter import Interpreter
 from twinbayes.checks.sampler import summaries
-from twinbayes.checks.sampler.compiling import Program
 from twinbayes.checks.sampler.nuts import Sampler, Settings
 from twinbayes.checks.sampler.reduction import Reduction
 from twinbayes.models.linear_regression import build_model
@@ -111,14 +110,11 @@ def test_few_rows_have_the_density_of_many(name, rng):
     model = declared(declare)
     reduced = Reduction(model)
     assert reduced.rows == {"y": (ROWS, rows)}
-    shapes = model.eval_rv_shapes() if name == "pm.Data" else None
-    values = [
-        rng.normal(0, 2, shapes[value.name] if shapes else value.type.shape)
-        for value in model.value_vars
-    ]
+    values = [rng.normal(0, 2, value.type.shape) for value in reduced.model.value_vars]
     assert_allclose(log_density(reduced.model, values), log_density(model, values), rtol=1e-12)
 
 
+@pytest.mark.filterwarnings("ignore:total_size not provided")
 @pytest.mark.parametrize("name", LEFT_ALONE)
 def test_the_graph_alone_shows_what_cannot_be_reduced(name, monkeypatch):
     monkeypatch.setattr(Reduction, "_holds_at", lambda *_: True)
@@ -169,16 +165,17 @@ def test_a_long_regression_is_verified_on_few_rows(noise_sd, rng):
 
 
 def test_new_rows_need_no_new_code(rng):
-    Program(build_model(**regression(rng, 500, 0.3)), []).for_nutpie()
-    with event.install_recorder("numba:compile") as compiles:
-        (program := Program(build_model(**regression(rng, 777, 0.4)), [])).for_nutpie()
-    assert program.reduction.rows
+    for rows, noise_sd in [(500, 0.3), (777, 0.4)]:
+        sampler = Sampler(build_model(**regression(rng, rows, noise_sd)), [], "nutpie", 1, None)
+        with event.install_recorder("numba:compile") as compiles:
+            sampler.run(Settings(10, 10, chains=1), 1)
+        assert sampler.reduced == {"y": [rows, 8]}
     assert not compiles.buffer
 
 
 def test_pymc_s_sampler_gets_the_few_rows_and_reports_the_many():
     sampler = Sampler(declared(REDUCED["a mean"][0]), [], "pymc", 1, None)
     trace = sampler.run(Settings(200, 200, chains=1), 1)
-    assert sampler.reduced == {"y": (ROWS, 2)}
+    assert sampler.reduced == {"y": [ROWS, 2]}
     assert_array_equal(trace.observed_data.y, y)
     assert trace.posterior.a.mean() == pytest.approx(y.mean(), abs=0.02)

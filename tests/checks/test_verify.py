@@ -93,6 +93,26 @@ def test_a_chain_that_froze_in_tuning_is_not_bad_input(frozen_runs, verdict, mon
     assert calls[2] == calls[1]
 
 
+def test_a_run_that_falls_short_is_added_to_and_the_pilot_is_not(model, monkeypatch):
+    run, traces = Sampler.run, []
+
+    def sticky_after_the_pilot(self, settings, seed):
+        trace = run(self, settings, seed)
+        if traces:
+            trace["posterior"]["mu"][:] = trace["posterior"]["mu"].to_numpy()[
+                :, np.arange(settings.draws) // 8 * 8
+            ]
+        traces.append(trace["posterior"]["mu"].to_numpy())
+        return trace
+
+    monkeypatch.setattr(Sampler, "run", sticky_after_the_pilot)
+    result = tb.assert_agrees(model, RIGHT, tolerance=0.1)
+    assert len(traces) > 2
+    assert np.array_equal(result.trace.posterior.mu, np.hstack(traces[1:]))
+    assert result.trace.sample_stats.sizes == result.trace.posterior.sizes
+    assert result.trace.posterior.indexes["draw"].is_unique
+
+
 def test_too_few_draws(model):
     result = tb.verify(model, RIGHT, seed=1, draws=1_000)
     assert (result.verdict, result.blame) == ("inconclusive", "sampler")

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import pymc as pm
 import pytest
-from conjugate_cases import CASES, COV, MEAN, NIW, VARIANCE, closed_form, inputs, sampled
+from conjugate_cases import CASES, COV, MEAN, NIW, closed_form, inputs, sampled
 from marks import unmarked
 from scipy import stats
 
