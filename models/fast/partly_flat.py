@@ -35,5 +35,6 @@ def build_model(
         if (given := np.flatnonzero(np.isfinite(prior_sd))).size:
             normal = pm.Normal.dist(prior_mean[given], sd * prior_sd[given])
             pm.Potential("weights_prior", pm.logp(normal, weights[given]))
-        pm.Normal("y", np.asarray(X) @ weights, sd, observed=y, dims="observation")
+        rows = pm.Data("X", np.asarray(X, float), dims=("observation", "feature"))
+        pm.Normal("y", rows @ weights, sd, observed=y, dims="observation")
     return model
