@@ -12,6 +12,7 @@ from scipy import integrate, stats
 from twinbayes.analytic import InverseWishart, StudentT
 from twinbayes.analytic.distributions.correlation import Correlation
 from twinbayes.analytic.distributions.heavy_tails import Exponentiated, Pareto, UniformPareto
+from twinbayes.analytic.distributions.mixture import NormalMixture
 from twinbayes.analytic.distributions.von_mises import VonMises
 
 SCALARS = [
@@ -102,3 +103,16 @@ def test_the_class_means_marginal_is_the_joint_over_the_conditional(covariance):
     jacobian = (law.to_scores(mu + steps) - law.to_scores(mu - steps)) / 2e-6
     carried = stats.norm.logpdf(z[0]).sum() + np.linalg.slogdet(jacobian)[1]
     assert law.logpdf(mu) == pytest.approx(carried, rel=1e-6)
+
+
+def test_many_scores_of_a_mixture_are_right_beside_a_narrow_component(rng):
+    """They come from a spline, which cannot follow the step at 0.4."""
+    weights, means, sds = (
+        np.array([0.7, 0.299, 0.001]),
+        np.array([0, 1, 0.4]),
+        np.array([1, 2, 1e-4]),
+    )
+    law = NormalMixture(weights, means[:, None], sds[:, None])
+    x = np.r_[rng.normal(size=9_000), rng.normal(0.4, 2e-3, 1_000)][:, None]
+    expected = stats.norm.ppf(stats.norm.cdf(x, means, sds) @ weights)
+    assert_allclose(law.to_scores(x)[:, 0], expected, rtol=0, atol=1e-9)

@@ -78,18 +78,46 @@ def test_cached_code_follows_new_data_of_any_type_and_shape():
         tb.assert_agrees(model, tb.exact_posterior(model), tolerance=0.2)
 
 
-def test_a_seed_gives_the_same_draws_from_fresh_and_from_cached_code(tmp_path):
+FORKER = """
+import json, os, sys
+import twinbayes.checks.sampler.nuts
+
+for line in sys.stdin:
+    if not os.fork():
+        script, *sys.argv[1:] = json.loads(line)
+        exec(script, {"__name__": "__main__"})
+        os._exit(0)
+    if status := os.wait()[1]:
+        sys.exit(f"the script ended with status {status}")
+"""
+
+
+@pytest.fixture
+def new_process(tmp_path):
+    """Runs a script that prints one line. Each shares only the imports and the cache on disk."""
+    env = os.environ | {"PYTENSOR_FLAGS": f"base_compiledir={tmp_path}"}
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+    with subprocess.Popen([sys.executable, "-c", FORKER], env=env, **pipes) as parent:
+
+        def run(*script_and_arguments):
+            print(json.dumps(script_and_arguments), file=parent.stdin, flush=True)
+            return json.loads(parent.stdout.readline())
+
+        yield run
+    assert parent.returncode == 0
+
+
+def test_a_seed_gives_the_same_draws_from_fresh_and_from_cached_code(new_process):
     script = """
 from twinbayes import topics
 from twinbayes.checks.sampler.nuts import Sampler, Settings
 topic = topics.load("linear_regression")
 model = topic.build_model(**topic.examples["longley"].inputs())
 trace = Sampler(model, [], "nutpie", 1, None).run(Settings(draws=5, chains=1, max_depth=5), 1)
-print(trace.posterior.weights.values.tolist())
+print(trace.posterior.weights.values.tolist(), flush=True)
 """
-    env = os.environ | {"PYTENSOR_FLAGS": f"base_compiledir={tmp_path}"}
-    fresh, cached = (subprocess.check_output([sys.executable, "-c", script], env=env) for _ in "ab")
-    assert fresh.startswith(b"[[[")
+    fresh, cached = new_process(script), new_process(script)
+    assert np.shape(fresh) == (1, 5, 7)
     assert fresh == cached
 
 
@@ -115,34 +143,29 @@ with event.install_recorder("numba:compile") as compiles:
     draws = sampler.run(Settings(draws=20, tune=20, chains=1), 1).posterior
 np.testing.assert_allclose(draws.linked, getattr(np, sys.argv[1])(draws.mu), rtol=1e-9)
 names = {each.data["dispatcher"].py_func.__name__ for _, each in compiles.buffer}
-print(json.dumps({"compiled": "numba_funcified_fgraph" in names, "mu": draws.mu.values.tolist()}))
+found = {"compiled": "numba_funcified_fgraph" in names, "mu": draws.mu.values.tolist()}
+print(json.dumps(found), flush=True)
 """
 
 
-def run_edited(cache, link, sampler="nutpie"):
-    env = os.environ | {"PYTENSOR_FLAGS": f"base_compiledir={cache}"}
-    command = [sys.executable, "-c", EDITED, link, sampler]
-    return json.loads(subprocess.check_output(command, env=env))
-
-
-def test_stale_or_damaged_code_is_rebuilt_and_the_cache_healed(tmp_path):
-    fresh = run_edited(tmp_path, "sin")
+def test_stale_or_damaged_code_is_rebuilt_and_the_cache_healed(new_process, tmp_path):
+    fresh = new_process(EDITED, "sin", "nutpie")
     warm = fresh | {"compiled": False}
     assert fresh["compiled"]
-    assert run_edited(tmp_path, "sin") == warm
-    assert run_edited(tmp_path, "cos") == fresh
-    assert run_edited(tmp_path, "cos") == warm
+    assert new_process(EDITED, "sin", "nutpie") == warm
+    assert new_process(EDITED, "cos", "nutpie") == fresh
+    assert new_process(EDITED, "cos", "nutpie") == warm
 
     for k, file in enumerate(sorted(tmp_path.rglob("*.nb?"))):
         content = file.read_bytes()
         start, end = content[: len(content) // 3], content[len(content) // 3 + 200 :]
         file.write_bytes([start, start + bytes(range(200)) + end, b""][k % 3])
-    assert run_edited(tmp_path, "cos") == fresh
-    assert run_edited(tmp_path, "cos") == warm
+    assert new_process(EDITED, "cos", "nutpie") == fresh
+    assert new_process(EDITED, "cos", "nutpie") == warm
 
 
-def test_pymc_s_sampler_follows_an_edited_operation(tmp_path):
-    assert run_edited(tmp_path, "sin", "pymc") == run_edited(tmp_path, "cos", "pymc")
+def test_pymc_s_sampler_follows_an_edited_operation(new_process):
+    assert new_process(EDITED, "sin", "pymc") == new_process(EDITED, "cos", "pymc")
 
 
 def an_offset(rng):
