@@ -9,7 +9,7 @@ from twinbayes.analytic.distributions import Array, Distribution, Elementwise, G
 
 from .gaussian_scores import of_gaussian
 from .precision import Derived
-from .series import Doubt, Finding, Violation, of_scores
+from .series import AS_SCORE, Doubt, Finding, Violation, of_scores
 
 
 def of_law(law: Distribution, x: Derived, name: str, names: list[str]) -> Iterator[Finding]:
@@ -47,7 +47,7 @@ def of_own_scores(
 
 
 def _entry_labels(names: list[str]) -> list[str]:
-    return [f"{entry} (as a normal score)" for entry in names]
+    return [entry + AS_SCORE for entry in names]
 
 
 def _is_fragile(law: Distribution) -> bool:
@@ -58,6 +58,8 @@ def _is_fragile(law: Distribution) -> bool:
 
 def _gain(law: Elementwise) -> Array:
     """How much the scores shrink when each entry shrinks towards its median, at most as much."""
+    if law.is_discrete:
+        return np.ones(law.size)
     nodes, weights = hermegauss(7)
     x = law.from_scores(np.repeat(nodes[:, None], law.size, axis=1))
     median = x[len(nodes) // 2]
