@@ -78,12 +78,14 @@ def row_by_row(name: str, A: Array, x: Any, y: Array, noise_sd: Any, offset: Any
         pm.Normal(name, offset + pt.dot(A, x), noise_sd, observed=y)
 
 
-def reduced(name: str, A: Array, x: Any, y: Array, noise_sd: Any, offset: Any = 0.0) -> None:
+def reduced(
+    name: str, A: Array, x: Any, y: Array, noise_sd: Any, offset: Any = 0.0, unit: Any = 1.0
+) -> None:
     """The same density, at a cost for each draw that does not grow with the rows.
 
     Rotating the rows leaves the likelihood as it is, and after a QR rotation only the first few
     are not zero. Those are not the user's rows, so they are a potential, which nothing can score
-    or predict by mistake.
+    or predict by mistake. A random `unit` multiplies every sd.
     """
     (n, width), residual = A.shape, y - offset
     sd, R = np.broadcast_to(noise_sd, n), np.zeros((1, width + 1))
@@ -94,13 +96,13 @@ def reduced(name: str, A: Array, x: Any, y: Array, noise_sd: Any, offset: Any = 
     # Each entry is only as exact as its column is long. Written so, a check can see that rounding.
     lengths = np.linalg.norm(R, axis=0)
     factor = pt.as_tensor(R + lengths) - lengths / 3 - 2 * lengths / 3
-    errors = factor[:width, -1] - pt.dot(factor[:width, :-1], x)
+    errors = (factor[:width, -1] - pt.dot(factor[:width, :-1], x)) / unit
     normalised(pm.Potential(name, -(errors**2) / 2))
-    rest_of_rows(name, (factor[width:, -1] ** 2).sum(), sd)
+    rest_of_rows(name, (factor[width:, -1] ** 2).sum(), sd, unit)
 
 
-def rest_of_rows(name: str, squares: Any, noise_sd: Array) -> None:
+def rest_of_rows(name: str, squares: Any, noise_sd: Array, unit: Any = 1.0) -> None:
     """The squares that no weight can change, and every row's normalising constant."""
     constant = np.log(noise_sd * np.sqrt(2 * np.pi)).sum()
-    log_density = -squares / 2 - constant
+    log_density = -squares / (2 * unit**2) - np.float64(len(noise_sd)) * np.log(unit) - constant
     normalised(pm.Potential(f"{name}_rest", pt.as_tensor(log_density)))

@@ -1,4 +1,8 @@
-"""Regression whose prior is flat in each weight that has an infinite `prior_sd`."""
+"""Regression whose prior is flat in each weight that has an infinite `prior_sd`.
+
+The rows are rotated and reduced to as many as there are weights, so the twins are not compared
+on the rows themselves.
+"""
 
 from typing import Any
 
@@ -8,6 +12,7 @@ import pytensor.tensor as pt
 
 from ..inputs import arrays as check
 from ..inputs.arrays import Array
+from .gaussian import reduced
 
 
 def build_model(
@@ -35,6 +40,5 @@ def build_model(
         if (given := np.flatnonzero(np.isfinite(prior_sd))).size:
             normal = pm.Normal.dist(prior_mean[given], sd * prior_sd[given])
             pm.Potential("weights_prior", pm.logp(normal, weights[given]))
-        rows = pm.Data("X", np.asarray(X, float), dims=("observation", "feature"))
-        pm.Normal("y", rows @ weights, sd, observed=y, dims="observation")
+        reduced("y", np.asarray(X), weights, y, 1.0, unit=sd)
     return model

@@ -10,6 +10,7 @@ from scipy import stats
 import twinbayes as tb
 from twinbayes import topics
 from twinbayes.analytic import gamma_poisson, mean_and_covariance, regression_unknown_noise
+from twinbayes.models.fast import partly_flat
 from twinbayes.topics.topic import for_side
 
 PRIOR = {"prior_cov": 4.0, "prior_shape": 2.0, "prior_scale": 1.0}
@@ -43,8 +44,7 @@ def test_loo_on_either_twin_is_exact_leave_one_out(rng):
     assert "log_likelihood" in tree.children
     for page in (exact._repr_html_(), result._repr_html_()):
         assert "weights[&lt;b&gt;]" in page
-    model = topics.load("regression_unknown_noise").build_model(X=X, y=y, **PRIOR)
-    model.observed_RVs.clear()  # as where the likelihood is a potential
+    model = partly_flat.build_model(X=X, y=y, prior_mean=0, prior_sd=np.full(X.shape[1], np.inf))
     assert az.plot_forest(exact.to_datatree(50, model=model), var_names="weights")
     with pytest.raises(ValueError, match="likelihood of each row"):
         tb.to_datatree(exact, model, draws=5)

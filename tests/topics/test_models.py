@@ -16,6 +16,7 @@ from numpy.testing import assert_allclose
 import twinbayes as tb
 from twinbayes import topics
 from twinbayes.checks.density.joint import Joint
+from twinbayes.models.fast import partly_flat
 from twinbayes.topics.topic import for_side
 
 each_topic = pytest.mark.parametrize("name", topics.CATALOGUE)
@@ -180,13 +181,14 @@ def test_the_textbook_state_space_model_takes_every_kind_of_series(change, rng):
 
 
 @pytest.mark.parametrize("noise_sd", [1e-7, 1e-8, 1e-10])
-def test_the_rounding_of_precise_rows_is_not_blamed_on_the_claim(noise_sd, rng):
+def test_the_rounding_of_rows_whole_or_reduced_is_not_blamed_on_the_claim(noise_sd, rng):
     X = np.column_stack([np.ones(50), rng.normal(size=(50, 2))])
-    X[:, 1:] -= X[:, 1:].mean(axis=0)
+    X[:, 1:] -= X[:, 1:].mean(axis=0)  # so the factor's first row is all rounding
     y = rng.normal(X @ [0, 1, -2], noise_sd)
     inputs = {"X": X, "y": y - y.mean(), "reference_prior": True}
-    model = topics.load("regression_unknown_noise").build_model(**inputs)
-    posterior = topics.load("regression_unknown_noise").posterior
-    assert tb.check_density(model, posterior(**inputs)).verdict == "agree"
-    wrong = posterior(**inputs | {"y": inputs["y"] + noise_sd / 50})
-    assert tb.check_density(model, wrong).verdict == "disagree"
+    topic = topics.load("regression_unknown_noise")
+    right, wrong = (topic.posterior(**inputs | {"y": inputs["y"] + e}) for e in (0, noise_sd / 50))
+    flat = {"prior_mean": np.zeros(3), "prior_sd": np.full(3, np.inf)}
+    for model in (topic.build_model(**inputs), partly_flat.build_model(X=X, y=inputs["y"], **flat)):
+        assert tb.check_density(model, right).verdict == "agree"
+        assert tb.check_density(model, wrong).verdict == "disagree"
