@@ -480,7 +480,7 @@ def albert_chib_probit():
             (
                 "z",
                 lambda beta: stats.truncnorm(low, high, loc=X @ beta),
-                "The truncation bounds are not standardised, so the cut is at the mean instead of 0.",
+                "The bounds are not standardised, so the cut is at the mean instead of 0.",
             ),
             (
                 "z",
@@ -605,7 +605,7 @@ def gaussian_mixture():
                 lambda z, mu: stats.invgamma(
                     a + total(z) / 2, scale=b + ((y[:, None] - mu) ** 2).sum(axis=0) / 2
                 ),
-                "The squares are summed over all the observations instead of those in the component.",
+                "The squares are summed over all the observations, not the component's.",
             ),
         ],
     )

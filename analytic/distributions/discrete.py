@@ -16,6 +16,10 @@ class Discrete(Elementwise):
 
     is_discrete = True
 
+    @property
+    def name(self) -> str:
+        return self._law if isinstance(self._law, str) else self._law.name
+
     def log_densities(self, x: ArrayLike) -> Array:
         return self._call("logpmf", x)
 

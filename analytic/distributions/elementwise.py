@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.special import betainc, gammainccinv, gammaincinv, ndtr, ndtri
+from scipy.special import betainc, betainccinv, betaincinv, gammainccinv, gammaincinv, ndtr, ndtri
 
 from ..inputs.arrays import Array, Labels, numbers, positive, probability
 from ..numerics.linalg import LOG_2PI
@@ -225,6 +225,11 @@ class Beta(Elementwise):
     @property
     def parameters(self) -> dict[str, Any]:
         return {"alpha": self.alpha, "beta": self.beta}
+
+    def from_scores(self, z: Array) -> Array:
+        z = z.reshape(z.shape[:-1] + self.event_shape)
+        left, tail, a, b = z < 0, ndtr(-np.abs(z)), self.alpha, self.beta
+        return np.where(left, betaincinv(a, b, tail * left), betainccinv(a, b, tail * ~left))
 
     def exceeds(self, other: "Beta") -> Array:
         """P(this > other), if they are independent; by quadrature."""

@@ -5,11 +5,12 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy.special import ndtr
 
 from ..inputs.arrays import Array, numbers, positive
 from .elementwise import Elementwise
 
-NODES, WEIGHTS = np.polynomial.legendre.leggauss(96)
+NODES, WEIGHTS = np.polynomial.legendre.leggauss(112)
 
 
 class GeneralisedInverseGaussian(Elementwise):
@@ -41,6 +42,14 @@ class GeneralisedInverseGaussian(Elementwise):
             if method == "logpdf":
                 return np.where(at > 0, self._upper.log_density(u) - np.log(at), -np.inf)[()]
             return np.exp(_Tail(side * self.p, self._omega).log_mass(side * u))
+
+    def from_scores(self, z: Array) -> Array:
+        """Both tails in one search."""
+        z = z.reshape(z.shape[:-1] + self.event_shape)
+        side = np.where(z < 0, -1.0, 1.0)
+        with np.errstate(all="ignore"):
+            u = _Tail(side * self.p, self._omega).inverse(ndtr(-np.abs(z)))
+            return self._unit * np.exp(side * u)
 
     def _moment(self, k: int) -> Array:
         """A power of x shifts p, so a moment is a ratio of two normalisers."""
@@ -74,9 +83,9 @@ class _Tail:
     def _reach(self, u: Array, side: Array | float, fall: Array | float) -> Array:
         """A step to one side, a little longer than it takes to fall so far."""
         step = side * np.ones(np.broadcast(u, fall, self.mode).shape)
-        for power in 2.0 ** np.arange(4, -6, -1):
+        for power in 2.0 ** np.arange(4, -4, -1):
             step = step * np.exp(np.where(self._fall(u, step) < fall, power, -power))
-        return step * 1.04
+        return step * 1.14
 
     def _log_area(self, u: Array, side: Array | float) -> Array:
         """Beyond u, over the density at u."""
@@ -86,7 +95,9 @@ class _Tail:
 
     @cached_property
     def _log_total(self) -> Array:
-        return np.logaddexp(self._log_area(self.mode, -1.0), self._log_area(self.mode, 1.0))
+        return np.logaddexp(
+            *self._log_area(self.mode, np.multiply.outer([-1, 1], 1 + 0 * self.mode))
+        )
 
     def log_density(self, u: Array) -> Array:
         return -self._fall(self.mode, u - self.mode) - self._log_total

@@ -52,7 +52,10 @@ def _sentence(edits: list[_Edit], parameters: list[str]) -> str:
     subjects = dict.fromkeys(edit.subject for edit in edits if edit.words == words)
     subject = " or ".join(each for each in subjects if each != _EVERY) or _EVERY
     where = f"In the {listed(parameters)}, " if parameters else ""
-    text = f"{where}{subject} {words}."
+    # By a coincidence in the numbers, such as an sd of 2, another slip may give the same law.
+    also = [e.words for e in edits if e.subject == edits[0].subject and e.words != words]
+    rival = f"; or else it {also[0]}" if also and words in list(FACTORS.values())[1:3] else ""
+    text = f"{where}{subject} {words}{rival}."
     return text[0].upper() + text[1:]
 
 

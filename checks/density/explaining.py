@@ -9,7 +9,7 @@ from itertools import islice
 
 import numpy as np
 
-from twinbayes.analytic.distributions import Distribution, Gaussian
+from twinbayes.analytic.distributions import Categorical, Discrete, Distribution, Gaussian
 
 from ..claims import FunctionOf, Point
 from ..conjugacy import repair
@@ -54,6 +54,13 @@ def with_grounds(checker: Checker, block: Block) -> Block:
     return replace(block, match=Match.undecided(reason, groundless=True)) if reason else block
 
 
+def _in_form_of(claim: Distribution, truth: Distribution) -> Distribution:
+    """A table is answered with a table."""
+    if isinstance(claim, Categorical) and isinstance(truth, Discrete) and truth.name == "bernoulli":
+        return Categorical(np.stack([truth.pmf(0), truth.pmf(1)], axis=-1))
+    return truth
+
+
 class _Mistake:
     def __init__(self, checker: Checker, block: Block, point: Point) -> None:
         self.checker, self.joint, self.block = checker, checker.joint, block
@@ -81,7 +88,8 @@ class _Mistake:
     def _by_regression(self, section: Section, claim: Distribution) -> Block | None:
         if (mended := repair.repair(section, claim)) is None:
             return None
-        truth, noise = mended.law, comparison(section, mended.law).noise()
+        truth = _in_form_of(claim, mended.law)
+        noise = comparison(section, truth).noise()
 
         def passes(law: Distribution) -> bool:
             with suppress(DoesNotApply):

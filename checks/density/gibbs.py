@@ -6,7 +6,11 @@ from dataclasses import dataclass, replace
 from functools import cache, partial
 from typing import Any
 
+import numpy as np
+
 from ..claims import Entry, Point, Step, listed
+from ..conjugacy.families import FAMILIES
+from ..conjugacy.fitting import candidates
 from ..conjugacy.functions import by_site
 from ..conjugacy.summing import NotConjugate, summed_out
 from . import grounds
@@ -55,8 +59,20 @@ class Gibbs:
                         proposals.append(
                             Proposal(partial(checker.law, entry), self._part(entry, joint.origin))
                         )
+        moved = {name for proposal in proposals for name in proposal.part.own}
+        proposals += self._derived(joint.ordered(set(joint.symbols) - moved - joint.discrete))
         self.states = States(joint, proposals, wanted, ancestral=False)
         self._summed = cache(lambda names: summed_out(joint, names, [self.first])[0])
+
+    def _derived(self, names: tuple[str, ...]) -> Iterator[Proposal]:
+        """For arrays with no step of their own, which slice sampling would move slowly."""
+        joint = self.joint
+        for name in (name for name in names if joint.dimension([name]) > 2):
+            point = joint.jittered(joint.origin, joint.symbols, np.random.default_rng(0))
+            section = Section(Slice(joint, name), Terms.of(joint).touching([name]), point)
+            fixed = [family for family in FAMILIES if not family.follows_edges]
+            if found := next(candidates(section, families=fixed), None):
+                yield Proposal(found.law_at, section.part)
 
     @property
     def first(self) -> Point:
@@ -94,6 +110,7 @@ class Gibbs:
             )
             blocks, collapsed = [*blocks, block], collapsed | summed
             if block.verdict != "agree" and step.sites:
+                blocks[-1] = self._with_own_value(block)
                 break
         found = Checked(step, blocks, collapsed)
         found = replace(found, collapsed=collapsed - found.updates)
@@ -136,6 +153,23 @@ class Gibbs:
             summed = f"(With {listed(joint.ordered(tied))} summed out.)"
             return replace(collapsed, text=f"{collapsed.text} {summed}"), tied
         return full, frozenset()
+
+    def _with_own_value(self, block: Block) -> Block:
+        """No site's law can depend on the value that the site has now."""
+        section, entry = block.against, block.entry
+        if block.verdict != "disagree" or not isinstance(section, Section) or not block.laws:
+            return block
+        if not (law := block.laws.claimed).is_normalised:
+            return block
+        xs = law.from_scores(np.outer([-3.0, 3.0], np.ones(law.n_scores)))
+        with suppress(ValueError):
+            laws = (
+                self.checker.law(entry, section.part.move(section.point, law, x)[0]) for x in xs
+            )
+            if not np.allclose(*(each.logpdf(xs) for each in laws), rtol=1e-7):
+                note = f"The claim changes with the present value of {entry.name}: leave that out."
+                return replace(block, text=f"{block.text} {note}", hint=f"{block.hint} {note}")
+        return block
 
     def _unsure(self, full: Block, tied: frozenset[str], why: str) -> Block:
         """It is no full conditional. A slip or the right family shows that it was meant as one."""

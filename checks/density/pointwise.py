@@ -1,6 +1,7 @@
 """Compare log densities value by value, for laws that have no smooth scores to probe by."""
 
 from abc import ABC, abstractmethod
+from functools import cached_property
 
 import numpy as np
 
@@ -92,9 +93,13 @@ class _Pointwise(ABC):
 class Masses(_Pointwise):
     """For whole numbers: each entry's values in turn, and then all the entries moved at once."""
 
+    @cached_property
+    def _range(self) -> tuple[float, float]:
+        return edges.prior_range(self.section)
+
     def _probes(self, closely: bool) -> Array:
         law, section = self.law, self.section
-        (low, high), count = edges.prior_range(section), STRATA if closely else 4
+        (low, high), count = self._range, STRATA if closely else 4
         if law.is_normalised:
             scores = np.outer(np.linspace(-7, 7, 29), np.ones(law.n_scores))
             draws = strata(2 * count, law.n_scores, self.rng) * np.tile([[1], [2]], (count, 1))
@@ -115,16 +120,17 @@ class Masses(_Pointwise):
             steps = np.append(0, 4.0 ** np.arange(12 if closely else 1))
             beside = np.add.outer(np.append(steps, -steps), spread[[0, len(spread) // 2, -1]])
             rows = np.concatenate([spread, spread + 1, *beside]).clip(low - 1, high + 1)
-        alone = np.unique(one_at_a_time(anchor, rows), axis=0)
         if anchor.ndim and not isinstance(law, Elementwise):  # entries may have a fixed sum
             added = one_at_a_time(anchor, anchor[None] + 1)
             largest = anchor.argmax(axis=-1, keepdims=True) == np.arange(anchor.shape[-1])
             moved = added - largest * (added > anchor).any(axis=-1, keepdims=True)
             together = np.concatenate([together, moved])
-        return np.concatenate([anchor[None], together, alone])
+        others = np.concatenate([together, one_at_a_time(anchor, np.unique(rows, axis=0))])
+        firsts = np.unique(others.reshape(len(others), -1), axis=0, return_index=True)[1]
+        return np.concatenate([anchor[None], others[np.sort(firsts)]])
 
     def _read(self, probes: Array) -> tuple[Array, Array]:
-        low, high = edges.prior_range(self.section)
+        low, high = self._range
         # Out of its range, a label would index nothing.
         allowed = ((probes >= low) & (probes <= high)).reshape(len(probes), -1).all(axis=1)
         log_p, log_q = np.full((2, len(probes)), -np.inf)

@@ -135,7 +135,7 @@ class States:
         parents = [
             proposal for proposal in self.proposals if self.wanted.intersection(proposal.part.own)
         ]
-        size = sum(proposal.law(start).n_scores for proposal in parents)
+        size = sum(law.n_scores for proposal in parents if (law := proposal.law_if_any(start)))
         signs = [np.ones(size), (-1) ** np.arange(size), *self.rng.choice([-1, 1], (2, size))]
         signs = list(np.unique([each * each[0] for each in signs], axis=0))
         tails = [side * sds * each for sds in TAIL_SDS for each in signs for side in (-1, 1)]

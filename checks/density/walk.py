@@ -23,7 +23,7 @@ MAX_CURVATURE = 600
 class Proposal:
     """A variable that can be set to a draw of its claimed law."""
 
-    law: Callable[[Point], Distribution]
+    law: Callable[[Point], Distribution | None]
     part: Slice
 
     def law_if_any(self, point: Point) -> Distribution | None:
@@ -31,7 +31,8 @@ class Proposal:
             law = self.law(point)
         except ValueError:  # the check itself will meet this, and say so
             return None
-        return law if law.is_normalised and law.is_discrete == self.part.is_discrete else None
+        usable = law and law.is_normalised and law.is_discrete == self.part.is_discrete
+        return law if usable else None
 
     def moved(self, point: Point, scores: Callable[[int], Array]) -> Point | None:
         if (law := self.law_if_any(point)) is None:
@@ -139,11 +140,12 @@ class Walk:
         return leap if self._log_density(leap) > self._log_density(u) + 10 else u
 
     def _propose(self, proposal: Proposal) -> bool:
-        moved = proposal.moved(self.point, lambda size: self.rng.normal(size=size))
-        if moved is None or not np.isfinite(self.joint.log_density(moved)):
+        if (law := proposal.law_if_any(self.point)) is None:
             return False
         try:
-            law = proposal.law(self.point)
+            moved = proposal.part.drawn(self.point, law, self.rng.normal(size=law.n_scores))
+            if not np.isfinite(self.joint.log_density(moved)):
+                return False
             before, after = (proposal.log_weight(point, law) for point in (self.point, moved))
         except DoesNotApply:
             return False

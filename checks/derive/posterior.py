@@ -3,8 +3,6 @@
 import html
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
-from dataclasses import replace
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -30,6 +28,7 @@ from ..density.joint import Joint
 from ..density.linear_gaussian import NotLinearGaussian
 from ..density.slices import Section, Slice
 from ..density.terms import Terms
+from ..sampler.guards import is_random
 from ..subjects import joined
 from .scale_mixtures import ScaleMixture, scale_mixture
 from .start import starting_points
@@ -124,59 +123,70 @@ def _at_medians(fits: list[Fit]) -> Iterator[Fit]:
 
 
 def _assembled(judge: DensityJudge, fits: list[Fit]) -> Derivation:
-    joint, by_name = judge.joint, {found.section.part.name: found for found in fits}
+    joint, roots = judge.joint, {f.section.part.name: f for f in fits if not parents_of(f)}
     chain: dict[Any, Any] = {}
     marginals, conditionals, examples = dict[str, Any](), dict[str, Any](), dict[str, Any]()
     together = None
     for found in fits:
-        part, parents, mixture = found.section.part, parents_of(found, fits), None
-        if len(parents) == 1 and (parent := by_name.get(parents[0])) and not parents_of(parent):
-            mixture = scale_mixture(found, parent)
+        part, parents = found.section.part, parents_of(found, fits)
+        alone = len(parents) == 1 and parents[0] in roots
+        mixture = scale_mixture(found, roots[parents[0]]) if alone else None
         law: Any = conditional(found.section, found.law_at, parents, fits) if parents else found.law
         law = mixture.conditional if mixture else law
-        grouped = part.name in joint.subjects
-        chain[part.own if grouped else part.name] = law
-        if grouped:
-            together = JointLaw(part.own, law)
-        for name, entries in _members(found) if grouped else [(part.name, None)]:
-            own = law if entries is None else _of_member(law, mixture, entries)
-            shape = joint.example(name).shape
-            marginal = mixture and (mixture.part(entries) if entries else mixture).marginal(shape)
+        chain[part.own if part.name in joint.subjects else part.name] = law
+        maps = _linear_in(found, together is None) if found.law.is_gaussian else {}
+        if len(maps) > 1:
+            matrix, shift = (np.concatenate(each) for each in zip(*maps.values(), strict=True))
+            together = JointLaw(tuple(maps), _image(mixture or law, matrix, shift))
+        for name in maps or [part.name]:
+            own = law if name == part.name else _image(mixture or law, *maps[name])
+            marginal = mixture and mixture.mapped(*maps[name]).marginal(joint.example(name).shape)
             marginals[name] = _labelled(marginal or own, joint.model, name)
             if parents:
                 conditionals[name] = own
-                examples |= {} if marginal else {name: _part(found.law, entries)}
+            if parents and not marginal:
+                examples[name] = found.law if name == part.name else _image(found.law, *maps[name])
     check = judge.claim(judge.read(chain))
     if check.verdict != "agree" or check.log_evidence is None:
-        wrong = [name for name in by_name if name not in check.proven] or list(by_name)
+        names = [found.section.part.name for found in fits]
+        wrong = [name for name in names if name not in check.proven] or names
         raise NoClosedForm(
             f"model is not conjugate, or too ill-conditioned to derive: the law found for "
             f"{wrong[-1]} fails the density check"
         )
-    found_so = Posterior(marginals, check.log_evidence, conditionals, together)
-    return Derivation(found_so, [account(each, parents_of(each, fits)) for each in fits], examples)
+    posterior = Posterior(marginals, check.log_evidence, conditionals, together)
+    return Derivation(posterior, [account(f, parents_of(f, fits)) for f in fits], examples)
 
 
-def _members(found: Fit) -> list[tuple[str, slice | None]]:
-    places = found.section.part.places
-    return [(name, slice(mine[0], mine[-1] + 1)) for name, (mine, _) in places.items()]
+def _linear_in(found: Fit, with_deterministics: bool) -> dict[str, tuple[Array, Array]]:
+    """The matrix and the shift of each of a Gaussian block's variables, and of linear functions."""
+    part, point, law = found.section.part, found.section.point, found.law
+    axes, joint = np.eye(law.size), part.joint
+    maps = {name: (axes[mine], np.zeros(len(mine))) for name, (mine, _) in part.places.items()}
+    centre, steps = np.ravel(law.mean), 1024 * np.ravel(law.sd)
+    tests = np.ravel(law.sd) * np.random.default_rng(0).normal(size=(8, law.size))
+    tests = centre + tests * 2.0 ** np.arange(8)[:, None]
+    for name in (each.name for each in joint.model.deterministics if with_deterministics):
+        if set() < joint.sources([name]) <= set(part.own) and not is_random([joint.graph(name)]):
+            xs = np.vstack([centre, centre + steps * axes, tests])
+            values = np.array(
+                [np.ravel(joint.value(name, part.move(point, law, x)[0])) for x in xs]
+            )
+            matrix = (values[1 : 1 + law.size] - values[0]).T / steps
+            missed = values[-len(tests) :] - values[0] - (tests - centre) @ matrix.T
+            if (np.abs(missed) <= 1e-10 * np.abs(values[-len(tests) :]).max(axis=0)).all():
+                maps[name] = matrix, values[0] - matrix @ centre
+    return maps
 
 
-def _part(law: Any, entries: slice | None) -> Distribution:
-    return law if entries is None else Gaussian(law.mean[entries], factor=law.factor[entries])
-
-
-def _of_member(law: Any, mixture: ScaleMixture | None, entries: slice) -> Any:
-    """One variable's share of a joint Gaussian law, which may be a conditional one."""
-    if mixture:
-        return mixture.part(entries).conditional
+def _image(law: Any, matrix: Array, shift: Array) -> Any:
+    """Of a Gaussian law, which may be a conditional one, under a linear map."""
+    if isinstance(law, ScaleMixture):
+        return law.mapped(matrix, shift).conditional
     if isinstance(law, FunctionOf):
-        return replace(law, call=partial(_part_at, law, entries))
-    return _part(law, entries)
-
-
-def _part_at(law: FunctionOf, entries: slice, values: Point) -> Distribution:
-    return _part(law.call(values), entries)
+        return FunctionOf(law.parents, lambda values: _image(law.call(values), matrix, shift))
+    factor = law.factor if isinstance(law, Gaussian) else np.diag(np.ravel(law.sd))
+    return Gaussian(matrix @ np.ravel(law.mean) + shift, factor=matrix @ factor)
 
 
 def _labelled(law: Any, model: pm.Model, name: str) -> Any:

@@ -63,9 +63,9 @@ class ScaleMixture:
         cov = np.tensordot(scale, self.slopes, 1)
         return Gaussian(self.core.mean, (cov + cov.T) / 2)
 
-    def part(self, entries: slice) -> "ScaleMixture":
-        core = Gaussian(self.core.mean[entries], factor=self.core.factor[entries])
-        return ScaleMixture(self.parent, self.scale, core, self.slopes[:, entries, entries])
+    def mapped(self, matrix: Array, shift: Array | float = 0.0) -> "ScaleMixture":
+        core = Gaussian(matrix @ self.core.mean + shift, factor=matrix @ self.core.factor)
+        return ScaleMixture(self.parent, self.scale, core, matrix @ self.slopes @ matrix.T)
 
     @property
     def conditional(self) -> Any:

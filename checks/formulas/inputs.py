@@ -70,7 +70,7 @@ def _whole(x: np.ndarray, rng: np.random.Generator, signed: bool) -> np.ndarray:
         new = rng.integers(x.min(), x.max() + 1, x.shape)
         new.flat[rng.permutation(x.size)[:2]] = x.min(), x.max()
         return new
-    step = rng.integers(1, 4, x.shape) + (x == 0)
+    step = rng.integers(2, 5, x.shape) + (x == 0)
     return x + np.where((x < 0) | ((x == 0) & signed), -step, step)
 
 
@@ -101,5 +101,6 @@ def roundings(value: Any) -> Iterator[Any]:
     if (x := as_numbers(value)) is not None and x.dtype.kind == "f":
         for digits in (1, 2):
             new = np.vectorize(lambda number, n=digits: float(f"{number:.{n}g}"))(x)
-            if not np.array_equal(new, x):
+            # With these, one slip looks like another.
+            if not np.array_equal(new, x) and not (new.size == 1 and abs(new) in (0.5, 1, 2)):
                 yield _like(value, new)

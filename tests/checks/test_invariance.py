@@ -1,0 +1,60 @@
+from functools import partial
+
+import numpy as np
+import pymc as pm
+import pytest
+from kernels import SAMPLERS, rate
+
+import twinbayes as tb
+
+
+@pytest.mark.parametrize("sampler", SAMPLERS)
+def test_a_right_step_agrees_and_each_fault_is_caught(sampler):
+    model, step, faults = sampler()
+    result = tb.check_sampler(model, step, seed=0)
+    assert (result.verdict, "Mixing is not tested" in str(result)) == ("agree", True)
+    for fault in faults:
+        result = tb.check_sampler(model, partial(step, fault=fault), seed=0)
+        assert (result.verdict, result.blame) == ("disagree", "sampler"), fault
+
+
+@pytest.mark.parametrize(
+    ("step", "verdict", "words"),
+    [
+        (lambda state, data, rng: state, "inconclusive", "never moves"),
+        (lambda state, data, rng: {"lam": state["lam"] + rng.normal()}, "disagree", "no density"),
+        (lambda state, data, rng: {"lam": np.nan}, "disagree", "not a finite number"),
+        (lambda state, data, rng: {"lam": rng.gamma(2)}, "disagree", "second argument"),
+    ],
+)
+def test_steps_that_are_no_samplers(step, verdict, words):
+    result = tb.check_sampler(rate()[0], step, seed=0, replicates=500)
+    assert (result.verdict, words in str(result)) == (verdict, True)
+
+
+@pytest.mark.parametrize(
+    ("build", "words"),
+    [
+        (lambda: pm.Flat("x"), "cannot be drawn from"),
+        (lambda: pm.Potential("tilt", pm.Normal("x")), "potential tilt"),
+        (lambda: pm.Gamma("x", 0.001, 0.001), "tighter"),
+    ],
+)
+def test_a_prior_that_cannot_be_simulated_blames_nobody(build, words):
+    with pm.Model() as model:
+        build()
+    result = tb.check_sampler(model, lambda state, data, rng: state, seed=0, replicates=500)
+    assert (result.verdict, words in str(result)) == ("inconclusive", True)
+
+
+@pytest.mark.parametrize(
+    ("step", "message"),
+    [
+        (lambda state, data, rng: None, "must return the next state"),
+        (lambda state, data, rng: {"lam": [1.0, 2.0]}, r"shape \(2,\)"),
+        (0.1, "must be a function"),
+    ],
+)
+def test_bad_steps_say_what_to_do(step, message):
+    with pytest.raises(ValueError, match=message):
+        tb.check_sampler(rate()[0], step, seed=0, replicates=500)
