@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cache
+from itertools import chain
 
 import numpy as np
 
@@ -80,8 +81,8 @@ class Fit:
     family: Family | None
     probing: Probing
     law: Distribution
-    #: The range of the readings.
-    span: float
+    #: How far each probe's reading is from the anchor's.
+    rises: Array
 
     @property
     def is_portable(self) -> bool:
@@ -99,11 +100,16 @@ class Fit:
             assert isinstance(self.law, Elementwise)
             frame = _between_edges(section, self.law.support)
             return _settled(section, self.family, frame) if frame else None
-        if self.is_portable and (found := _read(section, self.family, self.probing)):
-            if self.span / 30 < found.span < 30 * self.span:
-                return found
-            return _settled(section, self.family, found.law)
-        return _settled(section, self.family, self.law)
+        found = _read(section, self.family, self.probing) if self.is_portable else None
+        if found and found.is_as_sharp_as(self):
+            return found
+        frames = chain([(found or self).law], self.family.frames(section.here))
+        return next(filter(None, (_settled(section, self.family, each) for each in frames)), None)
+
+    def is_as_sharp_as(self, other: "Fit") -> bool:
+        """A statistic loses digits where it barely moves the density, or where others swamp it."""
+        ratios = (self.rises + 0.3) / (other.rises + 0.3)
+        return bool(ratios.min() > 0.1 and ratios.max() < 300)
 
     def law_at(self, point: Point) -> Distribution | None:
         return found.law if (found := self.at(point)) else None
@@ -113,7 +119,7 @@ def _read(section: Section, family: Family | None, probing: Probing) -> Fit | No
     (log_p,) = probing.readings(section, only(section.point))
     if (law := probing.law(log_p)) is None:
         return None
-    return Fit(section, family, probing, law, float(np.ptp(log_p[np.isfinite(log_p)])))
+    return Fit(section, family, probing, law, np.abs(log_p - log_p[0]))
 
 
 def fit(section: Section, family: Family, frame: Distribution) -> Fit | None:
@@ -140,12 +146,10 @@ def _needs_gradient(section: Section) -> bool:
 
 def _settled(section: Section, family: Family, frame: Distribution) -> Fit | None:
     """A fit far from the law's own mass has few digits, so it is made again from there."""
-    found, span = fit(section, family, frame), 0.0
+    found = fit(section, family, frame)
     for _ in range(4):
-        if found is None or span / 3 < found.span < 3 * span:
-            break
-        span, found = found.span, fit(section, family, found.law)
-        if found and found.span < 100 * found.law.size and span < 3e3 * found.span:
+        before, found = found, found and fit(section, family, found.law)
+        if before is None or found is None or before.is_as_sharp_as(found):
             break
     return found
 
@@ -182,7 +186,7 @@ def _tabulated(section: Section) -> Fit | None:
         ends = weights[..., [0, -1]][..., [low > least, high < most]]
         if (ends < weights.max(axis=-1, keepdims=True) - 45).all():
             law = probing.law(log_p)
-            return Fit(section, None, probing, law, 0.0) if law else None
+            return Fit(section, None, probing, law, weights) if law else None
         reach *= 4
 
 

@@ -10,6 +10,7 @@ from twinbayes.analytic.distributions import Distribution
 from ..claims import FunctionOf, Point, listed
 from ..density.mapped import MappedSlice
 from ..density.slices import Section, Slice
+from ..density.terms import parents_in
 from ..subjects import Sites
 from .fitting import Fit, candidates
 
@@ -17,7 +18,7 @@ from .fitting import Fit, candidates
 def parents_of(found: Fit, others: Sequence[Fit] = ()) -> tuple[str, ...]:
     """The variables in its terms. A matrix among `others` stands for those that it is built of."""
     part = found.section.part
-    scope = getattr(found.section.target, "scope", set()) - set(part.own)
+    scope = parents_in(found.section.target, part.own)
     holders = {
         name: each.section.part.name for each in _matrices(others) for name in each.section.part.own
     }

@@ -11,6 +11,7 @@ import numpy as np
 from twinbayes.analytic.distributions import Array, Distribution
 
 from ..claims import Point, listed
+from ..density.terms import parents_in
 from .account import PRIOR, centred, label_of, law_shares, reread_shares, term_shares
 from .families import Shares
 from .fitting import Fit
@@ -148,8 +149,7 @@ class _Ledger:
 
     def _misread_parents(self) -> Iterator[_Edit]:
         section = self.fits[0].section
-        scope, own = getattr(section.target, "scope", set()), section.part.own
-        for name in self.joint.ordered(scope - set(own)):
+        for name in self.joint.ordered(parents_in(section.target, own := section.part.own)):
             for words, stand_in in misread_parents(self.joint, name, own, section.point):
                 terms = self._terms(lambda point: point | {name: stand_in(point)})  # noqa: B023
                 edits = [self._edit(k, words, new) for k, new in terms.items() if k in self.terms]

@@ -46,6 +46,8 @@ def refitted(section: Section, law: Distribution) -> Distribution | None:
     """The claim's own family, with its parameters found by least squares on the log density."""
     from scipy.optimize import least_squares
 
+    if law.is_discrete != section.part.is_discrete:
+        return None
     given = {key: np.asarray(value, float) for key, value in law.parameters.items()}
     fixed = {key for key in given if not np.isfinite(given[key]).all()}
     if law.is_discrete:

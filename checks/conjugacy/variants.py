@@ -61,7 +61,7 @@ def misread_parents(
 
 
 def _means(name: str, x: Array, like: Array) -> list[tuple[str, Array]]:
-    means = [x.mean(), *(x.mean(axis=k) for k in range(x.ndim))] if x.size else []
+    means: list[Any] = [x.mean(), *(x.mean(axis=k) for k in range(x.ndim))] if x.size else []
     return [(f"the mean of {name}", mean) for mean in means if np.shape(mean) == like.shape][:1]
 
 
@@ -83,8 +83,9 @@ def misread_constants(joint: Joint, term: str) -> Iterator[tuple[str, Callable[[
         leaf
         for leaf in ancestors(given, joint.model.basic_RVs)
         if leaf in within
+        and isinstance(leaf, pt.TensorVariable)
         and leaf.owner is None
-        and getattr(leaf.type, "dtype", "")[:1] in ("f", "i")
+        and leaf.dtype.startswith(("f", "i"))
     ]
     values = {leaf: _value(leaf) for leaf in leaves}
     worthwhile = [leaf for leaf, x in values.items() if not np.isin(x, (0, 1, 0.5, -0.5, -1)).all()]

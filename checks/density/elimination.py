@@ -175,7 +175,7 @@ class Elimination:
         others = self.joint.tied_to(set(part.own), held=self.joint.sources(entry.parents))
         assert self.states.start is not None
         try:
-            terms = summed_out(self.joint, others, [self.states.start])[0].touching(part.own)
+            terms = summed_out(self.joint, others, [self.states.start])[0]
         except NotConjugate as failure:
             raise DoesNotApply(
                 f"{reason}, which could not be summed out: {failure}. To check the joint law, "
@@ -184,7 +184,12 @@ class Elimination:
         law = self.checker.law(entry, self.states.start)
         plain = not entry.parents and law.is_normalised
         states = [State(self.states.start)] if plain else self.states
-        return self.checker.by_ratio(entry, part, terms, states, 0.0)
+        whole = {*part.own, *others} == set(self.joint.symbols)
+        terms = terms if whole else terms.touching(part.own)
+        block = self.checker.by_ratio(entry, part, terms, states, 0.0)
+        if whole and block.verdict == "agree" and law.is_normalised:
+            self.log_ratio = self.log_ratio or block.match.log_ratio
+        return block
 
     def _half_summed(self, entry: Entry) -> bool:
         """Whether the sum over this part of the model was begun by dividing, and must go on so."""

@@ -6,6 +6,7 @@ from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from itertools import islice
+from typing import Any
 
 import numpy as np
 
@@ -174,7 +175,7 @@ class _Mistake:
         def at(values: Point) -> Distribution | None:
             return right(self.point | self.joint.as_values(values))
 
-        mended = FunctionOf(parents, at) if parents else truth
+        mended: Any = FunctionOf(parents, at) if parents else truth
         if self.entry.members or not set(parents) <= set(self.point):
             mended = None
         hint = " ".join(

@@ -163,10 +163,9 @@ class Gibbs:
             return block
         xs = law.from_scores(np.outer([-3.0, 3.0], np.ones(law.n_scores)))
         with suppress(ValueError):
-            laws = (
-                self.checker.law(entry, section.part.move(section.point, law, x)[0]) for x in xs
-            )
-            if not np.allclose(*(each.logpdf(xs) for each in laws), rtol=1e-7):
+            points = (section.part.move(section.point, law, x)[0] for x in xs)
+            first, second = (self.checker.law(entry, point).logpdf(xs) for point in points)
+            if not np.allclose(first, second, rtol=1e-7):
                 note = f"The claim changes with the present value of {entry.name}: leave that out."
                 return replace(block, text=f"{block.text} {note}", hint=f"{block.hint} {note}")
         return block

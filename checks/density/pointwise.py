@@ -52,10 +52,10 @@ class _Pointwise(ABC):
     def _noise(self, probes: Array) -> float:
         log_p, moves = self._read(probes[:40])[0], [0.0]
         likely = np.isfinite(log_p) & (log_p > log_p[0] - 20)
-        for replica in (1, 2):
+        for replica in (1, 2) if likely.any() else ():
             with self.section.shaken(replica):
                 shift = self._read(probes[:40][likely])[0] - log_p[likely]
-            moves.append(np.ptp(shift) if len(shift) else 0.0)
+            moves.append(np.ptp(shift))
         return float(rounding.excused_by(np.max(moves), 1.0)) + self._own_noise(probes)
 
     def _judge(self, probes: Array, noise: float) -> Match:

@@ -88,6 +88,11 @@ class Terms:
         return float(self.many(only(point))[0])
 
 
+def parents_in(target: Target, own: Iterable[str]) -> set[str]:
+    """The other variables that a target depends on, where that is known."""
+    return target.scope - set(own) if isinstance(target, Terms) else set()
+
+
 def read(target: Target, points: Points) -> Array:
     if isinstance(target, Terms):
         return target.many(points)

@@ -27,14 +27,18 @@ class _Scale:
     block: int = 1
 
 
+def _power(exponent: float, x: Array) -> Array:
+    return x**exponent
+
+
 def _scale(law: Distribution) -> _Scale | None:
     if isinstance(law, laws.SquareRoot) and (inner := _scale(law.square)):
         power = 2.0 if isinstance(law.square, laws.InverseGamma) else -2.0
-        return _Scale(partial(pow, exp=power), inner.df, inner.typical)
+        return _Scale(partial(_power, power), inner.df, inner.typical)
     if isinstance(law, laws.InverseGamma):
-        return _Scale(partial(pow, exp=1.0), 2 * law.shape, law.scale / law.shape)
+        return _Scale(partial(_power, 1.0), 2 * law.shape, law.scale / law.shape)
     if isinstance(law, laws.Gamma):
-        return _Scale(partial(pow, exp=-1.0), 2 * law.shape, law.rate / law.shape)
+        return _Scale(partial(_power, -1.0), 2 * law.shape, law.rate / law.shape)
     if isinstance(law, laws.Wishart | laws.InverseWishart):
         of, df = np.linalg.inv if law.sign > 0 else np.asarray, law.df - law.d + 1
         return _Scale(of, np.full(law.event_shape, df), of(law.scale) / df, law.size)

@@ -12,11 +12,13 @@ def starting_points(joint: Joint, count: int) -> list[Point]:
     """PyMC's own start is full of zeros and ones, at which one family can pass for another."""
     if reason := grounds.why_no_density(joint, list(joint.symbols)):
         raise ValueError(f"model has no posterior to derive: {reason}")
-    if (start := States(joint, [], set(), ancestral=True).start) is None:
+    # A search for any point at all may end far from the posterior, so a chain goes on from there.
+    easy = bool(np.isfinite(joint.log_density(joint.origin)))
+    if (state := next(iter(States(joint, [], set(), ancestral=easy)), None)) is None:
         raise ValueError(f"model has no posterior to derive: {grounds.nowhere_finite(joint)}")
     rng, points = np.random.default_rng(7), []
     for _ in range(count):
-        point = start
+        point = state.point
         for name in joint.symbols:
             tries = (_nudged(joint, point, name, size, rng) for size in 0.7 ** np.arange(20))
             point = next((each for each in tries if np.isfinite(joint.log_density(each))), point)

@@ -103,9 +103,9 @@ def check_formula(
             if verdict == "disagree":
                 simplest = trial.simplest(other, given)
                 return Formula(trial.explained(simplest), simplest, given, tried + 1, [])
-            if verdict == "agree":
-                tried += 1
-                moved |= {name for name in given if not _equal(other[name], given[name])}
+            changed = {name for name in given if not _equal(other[name], given[name])}
+            if verdict == "agree" and changed:
+                tried, moved = tried + 1, moved | changed
             undecided = other if verdict == "inconclusive" else undecided
     if undecided:
         return Formula(trial.explained(undecided), undecided, given, tried + 1, [])

@@ -82,6 +82,12 @@ class _Round:
         return self.changes.sum(axis=0) / self.scale
 
     @property
+    def ignores_data(self) -> bool:
+        """Whether a likelihood falls from nearly every start."""
+        observed = [k for k, name in enumerate(self.names) if "the likelihood" in name.up]
+        return bool((np.mean(self.changes[:, observed] < 0, axis=0) > 0.7).any())
+
+    @property
     def scale(self) -> Array:
         return np.sqrt(np.sum(self.changes**2, axis=0)).clip(1e-9)
 
@@ -154,7 +160,7 @@ def _drifts(found: _Round, confirmed: np.ndarray) -> list[str]:
         words = name.up if t > 0 else name.down
         lines.setdefault(words, f"After {STEPS} steps, {words} ({abs(t):.0f} standard errors).")
     advice = "The data were simulated, so the step must read them from its second argument."
-    return [*list(lines.values())[:4], *([advice] if np.abs(found.t).max() > 15 else [])]
+    return [*list(lines.values())[:3], *([advice] if found.ignores_data else [])]
 
 
 _NO_MIXING = "Mixing is not tested: a step that barely moves is invariant too."

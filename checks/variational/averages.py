@@ -113,7 +113,11 @@ class Averages:
         if len(found) < len(over):
             return None
         nodes = reduce(crossed, ({name: self._shaped(name, r.xs)} for name, r in found.items()))
-        return Average(terms, nodes, reduce(np.kron, (rule.weights for rule in found.values())))
+        return Average(
+            terms,
+            nodes,
+            reduce(lambda a, b: np.kron(a, b), (rule.weights for rule in found.values())),
+        )
 
     def _shaped(self, name: str, xs: Array) -> Array:
         like = self.point[name]

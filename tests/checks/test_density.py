@@ -110,12 +110,12 @@ def test_an_ordering_narrows_the_support():
     assert tb.check_density(model, {"x": stats.norm([0, 1], 1)}).verdict == "disagree"
 
 
-def test_marginals_of_dependent_variables_are_left_to_the_draws():
-    model, _, _ = CASES["normal-inverse-gamma"]()
-    marginals = {"var": stats.invgamma(2.5, scale=11.375), "mu": stats.t(5, 2.25, 1.0665)}
-    result = tb.check_density(model, marginals)
+def test_a_marginal_whose_neighbour_cannot_be_summed_out_is_left_to_the_draws():
+    with pm.Model() as model:
+        pm.Normal("y", pm.Normal("mu"), pm.HalfCauchy("sd", 1), observed=[0.3, 1.9])
+    result = tb.check_density(model, {"mu": stats.t(5, 0.6, 0.6)})
     assert (result.verdict, result.blame) == ("inconclusive", None)
-    assert "does not apply" in str(result)
+    assert "sd has no law in a standard family" in str(result)
 
 
 def test_marginals_of_a_linear_gaussian_model_are_checked():
@@ -155,7 +155,6 @@ def test_wrong_log_evidence():
     [
         ({"lamda": stats.gamma(2)}, "Did you mean 'lam'"),
         ({"lam": stats.gamma([2, 3])}, r"has shape \(2,\), but lam has shape \(\)"),
-        ({"lam": stats.poisson(2)}, "discrete"),
         ({"lam": stats.gamma}, "needs its parameters"),
         ({"lam": stats.gamma(-2)}, "out-of-range"),
         ({"lam": 3.0}, "frozen SciPy"),
@@ -167,13 +166,6 @@ def test_wrong_log_evidence():
 def test_bad_claims_say_what_to_do(claim, message):
     with pytest.raises(ValueError, match=message):
         tb.check_density(CASES["gamma"]()[0], claim)
-
-
-def test_discrete_parameters_are_refused():
-    with pm.Model() as model:
-        pm.Normal("x", pm.Bernoulli("k", 0.5))
-    with pytest.raises(ValueError, match=r"discrete parameter k.*Sum it out"):
-        tb.check_density(model, {"x": stats.norm()})
 
 
 @pytest.mark.parametrize("seed", range(6))

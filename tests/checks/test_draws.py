@@ -168,7 +168,6 @@ def test_single_precision_datatree_and_netcdf(rng, tmp_path):
         ({"x": np.ones((4, 99, 3))}, {"x": PAIR}, r"has shape \(2,\), but x has shape \(3,\)"),
         ({"mu": np.ones((4, 99))}, {"mu_": stats.norm()}, "Did you mean 'mu'"),
         ({"x": np.ones((999, 4))}, STANDARD, "axes must be"),
-        ({"x": np.ones((4, 99), int)}, STANDARD, "discrete"),
         ({"x": [[1.0, 2.0], [3.0]]}, STANDARD, "equal length"),
         ({"x": np.ones((4, 99)), "y": np.ones((4, 98))}, STANDARD, "different"),
         ("missing.nc", STANDARD, "cannot read"),

@@ -36,7 +36,7 @@ def test_steps_that_are_no_samplers(step, verdict, words):
     ("build", "words"),
     [
         (lambda: pm.Flat("x"), "cannot be drawn from"),
-        (lambda: pm.Potential("tilt", pm.Normal("x")), "potential tilt"),
+        (lambda: pm.Potential("tilt", 2 * pm.Normal("x")), "potential tilt"),
         (lambda: pm.Gamma("x", 0.001, 0.001), "tighter"),
     ],
 )

@@ -117,18 +117,17 @@ def test_exact_posterior_keeps_linear_deterministics_only():
     "build",
     [
         lambda: pm.StudentT("x", 1e6, mu=0, sigma=1),
-        lambda: pm.LogNormal("x"),
         lambda: pm.Flat("x"),
         lambda: pm.Normal("y", pm.Flat("x", shape=2).sum(), observed=1.0),
-        lambda: pm.Normal("y", pm.Laplace("x", 0, 1), 0.01, observed=5.0),
+        lambda: pm.Normal("y", pm.Laplace("x", 0, 1), 1.0, observed=5.0),
         lambda: pm.Normal("y", pm.Normal("a") * pm.Normal("b"), observed=1.0),
-        lambda: pm.Potential("cut", pm.math.switch(pm.Normal("x") > 9, -np.inf, 0)),
+        lambda: pm.Potential("cut", pm.math.switch(pm.Normal("x") > 5, -0.1, 0)),
     ],
 )
 def test_exact_posterior_refuses_other_models(build):
     with pm.Model() as model:
         build()
-    with pytest.raises(ValueError, match="not linear-Gaussian"):
+    with pytest.raises(ValueError, match="not conjugate"):
         tb.exact_posterior(model)
 
 
