@@ -56,6 +56,8 @@ def _sentence(edits: list[_Edit], parameters: list[str]) -> str:
     # By a coincidence in the numbers, such as an sd of 2, another slip may give the same law.
     also = [e.words for e in edits if e.subject == edits[0].subject and e.words != words]
     rival = f"; or else it {also[0]}" if also and words in list(FACTORS.values())[1:3] else ""
+    if others := [e for e in edits if e.subject not in (*subjects, _EVERY)]:
+        rival += f"; or else {others[0].subject} {others[0].words}"
     text = f"{where}{subject} {words}{rival}."
     return text[0].upper() + text[1:]
 
@@ -96,7 +98,8 @@ class _Ledger:
         known = np.isfinite(size)
         if key == "log odds":  # a probability beside 0 or 1 has few digits
             known &= np.abs(self.claimed[key]) < 18
-        allowed = 1e-6 * size + 1e-9 * size[known].max(initial=0) + 1e-9 * (key == "log odds")
+        allowed = 1e-6 * np.abs(self.claimed[key]) + 1e-9 * size[known].max(initial=0)
+        allowed += 1e-7 * (key == "log odds")
         return bool((np.abs(gap - change) <= allowed)[known].all())
 
     def slips(self) -> list[str]:
@@ -212,9 +215,11 @@ class _Ledger:
                 yield self._scaled(label, n, f"is multiplied by {n:g} once too often")
         sizes = counts | {name: value.size for name, value in section.point.items()}
         for name, other in sizes.items():
-            if other not in (1, own):
+            if 1 < other != own > 1:
                 words = f"counts {other} values, as {name} has, where it has {own}"
                 yield self._scaled(label, other / own, words)
+                if "beta" in (shares := self.terms[label]):  # failures are trials less successes
+                    yield self._edit(label, words, shares | {"beta": shares["beta"] + other - own})
 
     def _within(self, label: str, shares: Columns) -> Iterator[_Edit]:
         """Slips that mix up one term's own numbers."""

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pytensor.tensor as pt
 from pytensor.graph.replace import graph_replace
-from pytensor.graph.traversal import ancestors
+from pytensor.graph.traversal import ancestors, graph_inputs
 
 from twinbayes.analytic.distributions import Array
 
@@ -49,15 +49,26 @@ def misread_parents(
         for end in dict.fromkeys(ends):
             words = f"takes in all the data, wherever {name} falls"
             yield words, lambda _, end=end: np.asarray(end)  # type: ignore[misc]
+            words = f"has {name} and {end} − {name} swapped"
+            yield words, lambda point, end=end: end - point[name]  # type: ignore[misc]
         return
     for other in set(joint.symbols) - joint.discrete - {name, *own}:
         if example[other].shape in (value.shape, ()):
             words = f"has {other} where {name} belongs"
             yield words, lambda point, other=other: point[other] + 0 * value  # type: ignore[misc]
-    for other, x in joint.data.items():
+    for other, x in (_constraints(joint, value) | joint.data).items():
         fits = x.shape == value.shape
         for words, found in {other: x}.items() if fits else _means(other, x, value):
             yield f"has {words} where {name} belongs", lambda _, x=found: 1.0 * x  # type: ignore[misc]
+
+
+def _constraints(joint: Joint, like: Array) -> Point:
+    """Data that only a potential holds, such as the signs or the limits of latent values."""
+    leaves = graph_inputs([joint.terms[potential.name] for potential in joint.model.potentials])
+    arrays = (_value(leaf) for leaf in leaves if isinstance(leaf, pt.TensorConstant))
+    fitting = [x for x in arrays if x.shape == like.shape and x.ndim]
+    fitting += [x > 0 for x in fitting if np.isin(x, (-1, 1)).all()]
+    return {f"the data {shown(1.0 * x)}": x for x in fitting}
 
 
 def _means(name: str, x: Array, like: Array) -> list[tuple[str, Array]]:

@@ -72,6 +72,8 @@ class _Mistake:
         if against is None:
             return replace(block, text=f"{self._subject()} {block.match.remark}.")
         claim, found = self.checker.law(self.entry, self.point), None
+        if isinstance(against, Section) and claim.is_discrete != against.part.is_discrete:
+            return replace(block, text=f"{self._subject()} you claim {claim}. {block.match.remark}")
         if isinstance(against, Section):
             found = self._by_regression(against, claim)
         if found is None and claim.is_gaussian and block.goal == POSTERIOR:
@@ -147,7 +149,10 @@ class _Mistake:
     ) -> tuple[list[str], bool]:
         """Slips whose undoing gives the right law, and True; or else what is wrong."""
         wrong = slips.wrong_parameters(claim, truth, passes)
-        named = [*found, *slips.named(claim, truth, wrong, passes)]
+        plain = slips.named(claim, truth, wrong, passes)
+        # An exact slip of the whole law is the better story, but a count may be off for a reason.
+        exact = plain and not plain[0].startswith(("A count", "The shape is", "The df is"))
+        named = plain if exact else [*found, *plain]
         if not named and claim.is_gaussian and truth.is_gaussian:
             own = self.joint.ordered(self.checker.component(self.entry))
             named += diagnosis.jitter(self.joint, own, self.point, self.entry.name, claim, truth)

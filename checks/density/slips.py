@@ -161,6 +161,9 @@ def _truncated(claim: Distribution, truth: TruncatedNormal) -> Iterator[str]:
         yield "The truncation is left out."
     if not isinstance(claim, TruncatedNormal):
         return
+    standard = (np.array(edges) - truth.loc) / truth.scale
+    if not np.any(claim.loc) and np.allclose(np.divide(claim.support, claim.scale), standard):
+        yield "The bounds are right, but loc is left out."
     if not all(map(_same, (claim.loc, claim.scale), centre)):
         if all(np.allclose(a, b, 1e-7, 1e-12) for a, b in zip(claim.support, edges, strict=True)):
             mine, true = (Normal(law.loc + 0 * law.mean, law.scale) for law in (claim, truth))
@@ -170,6 +173,8 @@ def _truncated(claim: Distribution, truth: TruncatedNormal) -> Iterator[str]:
         yield "SciPy's truncnorm takes its bounds in sds from loc: write (bound - loc) / scale."
     elif np.allclose(claim.support - 2 * claim.loc, edges, 1e-7, 1e-12):
         yield "In the bounds, loc has the wrong sign: SciPy's are (bound - loc) / scale."
+    elif np.allclose((claim.support - claim.loc) / claim.scale**2, standard, 1e-7, 1e-12):
+        yield "The bounds are not divided by the scale: SciPy's are (bound - loc) / scale."
     elif (np.isinf(claim.support) == np.isfinite(edges)).all():
         yield "The truncation is on the wrong side."
 

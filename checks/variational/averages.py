@@ -112,11 +112,12 @@ class Averages:
         found |= {n: rules.Rule(x, np.ones(1)) for n, x in means.items() if n in over}
         if len(found) < len(over):
             return None
+        weights = (rule.weights for rule in found.values())
         nodes = reduce(crossed, ({name: self._shaped(name, r.xs)} for name, r in found.items()))
         return Average(
             terms,
             nodes,
-            reduce(lambda a, b: np.kron(a, b), (rule.weights for rule in found.values())),
+            reduce(lambda a, b: np.kron(a, b), weights),
         )
 
     def _shaped(self, name: str, xs: Array) -> Array:

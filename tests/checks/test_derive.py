@@ -11,6 +11,8 @@ from scipy.special import gammaln, logsumexp
 
 import twinbayes as tb
 from twinbayes import topics
+from twinbayes.analytic import regression_unknown_noise as closed_form
+from twinbayes.models import regression_unknown_noise as sampled
 from twinbayes.topics.topic import for_side
 
 Y, COUNTS, C = np.array([0.7, 2.2, 1.4]), np.array([1, 4, 2]), 1.7
@@ -145,7 +147,7 @@ def line():
 
 def test_an_intercept_and_a_slope_keep_their_joint_law():
     model, X = line()
-    exact = tb.analytic.regression_unknown_noise.posterior(
+    exact = closed_form.posterior(
         X=X,
         y=Y,
         prior_mean=[0.2, -0.1],
@@ -166,8 +168,8 @@ def test_an_intercept_and_a_slope_keep_their_joint_law():
 def test_a_regression_of_many_columns(rng):
     inputs = {"X": rng.normal(size=(40, 30)), "y": rng.normal(size=40), "prior_shape": 3.0}
     inputs |= {"prior_scale": 2.0, "prior_mean": np.zeros(30), "prior_cov": np.eye(30)}
-    found = tb.exact_posterior(tb.models.regression_unknown_noise.build_model(**inputs))
-    exact = tb.analytic.regression_unknown_noise.posterior(**inputs)
+    found = tb.exact_posterior(sampled.build_model(**inputs))
+    exact = closed_form.posterior(**inputs)
     assert found.log_evidence == pytest.approx(exact.log_evidence, abs=1e-8)
     np.testing.assert_allclose(found["weights"].cov, exact["weights"].cov, atol=1e-10)
 
