@@ -29,8 +29,8 @@ def show(seconds):
 
 def times(ours, peer):
     ratio = peer / ours
-    digits = 2 if ratio < 1 else 1 if ratio < 100 else 0
-    return show(ours), show(peer), f"{ratio:,.{digits}f}×"
+    text = f"{ratio:.2g}" if ratio < 1 else f"{ratio:,.{1 if ratio < 100 else 0}f}"
+    return show(ours), show(peer), f"{text}×"
 
 
 def row(*cells):

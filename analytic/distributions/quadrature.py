@@ -34,9 +34,13 @@ class Quadrature(Elementwise):
     ) -> None:
         self._log_kernel, self._step = log_kernel, step
         u = span[0] + step * np.arange((span[1] - span[0]) // step)
-        height = log_kernel(np.exp(u)) + u
-        tilted = height + moments * u
-        kept = np.flatnonzero((height > height.max() - DEPTH) | (tilted > tilted.max() - DEPTH))
+        # Every eighth node finds the mass: a peak that the step resolves is within 10 nats of one.
+        for stride, depth in ((8, DEPTH + 10), (1, DEPTH)):
+            height = log_kernel(np.exp(some := u[::stride])) + some
+            tilted = height + moments * some
+            kept = np.flatnonzero((height > height.max() - depth) | (tilted > tilted.max() - depth))
+            if stride > 1:
+                u = u[stride * max(kept[0] - 1, 0) : stride * (kept[-1] + 1) + 1]
         self._u, height = u[kept[0] : kept[-1] + 1], height[kept[0] : kept[-1] + 1]
         self.log_mass = float(logsumexp(height) + np.log(step))
         self.nodes, self.weights = np.exp(self._u), np.exp(height - logsumexp(height))

@@ -6,10 +6,11 @@ from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from itertools import islice
+from typing import Any
 
 import numpy as np
 
-from twinbayes.analytic.distributions import Distribution, Gaussian
+from twinbayes.analytic.distributions import Categorical, Discrete, Distribution, Gaussian
 
 from ..claims import FunctionOf, Point
 from ..conjugacy import repair
@@ -54,6 +55,13 @@ def with_grounds(checker: Checker, block: Block) -> Block:
     return replace(block, match=Match.undecided(reason, groundless=True)) if reason else block
 
 
+def _in_form_of(claim: Distribution, truth: Distribution) -> Distribution:
+    """A table is answered with a table."""
+    if isinstance(claim, Categorical) and isinstance(truth, Discrete) and truth.name == "bernoulli":
+        return Categorical(np.stack([truth.pmf(0), truth.pmf(1)], axis=-1))
+    return truth
+
+
 class _Mistake:
     def __init__(self, checker: Checker, block: Block, point: Point) -> None:
         self.checker, self.joint, self.block = checker, checker.joint, block
@@ -64,6 +72,8 @@ class _Mistake:
         if against is None:
             return replace(block, text=f"{self._subject()} {block.match.remark}.")
         claim, found = self.checker.law(self.entry, self.point), None
+        if isinstance(against, Section) and claim.is_discrete != against.part.is_discrete:
+            return replace(block, text=f"{self._subject()} you claim {claim}. {block.match.remark}")
         if isinstance(against, Section):
             found = self._by_regression(against, claim)
         if found is None and claim.is_gaussian and block.goal == POSTERIOR:
@@ -81,7 +91,8 @@ class _Mistake:
     def _by_regression(self, section: Section, claim: Distribution) -> Block | None:
         if (mended := repair.repair(section, claim)) is None:
             return None
-        truth, noise = mended.law, comparison(section, mended.law).noise()
+        truth = _in_form_of(claim, mended.law)
+        noise = comparison(section, truth).noise()
 
         def passes(law: Distribution) -> bool:
             with suppress(DoesNotApply):
@@ -138,7 +149,10 @@ class _Mistake:
     ) -> tuple[list[str], bool]:
         """Slips whose undoing gives the right law, and True; or else what is wrong."""
         wrong = slips.wrong_parameters(claim, truth, passes)
-        named = [*found, *slips.named(claim, truth, wrong, passes)]
+        plain = slips.named(claim, truth, wrong, passes)
+        # An exact slip of the whole law is the better story, but a count may be off for a reason.
+        exact = plain and not plain[0].startswith(("A count", "The shape is", "The df is"))
+        named = plain if exact else [*found, *plain]
         if not named and claim.is_gaussian and truth.is_gaussian:
             own = self.joint.ordered(self.checker.component(self.entry))
             named += diagnosis.jitter(self.joint, own, self.point, self.entry.name, claim, truth)
@@ -166,7 +180,7 @@ class _Mistake:
         def at(values: Point) -> Distribution | None:
             return right(self.point | self.joint.as_values(values))
 
-        mended = FunctionOf(parents, at) if parents else truth
+        mended: Any = FunctionOf(parents, at) if parents else truth
         if self.entry.members or not set(parents) <= set(self.point):
             mended = None
         hint = " ".join(

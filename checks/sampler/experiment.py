@@ -11,7 +11,7 @@ from ..claims import Claim
 from ..draws import traces
 from ..draws.batches import Batches, Mixing
 from ..draws.comparison import Comparison
-from ..draws.verdict import DrawsCheck, judge
+from ..draws.verdict import DrawsCheck, judge, uncompared
 from .nuts import Sampler, Settings
 
 #: A false alarm needs a flag and then a confirmation on fresh chains, each this unlikely.
@@ -56,7 +56,7 @@ class Experiment:
         self.history: list[Settings] = []
 
     def decide(self) -> tuple[Run, DrawsCheck]:
-        run, retries, restarts = self._pilot(), 0, 0
+        run, retries, restarts, sized = self._pilot(), 0, 0, False
         while len(self.history) < MAX_RUNS:
             check, now = run.check, run.settings
             if check.verdict == "agree":
@@ -69,8 +69,7 @@ class Experiment:
             if not check.mixed and restarts < 2 and _has_frozen_chain(self._free(run.trace)):
                 run, restarts = self._run("starting again, as a chain froze"), restarts + 1
                 continue
-            higher = [t for t in TARGET_ACCEPTS if t > now.target_accept]
-            if check.diverged and higher and "target_accept" not in self.fixed:
+            if check.diverged and (higher := self._higher(now)):
                 run = self._run("taking smaller steps", target_accept=higher[0])
                 continue
             if check.diverged or run.comparison is None or "draws" in self.fixed:
@@ -89,7 +88,10 @@ class Experiment:
             if changes["draws"] > 1.3 * room or room <= now.draws:
                 limit = f"one run is limited to about {room * now.chains:,} draws of this model"
                 return run, replace(check, problems=[*check.problems, limit])
-            run = self._run("sampling", **changes | {"draws": min(changes["draws"], room)})
+            changes["draws"] = min(changes["draws"], room)
+            # A sized run that fell a little short is added to. A pilot's draws are never kept.
+            so_far = run.trace if sized and check.mixed else None
+            run, sized = self._run("sampling", so_far, **changes), check.mixed
         if run.check.verdict == "disagree":
             unsure = ["discrepancies came and went from run to run"]
             return run, replace(run.check, verdict="inconclusive", problems=unsure)
@@ -110,18 +112,31 @@ class Experiment:
         self.last = pilot = replace(pilot, settings=replace(pilot.settings, max_depth=10))
         return pilot if pilot.check.mixed else self._run("pilot run with deeper trees")
 
-    def _run(self, purpose: str, **changes: Any) -> Run:
+    def _run(self, purpose: str, so_far: xr.DataTree | None = None, **changes: Any) -> Run:
         settings = replace(self.last.settings if self.last else Settings(), **changes | self.fixed)
-        self.progress(f"{purpose}: {settings.chains} chains of {settings.draws:,} draws")
-        trace = self.sampler.run(settings, int(self.seeds.integers(2**31)))
-        self.history.append(settings)
+        kept = 0 if so_far is None else so_far["posterior"].sizes["draw"]
+        new = replace(settings, draws=settings.draws - kept)
+        self.progress(f"{purpose}: {new.chains} chains of {new.draws:,} draws")
+        trace = self.sampler.run(new, int(self.seeds.integers(2**31)))
+        self.history.append(new)
+        if so_far is not None:
+            _prepend(so_far, trace)
         free = self._free(trace)
         moving = free.shape[-1] and settings.draws >= 8
         others = Batches(free).mixing() if moving else Mixing(np.nan, np.nan)
-        check, comparison = judge(trace, self.claim, self.tolerance, ALPHA, others)
+        n_draws = settings.chains * settings.draws
+        check, comparison = uncompared(trace, self.tolerance, others, n_draws), None
+        # A long run that must be repeated with smaller steps is not worth comparing.
+        if not (check.diverged and settings.draws > Settings.draws and self._higher(settings)):
+            check, comparison = judge(trace, self.claim, self.tolerance, ALPHA, others)
         gradients = float(trace["sample_stats"]["n_steps"].sum())
         self.last = Run(settings, trace, check, comparison, gradients)
         return self.last
+
+    def _higher(self, settings: Settings) -> list[float]:
+        """The target acceptances that are left to try."""
+        free = "target_accept" not in self.fixed
+        return [t for t in TARGET_ACCEPTS if free and t > settings.target_accept]
 
     def _free(self, trace: xr.DataTree) -> np.ndarray:
         """The sampled variables, claimed or not."""
@@ -132,6 +147,13 @@ class Experiment:
         stored = run.trace["posterior"].dataset.nbytes / 8 + 20 * run.check.n_draws
         growth = min(MAX_GRADIENTS / run.gradients, MAX_STORED_VALUES / stored)
         return int(growth * run.settings.draws)
+
+
+def _prepend(earlier: xr.DataTree, trace: xr.DataTree) -> None:
+    """Both runs are tuned, so a join only makes two neighbouring draws independent."""
+    for group in ("posterior", "sample_stats"):
+        both = xr.concat([each[group].to_dataset() for each in (earlier, trace)], "draw")
+        trace[group].dataset = both.assign_coords(draw=np.arange(both.sizes["draw"]))
 
 
 def _has_frozen_chain(x: np.ndarray) -> bool:

@@ -1,10 +1,11 @@
 """One run of NUTS, by nutpie or by PyMC. The claim never reaches this file."""
 
 import logging
+import threading
 import time
 import warnings
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Literal
@@ -12,13 +13,30 @@ from typing import Any, Literal
 import nutpie
 import pymc as pm
 import xarray as xr
-from pymc.backends.arviz import patch_nutpie_idata
+from pymc.backends.arviz import (
+    coords_and_dims_for_inferencedata,
+    dict_to_dataset,
+    find_observations,
+    patch_nutpie_idata,
+)
 from pytensor.compile import get_mode
 from pytensor.gradient import DisconnectedInputError
 
 from .compiling import Program, model_cache
-from .guards import has_own_operations, with_guards
+from .guards import CannotSample, has_own_operations, with_guards
 from .labels import numbered, put_labels
+from .reduction import Reduction
+
+#: Tuning from a very steep start now and then shrinks one chain's steps below this, as a share of
+#: the posterior's width. Each of its draws then takes the deepest tree, and goes nowhere.
+_FROZEN_STEP = 1e-30
+_ATTEMPTS = 5
+#: Seconds between looks at a running sampler.
+_GLANCE = 0.2
+
+
+class _Frozen(Exception):
+    pass
 
 
 @dataclass(frozen=True)
@@ -47,6 +65,22 @@ class Sampler:
         self.seconds = {"compile": 0.0, "sample": 0.0}
 
     def run(self, settings: Settings, seed: int) -> xr.DataTree:
+        for attempt in range(_ATTEMPTS):
+            try:
+                trace = self._run(settings, seed + attempt * 2**31)
+            except _Frozen:
+                continue
+            if self.reduction.suits(trace):
+                return trace
+            self.reduction.undo()
+            del self.compiled
+            return self.run(settings, seed)
+        raise CannotSample(
+            f"tuning shrank a chain's steps to nothing in {_ATTEMPTS} runs in a row. Give the "
+            "model's variables an initval nearer to their posterior."
+        )
+
+    def _run(self, settings: Settings, seed: int) -> xr.DataTree:
         self._time_left()
         run = self._nutpie if self.name == "nutpie" else self._pymc
         start, compiling = time.perf_counter(), self.seconds["compile"]
@@ -78,17 +112,35 @@ class Sampler:
         return left
 
     @cached_property
+    def reduction(self) -> Reduction:
+        return Reduction(self._numbered)
+
+    @cached_property
     def compiled(self) -> Any:
         """PyMC compiles for itself, but crashes on models that a `Program` refuses."""
+        model = self.reduction.model  # reading the rows counts as sampling
         start = time.perf_counter()
-        program = Program(self._numbered, self.keep)
+        program = Program(model, self.keep)
         compiled = program.for_nutpie() if self.name == "nutpie" else program
         self.seconds["compile"] += time.perf_counter() - start
         return compiled
 
+    @property
+    def reduced(self) -> dict[str, list[int]]:
+        """Each reduced likelihood's rows, before and after."""
+        rows = self.reduction.rows if "compiled" in vars(self) else {}
+        return {name: list(counts) for name, counts in rows.items()}
+
     def _nutpie(self, compiled: Any, settings: Settings, seed: int) -> xr.DataTree:
         start = time.perf_counter()
         self._time_left()
+        frozen = threading.Event()
+
+        def watch(chains: list[Any]) -> None:
+            tuned = (chain for chain in chains if chain.finished_draws > settings.tune)
+            if any(chain.step_size < _FROZEN_STEP for chain in tuned):
+                frozen.set()
+
         # A blocking call would swallow Ctrl-C and return a trace padded with NaN.
         running = nutpie.sample(
             compiled,
@@ -102,13 +154,23 @@ class Sampler:
             maxdepth=settings.max_depth,
             save_warmup=False,
             progress_bar=False,
+            progress_callback=watch,
             blocking=False,
         )
+        trace = None
         try:
-            trace = running.wait(timeout=self._time_left())
+            while trace is None and not frozen.is_set():
+                patience = min(self._time_left() or _GLANCE, _GLANCE)
+                with suppress(TimeoutError):
+                    trace = running.wait(timeout=patience)
         except (KeyboardInterrupt, TimeoutError):
             running.cancel()
             raise
+        if trace is None:
+            running.cancel()
+        # A short run may end between two looks, and its fate must not depend on that.
+        if trace is None or (trace["sample_stats"]["step_size"] < _FROZEN_STEP).any():
+            raise _Frozen
         # Its strings and Nones cannot be written to netCDF.
         del trace["sample_stats"]["divergence_message"]
         patch_nutpie_idata(trace, self._numbered, sampling_time=time.perf_counter() - start)
@@ -123,6 +185,8 @@ class Sampler:
             if cores == 1 and draw.draw_idx != taken % length:
                 raise InterruptedError
             taken += 1
+            if not draw.tuning and draw.stats[0]["step_size"] < _FROZEN_STEP:
+                raise _Frozen
             self._time_left()
 
         try:
@@ -154,6 +218,10 @@ class Sampler:
                 raise
         if taken < settings.chains * length:
             raise KeyboardInterrupt
+        if self.reduced:
+            coords, dims = coords_and_dims_for_inferencedata(self._numbered)
+            rows = find_observations(self._numbered)
+            trace["observed_data"] = dict_to_dataset(rows, coords=coords, dims=dims, sample_dims=[])
         return trace
 
 
