@@ -1,6 +1,6 @@
 """How often the draws check is wrong, beside the usual rules on the same draws.
 
-    python benchmarks/calibration.py [synthetic | nuts] [--share 0.1]
+    python benchmarks/calibration.py [synthetic | nuts | steps] [--share 0.1]
 
 docs/verdict.md has the table and the method. Every run is seeded.
 """
@@ -12,6 +12,7 @@ from functools import partial
 import numpy as np
 import pymc as pm
 from chains import chains_of
+from kernels import SAMPLERS
 from planting import plant
 
 import twinbayes as tb
@@ -177,6 +178,25 @@ def nuts(build, tolerance, count, seed):
     return tally
 
 
+def steps(count):
+    """`check_sampler` on each right sampler, and a quarter as often on each of its faults."""
+    yield "| Sampler | Fault | Runs | Agree | Disagree |\n|---|---|--:|--:|--:|"
+    for sampler in SAMPLERS:
+        model, step, faults = sampler()
+        for fault in [None, *faults]:
+            seeds = range(count // 4 if fault else count)
+            runs = (tb.check_sampler(model, partial(step, fault=fault), seed) for seed in seeds)
+            tally = Counter(result.verdict for result in runs)
+            cells = [
+                sampler.__name__,
+                fault or "none",
+                len(seeds),
+                tally["agree"],
+                tally["disagree"],
+            ]
+            yield f"| {' | '.join(map(str, cells))} |"
+
+
 def row(name, tally):
     rules = ["ours", "rtol", "5 se"]
     cells = [name, f"{tally['right']:,}", f"{tally['right', 'agree']:,}"]
@@ -187,9 +207,13 @@ def row(name, tally):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("part", nargs="?", choices=["synthetic", "nuts"])
+    parser.add_argument("part", nargs="?", choices=["synthetic", "nuts", "steps"])
     parser.add_argument("--share", type=float, default=1.0, help="of the full number of runs")
     options = parser.parse_args()
+    if options.part in (None, "steps"):
+        print(*steps(max(int(400 * options.share), 4)), "", sep="\n", flush=True)
+    if options.part == "steps":
+        return
     print(
         "| Posterior | Right claims | Agree | False alarms | rtol | 5 se "
         "| Wrong claims | Caught | rtol | 5 se | Wrong agree |\n|---" + "|--:" * 10 + "|"

@@ -24,7 +24,7 @@ def normal():
     return model, step, ["a stale variable", "a wrong conditional"]
 
 
-def rate():
+def metropolis():
     with pm.Model() as model:
         lam = pm.Gamma("lam", 2, 1)
         pm.Poisson("y", lam, observed=np.zeros(N, int))
@@ -79,4 +79,4 @@ def labels():
     return model, step, ["stale labels"]
 
 
-SAMPLERS = [normal, rate, langevin, labels]
+SAMPLERS = [normal, metropolis, langevin, labels]

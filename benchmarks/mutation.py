@@ -1,6 +1,7 @@
 """Whether the density check ever agrees with a wrong claim, or disagrees with a right one.
 
     python benchmarks/mutation.py [--models 5016] [--first 0] [--family NAME]
+    python benchmarks/mutation.py --gibbs --models 600
 
 docs/verdict.md has the table and the method. A model is made from its number alone, and each miss
 is printed with that number.
@@ -14,6 +15,7 @@ from collections import Counter
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import suppress
 
+import gibbs_mutation
 import mpmath as mp
 import numpy as np
 import pymc as pm
@@ -135,19 +137,27 @@ def table(tally):
     return "\n".join([*lines, "", f"Mutants: {kinds}."])
 
 
+def gibbs_table(tally):
+    families = [*gibbs_mutation.FAMILIES, gibbs_mutation.DERIVED]
+    rows = [*(row(tally, family, family) for family in families), row(tally, "**all**")]
+    return "\n".join([*table(tally).splitlines()[:2], *rows])
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--models", type=int, default=5_016)
     parser.add_argument("--first", type=int, default=0, help="the number of the first model")
     parser.add_argument("--family", choices=FAMILIES)
     parser.add_argument("--jobs", type=int, default=os.cpu_count())
+    parser.add_argument("--gibbs", action="store_true", help="the families of gibbs_mutation.py")
     options = parser.parse_args()
+    one, show = (gibbs_mutation.run, gibbs_table) if options.gibbs else (run, table)
     numbers = range(options.first, options.first + options.models)
     numbers = [n for n in numbers if options.family in (None, Trial(n).family)]
     os.environ["OPENBLAS_NUM_THREADS"] = "1"
     context = multiprocessing.get_context("spawn")
     with ProcessPoolExecutor(options.jobs, context, collect_less_often) as pool:
-        print(table(sum(pool.map(run, numbers, chunksize=6), Counter())))
+        print(show(sum(pool.map(one, numbers, chunksize=6), Counter())))
 
 
 if __name__ == "__main__":

@@ -255,6 +255,11 @@ def _is_function(law: Any) -> bool:
     return callable(law) and not hasattr(law, "freeze")
 
 
+class MissingParent(KeyError):
+    def __str__(self) -> str:
+        return f"this law also depends on {listed(self.args)}, to be given by keyword"
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class FunctionOf:
     """A function with these arguments, as a user would write a conditional law."""
@@ -265,6 +270,8 @@ class FunctionOf:
     def __call__(self, /, *args: Any, **keywords: Any) -> Any:
         """Other keywords are ignored, so a sampler may pass its whole state."""
         values = dict(zip(self.parents, args, strict=False)) | keywords
+        if lacking := [name for name in self.parents if name not in values]:
+            raise MissingParent(*lacking)
         return self.call({name: values[name] for name in self.parents})
 
     @property

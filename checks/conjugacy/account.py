@@ -81,7 +81,8 @@ def account(found: Fit, parents: tuple[str, ...]) -> Account:
         sizes = np.nan_to_num([np.abs(one[key]) for one in shares.values()], posinf=0)
         for one in shares.values():  # what is left of an exact zero
             one[key] = np.where(np.abs(one[key]) < 1e-10 * sizes.max(axis=0), 0.0, one[key])
-    return Account(section.part.name, found.law, given, shares)
+    adding = {k: one for k, one in shares.items() if k == PRIOR or any(map(np.any, one.values()))}
+    return Account(section.part.name, found.law, given, adding)
 
 
 def centred(found: Fit) -> Fit:

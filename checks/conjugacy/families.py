@@ -104,7 +104,7 @@ class _Independent(Family):
             centre = link(xs[0])
             return Basis(
                 ByEntry(xs, partial(self.statistics, centre=centre)),
-                lambda c: self.law(centre + c[1] / c[0], c[0] ** -0.5, *edges),
+                lambda c: self.law(*_mean_and_sd(centre, *c), *edges),
                 lambda c: {"precision": c[0], "precision × mean": c[1] + c[0] * centre},
                 {},
                 -np.log(xs).reshape(len(xs), -1).sum(axis=1) if link is np.log else 0.0,
@@ -116,6 +116,11 @@ class _Independent(Family):
             lambda c: dict(zip(flat, c, strict=True)),
             flat,
         )
+
+
+def _mean_and_sd(centre: Array, precision: Array, slope: Array) -> tuple[Array, Array]:
+    mean, sd = centre + slope / precision, precision**-0.5
+    return np.where(np.abs(mean) < 1e-13 * sd, 0.0, mean), sd
 
 
 class _Gaussian(Family):

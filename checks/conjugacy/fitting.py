@@ -200,13 +200,17 @@ def candidates(
     own = near and family_name(near)
     between = cache(lambda: _between_edges(section))
     for family in sorted(families, key=lambda family: family.name != own):
-        with np.errstate(all="ignore"):
+        frames = []
+        with suppress(*_FAILURES), np.errstate(all="ignore"):
             frames = [between()] if family.follows_edges else list(family.frames(section.here))
             if near and family.name == own and frames and not family.follows_edges:
                 frames.insert(0, near.marginals or near if family is NORMAL else near)
-            fits = (_settled(section, family, frame) for frame in frames if frame)
-            found = next(filter(None, fits), None)
-        yield from filter(None, [found])
+        for frame in filter(None, frames):
+            if found := _settled(section, family, frame):
+                yield found
+                # Where the model's own rounding is large, wide probes keep more digits.
+                yield from filter(None, [fit(section, family, frame)])
+                break
 
 
 def is_right(section: Section, law: Distribution, extra: float = 0.0) -> bool:

@@ -229,9 +229,6 @@ class _Ledger:
                 yield self._edit(
                     label, f"has its parts of the {key} and the {other} swapped", swapped
                 )
-                yield self._edit(
-                    label, f"adds what it adds to the {other}", shares | {key: shares[other]}
-                )
                 words = f"counts again in the {key} what it adds to the {other}"
                 yield self._edit(label, words, shares | {key: shares[key] + shares[other]})
         first = next(iter(shares.values()))

@@ -176,13 +176,16 @@ class _Search:
             *(Slice(joint, n) for n in sorted(plain, key=joint.discrete.__contains__)),
             *built,
         ]:
-            yield from filter(None, [self._standard(part, terms)])
+            own = terms.touching(part.own)
+            # Summing a label out leaves a mixture, which is in no family.
+            mixes = part.is_discrete and own.names != part.own and own.scope & left - joint.discrete
+            yield from () if mixes else filter(None, [self._standard(part, terms)])
 
     def _standard(self, part: Slice, terms: Terms) -> Fit | None:
         section = Section(part, own := terms.touching(part.own), self.points[0])
         if (key := (part.name, own.names, hash(own.sums))) in self._hopeless:
             return None
-        for found in islice(candidates(section), 3):
+        for found in islice(candidates(section), 6):
             if self._holds(found):
                 return found
         self._hopeless.add(key)
@@ -190,9 +193,9 @@ class _Search:
 
     def _holds(self, found: Fit) -> bool:
         summed = Summed(found)
-        if not all(
-            np.isfinite(summed.many(only(p))[0]) for p in self.points[: 1 + 9 * bool(summed.scope)]
-        ):
+        if not summed.scope:  # then it is no sum that a later law leans on, but the last law
+            return is_right(found.section, found.law)
+        if not all(np.isfinite(summed.many(only(point))[0]) for point in self.points):
             return False
         return not self.proven or is_right(found.section, found.law)
 

@@ -144,8 +144,11 @@ class DensityJudge:
         if conditionals:
             gibbs = Gibbs(self.checker, self._steps(conditionals), self.finish)
             for step in gibbs.steps:
-                blocks = gibbs.check(step).blocks
-                yield gibbs.first if all(block.verdict == "agree" for block in blocks) else None
+                try:
+                    right = all(block.verdict == "agree" for block in gibbs.check(step).blocks)
+                except ValueError:  # it has no law at the first state
+                    right = False
+                yield gibbs.first if right else None
 
     def _steps(self, conditionals: Mapping[Any, Any]) -> list[Step]:
         return Reader(self.names, "the model", self.joint.example, "conditionals").steps(
@@ -200,15 +203,16 @@ def _gather(blocks: list[Block], claim: Claim, scope: Scope) -> DensityCheck:
         if all(parent in proven or parent not in claim.factors for parent in block.entry.parents):
             proven.append(name)
     resolutions = [block.match.resolution for block in right.values()]
+    rounded = any(block.rounded for block in blocks)
     return DensityCheck(
         worst(block.verdict for block in blocks),
         scope,
         findings,
         [name for name in proven if name not in claim.doubled],
         {block.entry.name: block.repair for block in blocks if block.repair is not None},
-        rounded_up(max(resolutions)) if right else np.nan,
+        rounded_up(max(resolutions)) if right and not rounded else np.nan,
         in_sds=any(block.match.in_sds for block in right.values()),
-        rounded=any(block.rounded for block in blocks),
+        rounded=rounded,
         groundless=any(block.match.groundless for block in blocks),
         laws={block.entry.name: block.laws for block in blocks if block.laws},
         hints=[block.hint or block.text for block in blocks if block.verdict != "agree"],

@@ -161,8 +161,8 @@ class _Mistake:
         small = ["The gap is small: were the numbers rounded, or in single precision?"]
         if self.block.goal != POSTERIOR:
             small = ["The gap is small: have the updates converged?"]
-        listing = slips.listing(claim, truth, wrong)
-        return listing + (small if self.block.match.error < 1e-4 else []), False
+        listing, match = slips.listing(claim, truth, wrong), self.block.match
+        return listing + (small if wrong and match.error < 1e-4 and not match.remark else []), False
 
     def _told(
         self,

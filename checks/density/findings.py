@@ -112,7 +112,7 @@ class DensityCheck:
         )
 
     def explanation(self) -> list[str]:
-        if self.verdict != "agree" or self.rounded or np.isnan(self.resolution):
+        if self.verdict != "agree" or np.isnan(self.resolution):
             return self.findings
         unit = "sd" if self.in_sds else "in the log density"
         right = f"Density: exact to rounding. An error of {self.resolution:g} {unit} would show."

@@ -145,10 +145,10 @@ class Gibbs:
             return collapsed, tied
         # Both readings are wrong. A slip shows which was meant, or else a neighbour with no step.
         updated = {name for step in self.steps for each in step.entries for name in self._own(each)}
-        full, meant = (
-            self.finish(full),
-            updated.isdisjoint(ignored) and (len(self.steps) > 1 or bool(self.steps[0].sites)),
-        )
+        full, meant = self.finish(full), updated.isdisjoint(ignored)
+        meant &= len(self.steps) > 1 or bool(self.steps[0].sites)
+        if full.verdict != "disagree":  # it is right to the digits given
+            return full, frozenset()
         if (collapsed.named and (meant or not full.named)) or (meant and not full.named):
             summed = f"(With {listed(joint.ordered(tied))} summed out.)"
             return replace(collapsed, text=f"{collapsed.text} {summed}"), tied
@@ -174,7 +174,12 @@ class Gibbs:
         """It is no full conditional. A slip or the right family shows that it was meant as one."""
         laws = full.laws
         alike = laws and laws.right and laws.right.name == laws.claimed.name
-        if full.named or not full.text or (alike and laws and not laws.claimed.is_discrete):
+        if (
+            full.named
+            or full.rounded
+            or not full.text
+            or (alike and laws and not laws.claimed.is_discrete)
+        ):
             return full
         text = (
             f"{full.entry.name} does not match its full conditional. It may be a collapsed step, "

@@ -181,7 +181,9 @@ class Walk:
         """
         for name in self.joint.ordered(names & self.joint.discrete):
             point, level = self.point, self.joint.log_density(self.point) - drop
-            for _ in range(4):
+            if point[name].size == 1:
+                yield from self._other_values(name, level - 2 * drop)
+            for _ in range(4 * (point[name].size > 1)):
                 yield (point := self._hopped(point, name, level))
         states, names = np.array(self.history), names - self.joint.discrete
         if not (names and len(states) > 1):
@@ -197,6 +199,14 @@ class Walk:
             for direction in [alone, -alone, along, -along][: 2 + 2 * (len(u) > 1)]:
                 if step := self._last_step(u, direction, level):
                     yield self.chart.point(self.point, u + step * direction)
+
+    def _other_values(self, name: str, level: float) -> Iterator[Point]:
+        """A chain may never switch an indicator, so its neighbours are tried however unlikely."""
+        steps = np.unique(np.rint(1.25 ** np.arange(32)).astype(int))
+        for step in np.outer(steps, [1, -1]).ravel():
+            point = self.point | {name: self.point[name] + step}
+            if self.joint.log_density(point) > (level if abs(step) > 2 else -np.inf):
+                yield point
 
     def _last_step(self, u: Array, direction: Array, level: float) -> float:
         inside, outside = 0.0, self._beyond(u, direction, level, 4.0)

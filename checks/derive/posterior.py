@@ -26,7 +26,7 @@ from ..density import linear_gaussian
 from ..density.check import DensityJudge, probing
 from ..density.joint import Joint
 from ..density.linear_gaussian import NotLinearGaussian
-from ..density.slices import Section, Slice
+from ..density.slices import DoesNotApply, Section, Slice
 from ..density.terms import Terms
 from ..sampler.guards import is_random
 from ..subjects import joined
@@ -100,7 +100,12 @@ def exact_posterior(model: pm.Model) -> Derivation:
             raise NoClosedForm(
                 f"model is not conjugate: {listed(failure.left)} {verb} it; {failure}"
             ) from None
-        return _assembled(judge, list(_at_medians(fits)))
+        try:
+            return _assembled(judge, list(_at_medians(fits)))
+        except (DoesNotApply, ValueError) as failure:
+            raise NoClosedForm(
+                f"model is not conjugate, or too ill-conditioned: {failure}"
+            ) from None
 
 
 def _gaussian_account(joint: Joint, point: Point) -> Iterator[Account]:
@@ -150,10 +155,7 @@ def _assembled(judge: DensityJudge, fits: list[Fit]) -> Derivation:
     if check.verdict != "agree" or check.log_evidence is None:
         names = [found.section.part.name for found in fits]
         wrong = [name for name in names if name not in check.proven] or names
-        raise NoClosedForm(
-            f"model is not conjugate, or too ill-conditioned to derive: the law found for "
-            f"{wrong[-1]} fails the density check"
-        )
+        raise ValueError(f"the law found for {wrong[-1]} fails the density check")
     posterior = Posterior(marginals, check.log_evidence, conditionals, together)
     return Derivation(posterior, [account(f, parents_of(f, fits)) for f in fits], examples)
 

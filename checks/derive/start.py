@@ -1,11 +1,13 @@
 """Where a derivation starts: a few unrelated points of positive density."""
 
+from itertools import chain
+
 import numpy as np
 
 from ..claims import Point
 from ..density import grounds
 from ..density.joint import Joint
-from ..density.states import States
+from ..density.states import State, States
 
 
 def starting_points(joint: Joint, count: int) -> list[Point]:
@@ -13,8 +15,8 @@ def starting_points(joint: Joint, count: int) -> list[Point]:
     if reason := grounds.why_no_density(joint, list(joint.symbols)):
         raise ValueError(f"model has no posterior to derive: {reason}")
     # A search for any point at all may end far from the posterior, so a chain goes on from there.
-    easy = bool(np.isfinite(joint.log_density(joint.origin)))
-    if (state := next(iter(States(joint, [], set(), ancestral=easy)), None)) is None:
+    starts = chain([State(joint.origin)], States(joint, [], set(), ancestral=False))
+    if not (state := next((s for s in starts if np.isfinite(joint.log_density(s.point))), None)):
         raise ValueError(f"model has no posterior to derive: {grounds.nowhere_finite(joint)}")
     rng, points = np.random.default_rng(7), []
     for _ in range(count):

@@ -149,7 +149,7 @@ def _strays(simulation: Simulation, after: Points) -> str | None:
     faulty = ~np.isfinite(joint.term_sums(after))
     if not faulty.any():
         return None
-    names = listed(name for name, bad in zip(joint.terms, faulty.T, strict=True) if bad.any())
+    names = simulation.terms_in(faulty)
     return f"From {faulty.any(axis=1).sum():,} starts, the step went where {names} has no density."
 
 

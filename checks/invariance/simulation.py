@@ -14,6 +14,10 @@ from ..interpreter import interpreted
 
 type Step = Callable[[Point, Point, np.random.Generator], Mapping[str, Any]]
 
+#: Under a vague prior, data this many times larger or narrower than the real ones are passed over,
+#: as long as one draw in `MOST_TRIES` is left.
+WILD, MOST_TRIES = 1e4, 100
+
 
 class CannotSimulate(Exception):
     """The text says why."""
@@ -25,6 +29,10 @@ class Simulation:
     def __init__(self, model: pm.Model, step: Step, rng: np.random.Generator) -> None:
         self.joint, self.step, self.rng = Joint(model, any_data=True), step, rng
         self.free = [rv.name for rv in model.free_RVs]
+        #: Whether draws are kept only if their data are within reach of the real ones.
+        self.selective = False
+        data = {rv.name: 1.0 * self.joint.data[rv.name] for rv in model.observed_RVs}
+        self._observed = {n: (np.ptp(x), np.abs(x).max() or 1) for n, x in data.items() if x.size}
         if model.potentials:
             raise CannotSimulate(
                 f"the potential {listed(each.name for each in model.potentials)} cannot be drawn "
@@ -35,23 +43,49 @@ class Simulation:
             self._draw = pm.compile([], outputs, random_seed=seed, mode="FAST_COMPILE")
 
     def draws(self, count: int) -> Points:
+        """A choice by the data alone leaves each draw exact, so wild data may be passed over."""
         try:
-            with np.errstate(all="ignore"):
-                columns = zip(*(self._draw() for _ in range(count)), strict=True)
-        except (NotImplementedError, ValueError) as error:
-            raise CannotSimulate(
-                f"the prior cannot be drawn from ({str(error).splitlines()[0]}). {_TIGHTER}"
-            ) from None
-        points = dict(zip(self.joint.symbols, map(np.array, columns), strict=True))
+            return self._kept(count)
+        except CannotSimulate:
+            if self.selective or not self._observed:
+                raise
+        self.selective = True
+        return self._kept(count)
+
+    def _kept(self, count: int) -> Points:
+        rows, failure = list[Point](), "too few give data of the size of yours"
+        with np.errstate(all="ignore"):
+            for tries in range(MOST_TRIES * count):
+                try:
+                    row = dict(zip(self.joint.symbols, self._draw(), strict=True))
+                except (NotImplementedError, ValueError) as error:  # such as a rate that overflows
+                    failure = str(error).splitlines()[0]
+                    if not self.selective or isinstance(error, NotImplementedError):
+                        break
+                else:
+                    rows += [row] if not self.selective or self._is_like_the_data(row) else []
+                if len(rows) == count or tries > MOST_TRIES * (len(rows) + 20):
+                    break
+        if len(rows) < count:
+            raise CannotSimulate(f"the prior cannot be drawn from ({failure}). {_TIGHTER}")
+        points = {name: np.array([row[name] for row in rows]) for name in self.joint.symbols}
         if (faulty := ~np.isfinite(self.joint.term_sums(points))).any():
-            names = [
-                name for name, bad in zip(self.joint.terms, faulty.T, strict=True) if bad.any()
-            ]
             raise CannotSimulate(
                 f"{faulty.any(axis=1).sum():,} of {count:,} draws from the prior have no finite "
-                f"density, at {listed(names)}. {_TIGHTER}, and with no ordering transform"
+                f"density, at {self.terms_in(faulty)}. {_TIGHTER}, and with no ordering transform"
             )
         return points
+
+    def _is_like_the_data(self, row: Point) -> bool:
+        return all(
+            spread / WILD <= np.ptp(row[name] * 1.0) and np.abs(row[name]).max() <= WILD * size
+            for name, (spread, size) in self._observed.items()
+        )
+
+    def terms_in(self, faulty: np.ndarray) -> str:
+        return listed(
+            name for name, bad in zip(self.joint.terms, faulty.T, strict=True) if bad.any()
+        )
 
     def moved(self, points: Points, steps: int) -> Points:
         found: dict[str, list[Any]] = {name: [] for name in self.free}

@@ -316,3 +316,11 @@ def test_a_hint_withholds_the_answer():
 def test_bad_keys_say_what_to_do(steps, message):
     with pytest.raises(ValueError, match=message):
         tb.check_conditionals(normal_inverse_gamma(), steps)
+
+
+def test_a_step_is_tested_at_both_values_of_an_indicator_that_the_chain_never_switches():
+    with pm.Model() as model:
+        pm.Normal("x", 20.0 * pm.Bernoulli("on", 0.5))
+    for wrong in (0, 1):
+        steps = {"x": lambda on, wrong=wrong: stats.norm(20.0 * on + 0.1 * (on == wrong))}
+        assert tb.check_conditionals(model, steps).verdict == "disagree"

@@ -3,7 +3,7 @@ from functools import partial
 import numpy as np
 import pymc as pm
 import pytest
-from kernels import SAMPLERS, rate
+from kernels import SAMPLERS, metropolis
 
 import twinbayes as tb
 
@@ -28,7 +28,7 @@ def test_a_right_step_agrees_and_each_fault_is_caught(sampler):
     ],
 )
 def test_steps_that_are_no_samplers(step, verdict, words):
-    result = tb.check_sampler(rate()[0], step, seed=0, replicates=500)
+    result = tb.check_sampler(metropolis()[0], step, seed=0, replicates=500)
     assert (result.verdict, words in str(result)) == (verdict, True)
 
 
@@ -57,4 +57,15 @@ def test_a_prior_that_cannot_be_simulated_blames_nobody(build, words):
 )
 def test_bad_steps_say_what_to_do(step, message):
     with pytest.raises(ValueError, match=message):
-        tb.check_sampler(rate()[0], step, seed=0, replicates=500)
+        tb.check_sampler(metropolis()[0], step, seed=0, replicates=500)
+
+
+@pytest.mark.parametrize(("count", "verdict"), [(4, "agree"), (3, "disagree")])
+def test_a_vague_prior_is_tested_on_data_like_the_real_ones(count, verdict):
+    with pm.Model() as model:
+        pm.Normal("y", 0, tau=pm.Gamma("tau", 0.01, 0.01), observed=[0.3, -1.2, 0.8, 2.0])
+
+    def step(state, data, rng):
+        return {"tau": rng.gamma(0.01 + count / 2, 1 / (0.01 + np.sum(data["y"] ** 2) / 2))}
+
+    assert tb.check_sampler(model, step, seed=0, replicates=500).verdict == verdict

@@ -1,5 +1,6 @@
 """A quick slice of benchmarks/mutation.py."""
 
+import gibbs_mutation
 import mutation
 import pytest
 
@@ -14,3 +15,9 @@ def test_the_right_claim_agrees_and_no_mutant_does(number):
     tally = mutation.run(number)
     assert mutation.count(tally, "agree") == mutation.count(tally, "right", "agree") == 1
     assert mutation.count(tally, "disagree") >= 3
+
+
+@pytest.mark.parametrize("number", range(len(gibbs_mutation.FAMILIES) + 1))
+def test_the_same_for_marginals_labels_blocks_and_updates(number):
+    tally = gibbs_mutation.run(number)
+    assert mutation.count(tally, "agree") == mutation.count(tally, "right", "agree") == 1
