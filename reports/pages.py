@@ -4,7 +4,7 @@ import os
 from pathlib import Path
 from typing import Any
 
-from twinbayes.checks.result import Result
+from twinbayes.checks.result import Finding, Result
 
 from . import diagnosis, figures
 from .files import staging
@@ -37,12 +37,15 @@ def _parts(view: View, stated: bool = True) -> dict[str, Any]:
 
 def report(result: Any, path: str | os.PathLike[str], title: str = "Posterior check") -> Path:
     """Write one result as a self-contained HTML page, and return its path."""
-    file = Path(path)
-    if not hasattr(result, "headline"):
+    if not isinstance(result, Finding):
         raise ValueError(f"result must come from a twinbayes check, not be {type(result).__name__}")
+    return write_page(result_section(result), Path(path), title)
+
+
+def write_page(section: str, file: Path, title: str) -> Path:
     if file.is_dir():
         raise ValueError(f"path {file} is a folder; name a file, such as {file / 'report.html'}")
-    page = render("single.html", title=title, section=result_section(result))
+    page = render("single.html", title=title, section=section)
     with staging(file.parent) as scratch:
         (scratch / file.name).write_text(page, encoding="utf-8")
     return file
