@@ -76,6 +76,7 @@ def time_closed_form(topic: Topic, inputs: Inputs) -> float:
 
 def _fill(outcome: Outcome, topic: Topic, traces: Path | None, sampling: dict[str, Any]) -> None:
     from .reports import canvas, files, images, pages, records, rendering, sliders
+    from .reports.selection import Names
 
     example = topic.examples[outcome.example]
     inputs = example.inputs()
@@ -101,12 +102,12 @@ def _fill(outcome: Outcome, topic: Topic, traces: Path | None, sampling: dict[st
             for name, array in result.require_trace()["posterior"].data_vars.items()
         }
         seen = for_side(inputs, "analytic")
-        unproved = "" if result.density and result.density.verdict == "agree" else CLOSED_FORM
+        unproved = "" if result.is_exact else CLOSED_FORM
         figures = canvas.panels(lambda on: example.picture(on, seen, exact, draws), unproved)
         outcome.picture = images.Image.of(figures, example.caption, name="picture")
         if example.explorer:
             outcome.explorer = sliders.section(example.explorer(seen, draws))
-    outcome.section = pages.result_section(result, outcome.picture, CLOSED_FORM)
+    outcome.section = pages.result_section(result, outcome.picture, Names(unproved=CLOSED_FORM))
     outcome.record["seconds"] = result.seconds | {"page": time.perf_counter() - start}
 
 

@@ -87,10 +87,15 @@ class Canvas:
         heights, edges = density_bins(values)
         self._axes.stairs(heights, edges, fill=True, alpha=0.45, **self._look(role, label))
 
-    def bars(self, x: ArrayLike, y: ArrayLike, role: str, label: str, shift: float) -> None:
-        """The probabilities of whole numbers, set off by `shift` to leave room for others."""
-        self._axes.bar(np.add(x, shift), y, width=0.3, zorder=3, **self._look(role, label))
-        self._axes.locator_params(axis="x", integer=True)
+    def bars(self, x: Any, y: Any, role: str, label: str, place: int, count: int) -> None:
+        bars(self._axes, x, y, place, count, **self._look(role, label))
+
+
+def bars(axes: Axes, x: np.ndarray, y: np.ndarray, place: int, count: int, **look: Any) -> Any:
+    """The probabilities of whole numbers, for one of `count` laws that stand side by side."""
+    width = 0.3 * (np.diff(x).max() if len(x) > 1 else 1)
+    axes.locator_params(axis="x", integer=True)
+    return axes.bar(x + width * (place - (count - 1) / 2), y, width, zorder=3, **look)
 
 
 def panels(draw: Callable[[Canvas], object], unproved: str = "") -> list[Figure]:

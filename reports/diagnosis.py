@@ -1,5 +1,6 @@
 """Each variable's claimed law beside the right one: their parameters, and their densities."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,7 +12,7 @@ from twinbayes.checks.draws import traces
 
 from . import canvas, laws
 from .images import Image
-from .selection import RIGHT, View
+from .selection import View
 from .tables import Table
 
 MOST_VARIABLES, MOST_NUMBERS, MOST_PAIRED = 12, 16, 1_000
@@ -34,17 +35,28 @@ def parts(view: View, has_figures: bool) -> list[Part]:
     shown = []
     for name in names[:MOST_VARIABLES]:
         each = found[name]
-        curves: Curves = {view.unproved: ("claim", each.claimed)}
-        if each.right is each.claimed:
-            curves = {"exact": ("exact", each.claimed)}
+        curves: Curves = {view.names.unproved: ("claim", each.claimed)}
+        if each.right is each.claimed or (each.right is None and result.is_exact):
+            curves = {view.names.proved: ("exact", each.claimed)}
         elif each.right is not None:
-            curves[RIGHT] = ("exact", each.right)
-        elif view.role == "exact":
-            curves = {"exact": ("exact", each.claimed)}
-        drawn = len(curves) > 1 or bool(each.given) or not has_figures
-        image = _figure(view, name, curves, each.given) if drawn else None
+            curves[view.names.right] = ("exact", each.right)
+        drawable = {label: curve for label, curve in curves.items() if curve[1].is_normalised}
+        wanted = len(curves) > 1 or each.given or not has_figures
+        image = _figure(view, name, drawable, each.given) if wanted and drawable else None
         shown.append(Part(_table(name, curves, each.given), image))
     return shown
+
+
+def inputs_table(inputs: dict[str, Any], changed: Collection[str]) -> Table:
+    """For a formula that was tried on many."""
+    rows = [
+        [
+            f"{name} (changed)" if name in changed else name,
+            _numbers(value) if np.asarray(value).dtype.kind in "iufb" else f"{value!r:.60}",
+        ]
+        for name, value in inputs.items()
+    ]
+    return Table("The inputs", "What follows is the check on these.", ["", "value"], rows)
 
 
 def _numbers(value: Any, digits: int = 4) -> str:
@@ -62,7 +74,7 @@ def _given(given: dict[str, Any]) -> str:
 def _table(name: str, curves: Curves, given: dict[str, Any]) -> Table:
     both = [law for _, law in curves.values()]
     columns = [_parameters(law) for law in both]
-    rows = [["family", *("Gaussian" if law.is_gaussian else law.name for law in both)]]
+    rows = [["family", *map(_family, both)]]
     for key in dict.fromkeys(key for column in columns for key in column):
         values: list[Any] = [column.get(key) for column in columns]
         for digits in range(4, 11):  # enough to tell the two apart
@@ -75,7 +87,15 @@ def _table(name: str, curves: Curves, given: dict[str, Any]) -> Table:
     return Table(title, note, ["", *curves], rows)
 
 
+def _family(law: Distribution) -> str:
+    if not law.is_normalised:
+        return "known up to a constant, so it cannot be drawn"
+    return "Gaussian" if law.is_gaussian else law.name
+
+
 def _parameters(law: Distribution) -> dict[str, Any]:
+    if not law.is_normalised:
+        return {}
     if law.is_gaussian and 1 < law.size**2 <= MOST_NUMBERS:
         return {"mean": law.mean, "covariance": law.cov}
     numeric = {k: v for k, v in law.parameters.items() if np.asarray(v).dtype.kind in "iuf"}
@@ -102,7 +122,10 @@ def _figure(view: View, name: str, curves: Curves, given: dict[str, Any]) -> Ima
             apart = others and not (laws.fits(main, others[0]) and laws.fits(others[0], main))
             views = {"": whole}
             if apart:
-                views = {f"Where {RIGHT} lies": main, f"Where {view.unproved} lies": others[0]}
+                views = {
+                    f"Where {view.names.right} lies": main,
+                    f"Where {view.names.unproved} lies": others[0],
+                }
                 remarks.append("The two laws are too unlike for one scale, so each has a panel.")
             for heading, within in views.items():
                 y_label = "probability" if first.is_discrete else "density"
@@ -120,14 +143,14 @@ def _figure(view: View, name: str, curves: Curves, given: dict[str, Any]) -> Ima
 
     figures = canvas.panels(draw)
     if len(curves) > 1:
-        caption = f"{view.unproved.capitalize()} for {name}, beside {RIGHT}"
+        caption = f"{view.names.unproved.capitalize()} for {name}, beside {view.names.right}"
     else:
-        whose = "the exact law of" if "exact" in curves else f"{view.unproved} for"
+        whose = "the exact law of" if "exact" in curves else f"{next(iter(curves))} for"
         caption = f"{whose.capitalize()} {name}"
     caption += f" and {view.draws_name}." if draws is not None else "."
     if first.size > len(spans):
         which = "differ most" if len(curves) > 1 else "come first"
-        caption += f" Of its {first.size:,} entries, those are shown that {which}."
+        caption += f" Shown are the {len(spans)} of its {first.size:,} entries that {which}."
     return Image.of(figures, " ".join([caption, *dict.fromkeys(remarks)]), name="law")
 
 
@@ -137,7 +160,7 @@ def _densities(on: canvas.Canvas, curves: Curves, index: int, within: laws.Span)
     for place, (label, (role, law)) in enumerate(curves.items()):
         x, y = laws.curve(law, index, within)
         if law.is_discrete:
-            on.bars(x, y, role, label, 0.32 * (place - (len(curves) - 1) / 2))
+            on.bars(x, y, role, label, place, len(curves))
         else:
             on.line(x, y, role, label)
         tops.append((laws.span(law, index) == within, y[np.isfinite(y)].max(initial=0)))

@@ -15,9 +15,9 @@ from matplotlib.patches import Patch
 from twinbayes.checks.result import Result
 
 from . import laws
-from .canvas import LINES
+from .canvas import LINES, bars
 from .layout import arrange
-from .selection import RIGHT, Shown, View, as_tree, thinned
+from .selection import Shown, View, as_tree, thinned
 from .style import CHAINS, COLOURS, density_bins, styled
 
 NUTS = COLOURS["nuts"]
@@ -93,12 +93,13 @@ def histograms(entries: list[Shown], overlay: Overlay, draws_name: str) -> Figur
         col_wrap=2,
     )
     legend: dict[str, Any] = {draws_name: Patch(color=NUTS, alpha=0.45, linewidth=0)}
+    height = "probability" if all(e.draws.dtype.kind in "iub" for e in entries) else "density"
     for entry in entries:
         axes, (heights, edges) = collection.get_target(entry.key, {}), bins[entry.key]
         legend |= overlay(axes, entry, (edges[0], edges[-1]))
         axes.set_ylim(0, min(axes.get_ylim()[1], 3 * heights.max()))
         axes.set_xlabel(entry.name)
-        axes.set_ylabel("density" if axes.get_subplotspec().is_first_col() else "")
+        axes.set_ylabel(height if axes.get_subplotspec().is_first_col() else "")
     return arrange(collection.get_viz("figure"), 2.4 if len(entries) < 3 else 1.25, legend)
 
 
@@ -111,7 +112,7 @@ def marginals(view: View) -> Drawn:
             return {}
         within, legend = bins, {}
         curves = {view.claim_name: (view.role, entry.law)}
-        curves |= {RIGHT: ("exact", entry.right)} if entry.right else {}
+        curves |= {view.names.right: ("exact", entry.right)} if entry.right else {}
         for label, (_, law) in list(curves.items()):
             if laws.fits(bins, ends := laws.span(law, entry.index)):
                 within = laws.union(within, ends)
@@ -121,11 +122,12 @@ def marginals(view: View) -> Drawn:
                     f"For {entry.name}, {label} is off the chart: 95% of it lies between "
                     f"{low:.4g} and {high:.4g}."
                 )
-        for label, (role, law) in curves.items():
+        for place, (label, (role, law)) in enumerate(curves.items()):
             x, y = laws.curve(law, entry.index, within)
-            dots = {"linestyle": "", "marker": "o" if role == "exact" else "D", "markersize": 4}
-            look = dots if law.is_discrete else LINES[role]
-            (legend[label],) = axes.plot(x, y, color=COLOURS[role], **look)
+            if law.is_discrete:
+                legend[label] = bars(axes, x, y, place, len(curves), color=COLOURS[role])
+            else:
+                (legend[label],) = axes.plot(x, y, color=COLOURS[role], **LINES[role])
         return legend
 
     entries = view.select(4)
@@ -151,7 +153,7 @@ def pairs(view: View) -> Drawn:
     )
     dot = Line2D([], [], color=NUTS, alpha=0.6, marker="o", markersize=4, linestyle="")
     legend = {f"{focus.draws.size:,} of {view.draws_name}": dot}
-    curves = {view.claim_name: (view.role, focus.law), RIGHT: ("exact", focus.right)}
+    curves = {view.claim_name: (view.role, focus.law), view.names.right: ("exact", focus.right)}
     for entry in others:
         axes = collection.get_target(entry.key, {})
         axes.set(xlabel=entry.name, ylabel=focus.name if entry is others[0] else "")

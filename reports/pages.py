@@ -4,24 +4,42 @@ import os
 from pathlib import Path
 from typing import Any
 
-from twinbayes.checks.result import Finding, Result
+from twinbayes.checks.result import Conditionals, Finding, Result
 
-from . import diagnosis, figures
+from . import diagnosis, figures, invariance
 from .files import staging
 from .images import Image
 from .rendering import render
-from .selection import YOURS, View
+from .selection import Names, View
 from .style import styled
 from .tables import tables
 
+#: A Gibbs sampler may have a block for each row. The wrong ones come first.
+MOST_BLOCKS = 12
+BEST_FACTOR = Names(proved="the best factor", right="the best factor")
 
-def result_section(result: Any, picture: Image | None = None, unproved: str = YOURS) -> str:
-    """The verdict, figures and tables of a result, or of a mapping of them, as HTML."""
-    if not isinstance(result, Result):
-        blocks = {name: _parts(View(each, unproved)) for name, each in result.items()}
-        return render("blocks.html", result=result, blocks=blocks)
-    stated = picture is None or result.verdict != "agree"  # a topic's page has derived its laws
-    return render("result.html", picture=picture, **_parts(View(result, unproved), stated))
+
+def result_section(result: Any, picture: Image | None = None, names: Names | None = None) -> str:
+    """The verdict, figures and tables of any check, as an HTML fragment.
+
+    The other kinds of result are known by their fields, as their modules would import PyMC.
+    """
+    if isinstance(result, Result):
+        stated = picture is None or result.verdict != "agree"  # a topic has derived its laws
+        view = View(result, names or Names())
+        return render("result.html", picture=picture, **_parts(view, stated))
+    if isinstance(result, Conditionals):
+        names = BEST_FACTOR if hasattr(result, "elbo") else Names()
+        shown = sorted(result, key=lambda name: bool(result[name]))[:MOST_BLOCKS]
+        blocks = {name: _parts(View(result[name], names)) for name in shown}
+        remarks = result.explanation()[len(result) :]
+        return render("blocks.html", result=result, blocks=blocks, remarks=remarks)
+    if hasattr(result, "inputs"):
+        inputs = diagnosis.inputs_table(result.inputs, result.changed)
+        section = result_section(result.result)
+        return render("formula.html", result=result, inputs=inputs, section=section)
+    image = invariance.figure(result) if hasattr(result, "after") else None
+    return render("finding.html", result=result, image=image)
 
 
 def _parts(view: View, stated: bool = True) -> dict[str, Any]:

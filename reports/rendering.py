@@ -5,6 +5,7 @@ from typing import Any
 import jinja2
 
 from twinbayes.checks.draws import wording
+from twinbayes.checks.result import Result
 
 from . import typeset
 from .records import versions
@@ -25,8 +26,10 @@ def duration(seconds: float) -> str:
 
 def statistics(result: Any) -> list[str]:
     """The lines of a result's explanation that a page folds away."""
+    if not isinstance(result, Result):
+        return []
     density, draws = result.density, result.draws
-    routine = density.findings if density and density.verdict == "agree" else []
+    routine = density.findings if density and result.is_exact and result.claim.factors else []
     return [*routine, *(wording.statistics(draws) if draws else [])]
 
 

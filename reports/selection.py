@@ -1,6 +1,6 @@
 """What a page shows of a result's draws, and what it calls each side."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -12,8 +12,14 @@ from twinbayes.analytic.distributions import Distribution
 from twinbayes.checks.draws import traces
 from twinbayes.checks.result import Result
 
-#: The names of a user's law that was not proved, and of the law that should take its place.
-YOURS, RIGHT = "your claim", "the right law"
+
+@dataclass(frozen=True)
+class Names:
+    """Of a claim that was proved, of one that was not, and of the law to put in its place."""
+
+    proved: str = "exact"
+    unproved: str = "your claim"
+    right: str = "the right law"
 
 
 @dataclass(frozen=True)
@@ -31,23 +37,21 @@ class Shown:
     @property
     def key(self) -> str:
         """Its name for ArviZ. A label may hold a slash, which a DataTree refuses."""
-        return f"{self.variable}[{self.index}]"
+        return f"{self.variable}[{self.index}]".replace("/", " over ")
 
 
 @dataclass(frozen=True)
 class View:
     result: Result
-    #: What the claim is called unless it was proved.
-    unproved: str = YOURS
+    names: Names = field(default_factory=Names)
 
     @property
     def role(self) -> str:
-        density = self.result.density
-        return "exact" if density and density.verdict == "agree" else "claim"
+        return "exact" if self.result.is_exact else "claim"
 
     @property
     def claim_name(self) -> str:
-        return "exact" if self.role == "exact" else self.unproved
+        return self.names.proved if self.result.is_exact else self.names.unproved
 
     @property
     def draws_name(self) -> str:

@@ -15,6 +15,8 @@ from . import load
 from .source import literal
 from .topic import Inputs, Sides, for_side
 
+#: An answer from a calculator is right if it has this many significant digits.
+DIGITS = 3
 _FAMILIES = [laws.Beta, laws.Dirichlet, laws.Gamma, laws.InverseGamma, laws.InverseWishart]
 _FAMILIES += [laws.Normal, laws.Pareto, laws.StudentT, laws.VonMises, laws.Wishart]
 
@@ -54,8 +56,8 @@ class Exercise:
     given: Inputs
     family: str
     answer: dict[str, Any]
-    #: Variables whose laws, given `variable`, the file supplies, so that the joint law is checked.
-    supplied: list[str]
+    #: A function of the variables may have no density to compare. It is tested on exact draws.
+    by_draws: bool
 
     @classmethod
     def of(cls, name: str) -> "Exercise":
@@ -68,19 +70,24 @@ class Exercise:
             law = (make.law if isinstance(make, Conditional) else make)(**given)
         if (form := textbook_form(law)) is None:
             raise ValueError(f"{name}: the law of {variable} has no parameters to ask for")
-        others = [] if given or law.is_gaussian else [*exact.conditionals]
-        return cls(name, inputs, variable, given, *form, [x for x in others if x != variable])
+        return cls(name, inputs, variable, given, *form, by_draws=variable not in exact)
 
     @property
     def file_name(self) -> str:
         return f"{self.topic}_exercise.py"
 
+    @property
+    def command(self) -> str:
+        return f"twinbayes check {self.file_name} --hint --digits {DIGITS}"
+
     def text(self, answer: dict[str, Any] | None = None) -> str:
         """The student's file, with blanks unless `answer` fills them."""
         values = [f"{key} = {_code(value)}" for key, value in self.inputs.items()]
         keywords = ", ".join(f"{key}={key}" for key in self.inputs)
-        model = textwrap.wrap(f"inputs = dict({keywords})", 80, subsequent_indent=" " * 14)
-        model.append("model = build_model(**inputs)")
+        model = textwrap.wrap(f"model = build_model({keywords})", 80, subsequent_indent=" " * 20)
+        if self.by_draws:
+            drawn = f'pm.draw(model["{self.variable}"], 20_000, random_seed=0)'
+            model.append(f'draws = {{"{self.variable}": {drawn}}}')
         if self.given:
             values += [f"{key} = {_code(value)}" for key, value in self.given.items()]
             fixed = ", ".join(f'"{key}": {key}' for key in self.given)
@@ -94,22 +101,18 @@ class Exercise:
             "",
             *model,
             "",
-            "# Replace each ... with arithmetic on the names above. Rounded numbers will not do.",
+            f"# Replace each ... with numbers to {DIGITS} significant digits, or with arithmetic.",
             f"law = {self.family}(",
             *blanks,
             ")",
             f'claim = {{"{self.variable}": law}}',
         ]
-        if self.supplied:
-            body += ["", f"# The rest of the joint law is supplied: {', '.join(self.supplied)}."]
-            body.append("claim = posterior(**inputs).conditionals | claim")
         head = [
-            f'"""Test your answer with: twinbayes check {self.file_name} --hint"""',
+            f'"""Test your answer with: {self.command}"""',
             "",
             "import numpy as np",
             *(["import pymc as pm"] if any("pm." in line for line in body) else []),
             f"from twinbayes.analytic.distributions import {self.family}",
-            *([f"from twinbayes.analytic.{self.topic} import posterior"] if self.supplied else []),
             f"from twinbayes.models.{self.topic} import build_model",
             "",
         ]

@@ -78,7 +78,6 @@ BY_HAND = ByHand(
     },
     ask="f",
     given={"length_scale": 2.0, "amplitude": 1.5, "noise_sd": 0.5},
-    remark="Keep the jitter of $10^{-8}$ on the diagonal of $R$: the check can see it.",
 )
 
 TOPIC = Topic(

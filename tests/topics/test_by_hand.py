@@ -3,7 +3,6 @@
 import numpy as np
 import pytest
 
-import twinbayes as tb
 from twinbayes import topics
 from twinbayes.cli import main
 from twinbayes.topics import arithmetic, source
@@ -49,41 +48,41 @@ def test_a_negative_number_keeps_its_brackets():
     ]
 
 
-def verdict(text):
-    """As `twinbayes check` gives it. Only a law that has no density to compare is sampled."""
-    exec(text, names := {})
-    result = tb.check_density(names["model"], names["claim"])
-    if result.verdict == "inconclusive":
-        result = tb.verify(names["model"], names["claim"], seed=0, tolerance=0.2)
-    return result.verdict
+@pytest.fixture
+def attempt(tmp_path, monkeypatch, capsys):
+    """Runs the page's command on a text of the exercise's file."""
+    monkeypatch.chdir(tmp_path)
+
+    def run(exercise, text):
+        (tmp_path / exercise.file_name).write_text(text, encoding="utf-8")
+        return main(exercise.command.split()[1:]), capsys.readouterr().out
+
+    return run
 
 
 @pytest.mark.parametrize("name", topics.CATALOGUE)
-def test_an_exercise_accepts_its_answer_alone(name):
-    exercise = Exercise.of(name)
-    assert verdict(exercise.text(exercise.answer)) == "agree"
-    with pytest.raises(ValueError, match="ellipsis"):
-        verdict(exercise.text())
-    *_, last = exercise.answer
-    wrong = exercise.answer | {last: 1.3 * np.asarray(exercise.answer[last])}
-    assert verdict(exercise.text(wrong)) == "disagree"
+def test_an_exercise_accepts_its_answer_alone(name, attempt):
+    exercise, rounded = Exercise.of(name), np.vectorize(lambda x: float(f"{x:.4g}"))
+    answer = {key: rounded(value) for key, value in exercise.answer.items()}  # as on the page
+    code, said = attempt(exercise, exercise.text(answer))
+    assert code == 0, said
+    assert attempt(exercise, exercise.text())[0] == 2
+    *_, last = answer
+    code, said = attempt(exercise, exercise.text(answer | {last: 1.3 * answer[last]}))
+    assert code == 1, said
 
 
-def test_a_student_works_an_exercise_with_hints(tmp_path, capsys):
-    def attempt(alpha, beta):
-        text = Exercise.of("beta_binomial").text()
-        text = text.replace("alpha=...", f"alpha={alpha}").replace("beta=...", f"beta={beta}")
-        (file := tmp_path / "exercise.py").write_text(text, encoding="utf-8")
-        return main(["check", str(file), "--hint", "--no-sample"]), capsys.readouterr().out
-
-    assert attempt("...", "...")[0] == 2
-    code, hint = attempt("prior_alpha + successes.sum()", "prior_beta + trials.sum()")
+def test_a_student_works_an_exercise_with_hints(attempt):
+    exercise = Exercise.of("beta_binomial")
+    text = exercise.text().replace("alpha=...", "alpha=prior_alpha + successes.sum()")
+    code, hint = attempt(exercise, text.replace("beta=...", "beta=prior_beta + trials.sum()"))
     assert (code, "beta" in hint, "22" in hint) == (1, True, False)
-    assert attempt("2 + 7", "5 + 17")[0] == 0
+    assert attempt(exercise, text.replace("beta=...", "beta=5 + 17"))[0] == 0
 
 
-def test_the_plain_gp_formula_answers_the_exercise_on_unknown_scales():
-    K = 1.5**2 * (np.array([[1, np.exp(-0.5)], [np.exp(-0.5), 1]]) + 1e-8 * np.eye(2))
-    gain = K @ np.linalg.inv(K + 0.5**2 * np.eye(2))
+def test_the_plain_gp_formula_answers_the_exercise_on_unknown_scales(attempt):
+    """The model's jitter must not count against a student who leaves it out."""
+    K = 1.5**2 * np.array([[1, np.exp(-0.5)], [np.exp(-0.5), 1]])
+    gain, exercise = K @ np.linalg.inv(K + 0.5**2 * np.eye(2)), Exercise.of("gp_unknown_scales")
     answer = {"mean": 0.5 + gain @ [0.5, 2.5], "cov": K - gain @ K}
-    assert verdict(Exercise.of("gp_unknown_scales").text(answer)) == "agree"
+    assert attempt(exercise, exercise.text(answer))[0] == 0
