@@ -15,7 +15,7 @@ from .images import Image
 from .selection import View
 from .tables import Table
 
-MOST_VARIABLES, MOST_NUMBERS, MOST_PAIRED = 12, 16, 1_000
+MOST_VARIABLES, MOST_NUMBERS, MOST_PAIRED = 12, 9, 1_000
 #: A label for the legend, and the role and the law that go with it.
 type Curves = dict[str, tuple[str, Distribution]]
 
@@ -60,11 +60,11 @@ def inputs_table(inputs: dict[str, Any], changed: Collection[str]) -> Table:
 
 
 def _numbers(value: Any, digits: int = 4) -> str:
-    array = np.asarray(value, float)
-    if array.size > MOST_NUMBERS:
-        return " × ".join(f"{n:,}" for n in array.shape) + " numbers"
+    array = np.asarray(value, float) + 0.0  # or a negative zero keeps its sign
     formats: Any = {"float_kind": lambda number: f"{number:.{digits}g}"}
-    return np.array2string(array, 200, separator=", ", formatter=formats)
+    shortened: Any = {"threshold": MOST_NUMBERS, "edgeitems": 2 if array.ndim == 1 else 1}
+    array = array.reshape(()) if array.size == 1 else array
+    return np.array2string(array, 200, separator=", ", formatter=formats, **shortened)
 
 
 def _given(given: dict[str, Any]) -> str:
@@ -73,18 +73,31 @@ def _given(given: dict[str, Any]) -> str:
 
 def _table(name: str, curves: Curves, given: dict[str, Any]) -> Table:
     both = [law for _, law in curves.values()]
-    columns = [_parameters(law) for law in both]
+    columns, notes = [_parameters(law) for law in both], []
+    shape, both_known = both[0].event_shape, all(law.is_normalised for law in both)
+    if len(both) > 1 and both_known and both[0].size > MOST_NUMBERS:
+        at = np.unravel_index(_telling_entries(*both)[0], shape)
+        columns = [{key: _at(value, at, shape) for key, value in each.items()} for each in columns]
+        notes.append(f"These are for {name}[{', '.join(map(str, at))}], which differs most.")
+    if given:
+        notes.append(f"The law depends on other variables. Here {_given(given)}.")
     rows = [["family", *map(_family, both)]]
     for key in dict.fromkeys(key for column in columns for key in column):
         values: list[Any] = [column.get(key) for column in columns]
-        for digits in range(4, 11):  # enough to tell the two apart
-            cells = ["–" if value is None else _numbers(value, digits) for value in values]
-            if len(set(cells)) == len(cells) or np.allclose(values[0], values[-1], 1e-8, 0):
-                break
-        rows.append([key, *cells])
-    note = f"The law depends on other variables. Here {_given(given)}." if given else ""
+        rows.append([key, *_told_apart(values)])
     title = f"The law of {name}" + (f" given {', '.join(given)}" if given else "")
-    return Table(title, note, ["", *curves], rows)
+    return Table(title, " ".join(notes), ["", *curves], rows)
+
+
+def _told_apart(values: list[Any]) -> list[str]:
+    """To four digits, or as many more as it takes for a difference to show."""
+    tries = [["–" if x is None else _numbers(x, digits) for x in values] for digits in range(4, 9)]
+    return next((cells for cells in tries if len(set(cells)) == len(cells)), tries[0])
+
+
+def _at(value: Any, entry: tuple[Any, ...], shape: tuple[int, ...]) -> Any:
+    """A parameter of one entry, unless all share it."""
+    return np.asarray(value)[entry] if np.shape(value)[: len(shape)] == shape else value
 
 
 def _family(law: Distribution) -> str:
@@ -173,6 +186,8 @@ def _entries(
     """Each entry's name, and the (draw, entry) draws if they are of this very law."""
     result = view.result
     if result.trace is None or name not in result.trace["posterior"]:
+        if len(members := name.strip("()").split(", ")) == law.size > 1:  # a joint law of scalars
+            return members, None
         places = (", ".join(map(str, index)) for index in np.ndindex(law.event_shape))
         return [f"{name}[{place}]" if law.size > 1 else name for place in places], None
     usable = not given and result.draws and result.draws.n_tests
@@ -184,7 +199,7 @@ def _telling_entries(claimed: Distribution, right: Distribution) -> list[int]:
     with np.errstate(all="ignore"):
         gaps = np.abs(np.ravel(claimed.mean) - np.ravel(right.mean)) / np.ravel(right.sd)
         gaps += np.abs(np.log(np.ravel(claimed.sd) / np.ravel(right.sd)))
-    return sorted(np.argsort(-np.nan_to_num(gaps), kind="stable")[:2].tolist())
+    return np.argsort(-np.nan_to_num(gaps).round(9), kind="stable")[:2].tolist()
 
 
 def _wrongest_pair(claimed: Distribution, right: Distribution) -> list[int]:

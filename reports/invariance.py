@@ -33,7 +33,7 @@ def figure(result: Any) -> Image | None:
             names, old, new = moved[label]
             on.panel("share of the draws", "", label)
             on.points(old, names, "exact", "exact draws, before")
-            on.points(new, names, "nuts", "your draws, after", group=1)
+            on.points(new, names, "nuts", "your draws, after", group=2)
             on.limits(x=(0, 1.15 * max(old.max(), new.max())))
 
     caption = (

@@ -148,3 +148,52 @@ def test_ellipses_are_promised_only_if_drawn(tmp_path):
     prose, labels = page_of(labelled(["a", "b"]), tmp_path)
     assert "ellipses" in prose
     assert "your claim, 50% and 95%" in labels
+
+
+def test_a_discrete_law_is_drawn_as_bars():
+    law = stats.poisson(3)
+    figure = tb.plot(tb.check_draws({"n": law.rvs(size=(4, 500), random_state=1)}, {"n": law}))
+    (bars,) = figure.axes[0].containers
+    places = [bar.get_center()[0] for bar in bars]
+    np.testing.assert_allclose(bars.datavalues, law.pmf(np.round(places)))
+    assert len(bars) >= 8
+    assert figure.axes[0].get_ylabel() == "probability"
+    plt.close(figure)
+
+
+def test_a_variational_factor_is_not_called_the_posterior(tmp_path):
+    with pm.Model() as model:
+        pm.Normal("b", pm.Normal("a"))
+    result = tb.check_variational(model, {"a": stats.norm(0, 0.5**0.5), "b": stats.norm(0, 2)})
+    prose, labels = page_of(result, tmp_path)
+    assert "Your claim for a is right" in prose
+    assert "marginal law" not in prose
+    assert [labels.count(each) for each in ("exact", "your claim", "the best factor")] == [0, 1, 2]
+
+
+def test_a_formulas_page_shows_the_inputs_that_fail(tmp_path):
+    def build_model(sd):
+        with pm.Model() as model:
+            pm.Normal("x", 0, sd)
+        return model
+
+    result = tb.check_formula(build_model, lambda sd: {"x": stats.norm(0, sd**2)}, {"sd": 1.0})
+    prose, labels = page_of(result, tmp_path)
+    assert f"sd (changed) {result.inputs['sd']:g}" in prose
+    assert {"your claim", "the right law"} <= set(labels)
+
+
+def test_a_step_is_drawn_before_and_after(tmp_path):
+    def step(state, data, rng):
+        return {"lam": rng.gamma(2 + data["counts"].sum(), 1 / 5)}
+
+    prose, labels = page_of(tb.check_sampler(poisson_rate(), step, seed=0), tmp_path)
+    assert "lam runs too low" in prose
+    assert {"lam", "exact draws, before", "your draws, after"} <= set(labels)
+
+
+def test_a_rounded_claim_is_not_exact(tmp_path):
+    claim = {"lam": stats.gamma(15, scale=0.2001)}
+    prose, labels = page_of(tb.check_density(poisson_rate(), claim, digits=3), tmp_path)
+    assert "agree" in prose
+    assert "exact" not in prose + " ".join(labels)
