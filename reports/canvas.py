@@ -113,7 +113,9 @@ def _height(axes: Axes) -> float:
     if not isinstance(axes.yaxis.get_major_locator(), StrCategoryLocator):
         return 2.5
     places = list(axes.get_yticks())
-    names = (" ".join(name.split()) for name in axes.yaxis.major.formatter.format_ticks(places))
+    names = (
+        " ".join(name.split()) for name in axes.yaxis.get_major_formatter().format_ticks(places)
+    )
     axes.set_yticks(places, [x if len(x) <= 22 else f"{x[:12]}…{x[-9:]}" for x in names])
     axes.set_ylim(-0.6, len(places) - 0.4)
     return 0.3 + 0.24 * len(places)
