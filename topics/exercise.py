@@ -18,7 +18,14 @@ from .topic import Inputs, Sides, for_side
 #: An answer from a calculator is right if it has this many significant digits.
 DIGITS = 3
 _FAMILIES = [laws.Beta, laws.Dirichlet, laws.Gamma, laws.InverseGamma, laws.InverseWishart]
-_FAMILIES += [laws.Normal, laws.Pareto, laws.StudentT, laws.VonMises, laws.Wishart]
+_FAMILIES += [
+    laws.Categorical,
+    laws.Normal,
+    laws.Pareto,
+    laws.StudentT,
+    laws.VonMises,
+    laws.Wishart,
+]
 
 
 @dataclass(frozen=True)
@@ -56,8 +63,8 @@ class Exercise:
     given: Inputs
     family: str
     answer: dict[str, Any]
-    #: A function of the variables may have no density to compare. It is tested on exact draws.
-    by_draws: bool
+    #: Where the model has no density for the variable, how to read its law from the posterior.
+    drawn_from: str
 
     @classmethod
     def of(cls, name: str) -> "Exercise":
@@ -70,7 +77,10 @@ class Exercise:
             law = (make.law if isinstance(make, Conditional) else make)(**given)
         if (form := textbook_form(law)) is None:
             raise ValueError(f"{name}: the law of {variable} has no parameters to ask for")
-        return cls(name, inputs, variable, given, *form, by_draws=variable not in exact)
+        drawn_from = ""
+        if variable not in exact or law.is_discrete:
+            drawn_from = f'["{variable}"]' if variable in exact else f".{variable}"
+        return cls(name, inputs, variable, given, *form, drawn_from)
 
     @property
     def file_name(self) -> str:
@@ -84,10 +94,14 @@ class Exercise:
         """The student's file, with blanks unless `answer` fills them."""
         values = [f"{key} = {_code(value)}" for key, value in self.inputs.items()]
         keywords = ", ".join(f"{key}={key}" for key in self.inputs)
-        model = textwrap.wrap(f"model = build_model({keywords})", 80, subsequent_indent=" " * 20)
-        if self.by_draws:
-            drawn = f'pm.draw(model["{self.variable}"], 20_000, random_seed=0)'
-            model.append(f'draws = {{"{self.variable}": {drawn}}}')
+        model = textwrap.wrap(f"inputs = dict({keywords})", 80, subsequent_indent=" " * 14)
+        model.append("model = build_model(**inputs)")
+        if self.drawn_from:
+            model += [
+                "# The model has no density for this variable, so it is tested on exact draws.",
+                f"exact = posterior(**inputs){self.drawn_from}",
+                f'draws = {{"{self.variable}": exact.sample(40_000, seed=0)}}',
+            ]
         if self.given:
             values += [f"{key} = {_code(value)}" for key, value in self.given.items()]
             fixed = ", ".join(f'"{key}": {key}' for key in self.given)
@@ -113,6 +127,11 @@ class Exercise:
             "import numpy as np",
             *(["import pymc as pm"] if any("pm." in line for line in body) else []),
             f"from twinbayes.analytic.distributions import {self.family}",
+            *(
+                [f"from twinbayes.analytic.{self.topic} import posterior"]
+                if self.drawn_from
+                else []
+            ),
             f"from twinbayes.models.{self.topic} import build_model",
             "",
         ]

@@ -68,7 +68,7 @@ def test_an_exercise_accepts_its_answer_alone(name, attempt):
     assert code == 0, said
     assert attempt(exercise, exercise.text())[0] == 2
     *_, last = answer
-    code, said = attempt(exercise, exercise.text(answer | {last: 1.3 * answer[last]}))
+    code, said = attempt(exercise, exercise.text(answer | {last: answer[last] + 1}))
     assert code == 1, said
 
 
