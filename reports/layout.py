@@ -86,7 +86,8 @@ def _thin_ticks(axis: Any, length: float, pitch: float | None = None) -> None:
         low, high = axis.get_view_interval()
         room = length * abs((places[1] - places[0]) / (high - low)) if len(places) > 1 else length
         if room >= (pitch or DIGIT * (max(map(len, labels), default=0) + 1)):
-            break
+            return
+    axis.set_ticks([place for place in places if min(low, high) <= place <= max(low, high)][::2])
 
 
 def _tick_width(axes: Axes) -> float:

@@ -197,3 +197,12 @@ def test_a_rounded_claim_is_not_exact(tmp_path):
     prose, labels = page_of(tb.check_density(poisson_rate(), claim, digits=3), tmp_path)
     assert "agree" in prose
     assert "exact" not in prose + " ".join(labels)
+
+
+def test_tied_draws_do_not_set_chains_apart():
+    law = stats.bernoulli(0.2)
+    result = tb.check_draws({"z": law.rvs(size=(4, 300), random_state=1)}, {"z": law})
+    figure = tb.plot(result, "rank")
+    # Kolmogorov's bound for 300 draws, at one chance in 1,000.
+    assert max(np.abs(line.get_ydata()).max() for line in figure.axes[0].lines) < 1.95 / 300**0.5
+    plt.close(figure)
