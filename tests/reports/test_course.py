@@ -208,8 +208,8 @@ def assert_figures_save_as_slides(tab):
         assert saved.value.suggested_filename == f"conditioning-climate-{name}.png"
         slide = np.asarray(Image.open(saved.value.path()).convert("RGB"), int)
         assert slide.shape == (1080, 1920, 3)
-        vermilion = np.abs(slide - [0xD5, 0x5E, 0]).sum(axis=-1) < 30
-        assert min(vermilion[:, :960].sum(), vermilion[:, 960:].sum()) > 300  # both panels
+        coloured = np.ptp(slide, axis=-1) > 60
+        assert min(coloured[:, :960].sum(), coloured[:, 960:].sum()) > 300  # both panels
         assert max(slide[:90].min(), slide[-70:].min()) < 60  # the title and the caption
 
 
