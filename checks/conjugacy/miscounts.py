@@ -11,6 +11,7 @@ import numpy as np
 from twinbayes.analytic.distributions import Array, Distribution
 
 from ..claims import Point, listed
+from ..density.terms import parents_in
 from .account import PRIOR, centred, label_of, law_shares, reread_shares, term_shares
 from .families import Shares
 from .fitting import Fit
@@ -55,6 +56,8 @@ def _sentence(edits: list[_Edit], parameters: list[str]) -> str:
     # By a coincidence in the numbers, such as an sd of 2, another slip may give the same law.
     also = [e.words for e in edits if e.subject == edits[0].subject and e.words != words]
     rival = f"; or else it {also[0]}" if also and words in list(FACTORS.values())[1:3] else ""
+    if others := [e for e in edits if e.subject not in (*subjects, _EVERY)]:
+        rival += f"; or else {others[0].subject} {others[0].words}"
     text = f"{where}{subject} {words}{rival}."
     return text[0].upper() + text[1:]
 
@@ -95,7 +98,8 @@ class _Ledger:
         known = np.isfinite(size)
         if key == "log odds":  # a probability beside 0 or 1 has few digits
             known &= np.abs(self.claimed[key]) < 18
-        allowed = 1e-6 * size + 1e-9 * size[known].max(initial=0) + 1e-9 * (key == "log odds")
+        allowed = 1e-6 * np.abs(self.claimed[key]) + 1e-9 * size[known].max(initial=0)
+        allowed += 1e-7 * (key == "log odds")
         return bool((np.abs(gap - change) <= allowed)[known].all())
 
     def slips(self) -> list[str]:
@@ -148,8 +152,7 @@ class _Ledger:
 
     def _misread_parents(self) -> Iterator[_Edit]:
         section = self.fits[0].section
-        scope, own = getattr(section.target, "scope", set()), section.part.own
-        for name in self.joint.ordered(scope - set(own)):
+        for name in self.joint.ordered(parents_in(section.target, own := section.part.own)):
             for words, stand_in in misread_parents(self.joint, name, own, section.point):
                 terms = self._terms(lambda point: point | {name: stand_in(point)})  # noqa: B023
                 edits = [self._edit(k, words, new) for k, new in terms.items() if k in self.terms]
@@ -212,9 +215,11 @@ class _Ledger:
                 yield self._scaled(label, n, f"is multiplied by {n:g} once too often")
         sizes = counts | {name: value.size for name, value in section.point.items()}
         for name, other in sizes.items():
-            if other not in (1, own):
+            if 1 < other != own > 1:
                 words = f"counts {other} values, as {name} has, where it has {own}"
                 yield self._scaled(label, other / own, words)
+                if "beta" in (shares := self.terms[label]):  # failures are trials less successes
+                    yield self._edit(label, words, shares | {"beta": shares["beta"] + other - own})
 
     def _within(self, label: str, shares: Columns) -> Iterator[_Edit]:
         """Slips that mix up one term's own numbers."""
