@@ -18,6 +18,7 @@ def by_hand(name: str, topic: Topic) -> str:
         laws=[part for variable, law in exact.items() for part in stated(variable, law)],
         exercise=exercise,
         changes=listing(topic.by_hand.then | exercise.given),
+        remark=topic.by_hand.remark,
         answer=listing(exercise.answer),
         download="data:text/x-python;charset=utf-8," + quote(exercise.text()),
     )

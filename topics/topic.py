@@ -90,6 +90,8 @@ class ByHand:
     then: Inputs = field(default_factory=dict)
     #: Where that law has no closed form, values of its parents in the posterior's `conditionals`.
     given: Inputs = field(default_factory=dict)
+    #: A sentence to add to the exercise, with `$LaTeX$`.
+    remark: str = ""
 
 
 @dataclass(frozen=True)
