@@ -1,7 +1,6 @@
 """ArviZ's figures of the draws, with the claim drawn over them."""
 
 from collections.abc import Callable
-from dataclasses import replace
 from typing import Any, NamedTuple
 
 import arviz as az
@@ -18,7 +17,7 @@ from twinbayes.checks.result import Result
 from . import laws
 from .canvas import LINES, bars
 from .layout import arrange
-from .selection import Shown, View, as_tree, thinned
+from .selection import Shown, View, as_tree, thinned, untied
 from .style import CHAINS, COLOURS, density_bins, styled
 
 NUTS = COLOURS["nuts"]
@@ -219,15 +218,8 @@ def _errors(axes: Axes, x: Any, gap: Any, mcse: Any, marker: str, colour: str) -
     return axes.plot(x, gap, marker, color=colour, markersize=1.5 + 3.5 * faint)[0]
 
 
-def _untied(entry: Shown) -> Shown:
-    """ArviZ ranks equal draws by their chain, which would make good chains of counts differ."""
-    flat = entry.draws.ravel()
-    order = np.lexsort([np.random.default_rng(0).random(flat.size), flat])
-    return replace(entry, draws=order.argsort().reshape(entry.draws.shape))
-
-
 def chain_ranks(entries: list[Shown]) -> Drawn:
-    entries = [_untied(thinned(entry, 300)) for entry in entries]
+    entries = [untied(thinned(entry, 300)) for entry in entries]
     hidden = dict.fromkeys(["title", "xlabel", "remove_axis"], False)
     collection = az.plot_rank(as_tree(entries), backend="matplotlib", visuals=hidden)
     for entry in entries:
