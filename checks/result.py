@@ -102,6 +102,11 @@ class Result(Finding):
         return "sampler" if set(flagged) & set(self.density.proven) else None
 
     @property
+    def is_exact(self) -> bool:
+        """Whether the densities proved the claim, to its last digit."""
+        return bool(self.density and self.density.verdict == "agree" and not self.density.rounded)
+
+    @property
     def repair(self) -> dict[str, Any]:
         """The right law of each variable that was claimed wrongly, where it could be found."""
         return self.density.repair if self.density else {}
@@ -165,7 +170,7 @@ class Result(Finding):
         if self.trace is None or self.trace["posterior"].sizes["draw"] < 2:
             return super()._repr_html_()
         table = self.summary()
-        if not (self.density and self.density.verdict == "agree"):
+        if not self.is_exact:
             table.columns = table.columns.str.replace("exact", "claimed")
         return super()._repr_html_() + table.to_html(max_rows=30, border=0)
 

@@ -87,10 +87,15 @@ class Canvas:
         heights, edges = density_bins(values)
         self._axes.stairs(heights, edges, fill=True, alpha=0.45, **self._look(role, label))
 
-    def bars(self, x: ArrayLike, y: ArrayLike, role: str, label: str, shift: float) -> None:
-        """The probabilities of whole numbers, set off by `shift` to leave room for others."""
-        self._axes.bar(np.add(x, shift), y, width=0.3, zorder=3, **self._look(role, label))
-        self._axes.locator_params(axis="x", integer=True)
+    def bars(self, x: Any, y: Any, role: str, label: str, place: int, count: int) -> None:
+        bars(self._axes, x, y, place, count, **self._look(role, label))
+
+
+def bars(axes: Axes, x: np.ndarray, y: np.ndarray, place: int, count: int, **look: Any) -> Any:
+    """The probabilities of whole numbers, for one of `count` laws that stand side by side."""
+    width = 0.3 * (np.diff(x).max() if len(x) > 1 else 1)
+    axes.locator_params(axis="x", integer=True)
+    return axes.bar(x + width * (place - (count - 1) / 2), y, width, zorder=3, **look)
 
 
 def panels(draw: Callable[[Canvas], object], unproved: str = "") -> list[Figure]:
@@ -108,7 +113,9 @@ def _height(axes: Axes) -> float:
     if not isinstance(axes.yaxis.get_major_locator(), StrCategoryLocator):
         return 2.5
     places = list(axes.get_yticks())
-    names = (" ".join(name.split()) for name in axes.yaxis.major.formatter.format_ticks(places))
+    names = (
+        " ".join(name.split()) for name in axes.yaxis.get_major_formatter().format_ticks(places)
+    )
     axes.set_yticks(places, [x if len(x) <= 22 else f"{x[:12]}…{x[-9:]}" for x in names])
     axes.set_ylim(-0.6, len(places) - 0.4)
     return 0.3 + 0.24 * len(places)
