@@ -135,6 +135,8 @@ class Result(Finding):
     def headline(self) -> str:
         density, verdict = self.density, self.verdict
         scope = density.scope if density else self.claim.scope
+        if density and density.goal and verdict != "inconclusive":
+            return f"the claim is {'' if verdict == 'agree' else 'not '}{density.goal}"
         if density and density.evidence_verdict == "disagree":
             return "the claimed log evidence is not this model's"
         if density and density.groundless and verdict == "inconclusive":

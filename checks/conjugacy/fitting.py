@@ -200,7 +200,7 @@ def candidates(
     own = near and family_name(near)
     between = cache(lambda: _between_edges(section))
     for family in sorted(families, key=lambda family: family.name != own):
-        frames = []
+        frames: list[Distribution | None] = []
         with suppress(*_FAILURES), np.errstate(all="ignore"):
             frames = [between()] if family.follows_edges else list(family.frames(section.here))
             if near and family.name == own and frames and not family.follows_edges:

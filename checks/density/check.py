@@ -18,7 +18,7 @@ from ..result import Conditionals, Result
 from ..subjects import joined
 from ..threads import one_blas_thread
 from . import explaining, grounds, marginals
-from .blocks import Block, Checker
+from .blocks import POSTERIOR, Block, Checker
 from .digits import as_rounded, require_digits
 from .elimination import Elimination
 from .findings import DensityCheck, rounded_up, worst
@@ -213,6 +213,7 @@ def _gather(blocks: list[Block], claim: Claim, scope: Scope) -> DensityCheck:
         rounded_up(max(resolutions)) if right and not rounded else np.nan,
         in_sds=any(block.match.in_sds for block in right.values()),
         rounded=rounded,
+        goal=next((block.goal for block in blocks if block.goal != POSTERIOR), ""),
         groundless=any(block.match.groundless for block in blocks),
         laws={block.entry.name: block.laws for block in blocks if block.laws},
         hints=[block.hint or block.text for block in blocks if block.verdict != "agree"],

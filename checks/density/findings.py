@@ -57,6 +57,8 @@ class DensityCheck:
     in_sds: bool = True
     #: Whether some numbers were right only to the digits that they were said to have.
     rounded: bool = False
+    #: What the claim was to be, if not the posterior.
+    goal: str = ""
     laws: dict[str, Laws] = field(default_factory=dict)
     #: The findings against the claim, told without the right answer.
     hints: list[str] = field(default_factory=list)

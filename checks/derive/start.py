@@ -22,8 +22,11 @@ def starting_points(joint: Joint, count: int) -> list[Point]:
     for _ in range(count):
         point = state.point
         for name in joint.symbols:
-            tries = (_nudged(joint, point, name, size, rng) for size in 0.7 ** np.arange(20))
-            point = next((each for each in tries if np.isfinite(joint.log_density(each))), point)
+            # Steps shrink until they are small in the prior's own units.
+            tries = (_nudged(joint, point, name, size, rng) for size in 0.3 ** np.arange(50))
+            least = joint.log_prior(name, point) - 100 * point[name].size
+            alive = (each for each in tries if np.isfinite(joint.log_density(each)))
+            point = next((each for each in alive if joint.log_prior(name, each) > least), point)
         points.append(point)
     return points
 

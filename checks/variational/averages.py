@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from functools import cache, reduce
+from functools import cache
 from typing import ClassVar
 
 import numpy as np
@@ -112,13 +112,15 @@ class Averages:
         found |= {n: rules.Rule(x, np.ones(1)) for n, x in means.items() if n in over}
         if len(found) < len(over):
             return None
-        weights = (rule.weights for rule in found.values())
-        nodes = reduce(crossed, ({name: self._shaped(name, r.xs)} for name, r in found.items()))
-        return Average(
-            terms,
-            nodes,
-            reduce(lambda a, b: np.kron(a, b), weights),
-        )
+        nodes: Points = {}
+        weights: Array = np.ones(1)
+        for name, rule in found.items():
+            own = {name: self._shaped(name, rule.xs)}
+            nodes, weights = (
+                crossed(nodes, own) if nodes else own,
+                np.outer(weights, rule.weights).ravel(),
+            )
+        return Average(terms, nodes, weights)
 
     def _shaped(self, name: str, xs: Array) -> Array:
         like = self.point[name]
