@@ -17,8 +17,8 @@ from planting import plant
 
 import twinbayes as tb
 from twinbayes.analytic import Beta, Dirichlet, Gamma, Gaussian, MultivariateT, StudentT
-from twinbayes.checks.claims import read_claim
 from twinbayes.checks.draws.batches import Batches
+from twinbayes.checks.reading import read_claim
 from twinbayes.checks.sampler.experiment import Experiment
 from twinbayes.checks.sampler.nuts import Sampler
 

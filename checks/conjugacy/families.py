@@ -1,4 +1,4 @@
-"""The standard families, each by the statistics whose coefficients are its parameters.
+"""An exponential family, by the statistics whose coefficients are its parameters.
 
 These parameters are the ones in which evidence adds up: a precision, and not an sd.
 """
@@ -7,16 +7,14 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
 
 import numpy as np
 from scipy.linalg import solve_triangular
-from scipy.special import softmax
 
 from twinbayes.analytic import distributions as laws
 from twinbayes.analytic.distributions import Array, Distribution, Elementwise
 
-from .designs import ByEntry, Design, Differences, Scattered, Slopes, Table
+from .designs import ByEntry, Design, Differences, Scattered, Slopes
 
 #: A term's part in each parameter.
 type Shares = dict[str, Array]
@@ -64,7 +62,7 @@ def _wide_normals(here: Array) -> Iterator[Distribution]:
     return (laws.Normal(here, reach * (np.abs(here) + 1)) for reach in (0.1, 1e3))
 
 
-class _Independent(Family):
+class Independent(Family):
     """With `centred`, statistics are taken about the anchor, to save a large offset's digits."""
 
     def __init__(
@@ -123,7 +121,7 @@ def _mean_and_sd(centre: Array, precision: Array, slope: Array) -> tuple[Array, 
     return np.where(np.abs(mean) < 1e-13 * sd, 0.0, mean), sd
 
 
-class _Gaussian(Family):
+class GaussianFamily(Family):
     name = "Gaussian"
     ask = staticmethod(Differences.ask)
 
@@ -149,7 +147,7 @@ class _Gaussian(Family):
         return Basis(design, law, shares, {})
 
 
-class _Dirichlet(Family):
+class DirichletFamily(Family):
     name = "Dirichlet"
     ask = staticmethod(Scattered.ask)
 
@@ -169,7 +167,7 @@ class _Dirichlet(Family):
         )
 
 
-class _Matrices(Family):
+class Matrices(Family):
     """One positive-definite matrix, or a stack of independent ones."""
 
     ask = staticmethod(Scattered.ask)
@@ -209,138 +207,3 @@ class _Matrices(Family):
             return self._law(df + sign * (d + 1), (scale + scale.mT) / 2)
 
         return Basis(Scattered(xs, statistics), law, shares, {"df": sign * (d + 1.0)})
-
-
-def family_name(law: Distribution) -> str:
-    if law.is_gaussian:
-        return "Normal" if isinstance(law, laws.Normal) or law.size == 1 else "Gaussian"
-    if isinstance(law, laws.GeneralisedInverseGaussian):
-        return laws.GeneralisedInverseGaussian.__name__
-    return law[0].name if isinstance(law, laws.Stacked) else law.name
-
-
-def table_basis(anchor: Array, values: Array) -> Basis:
-    return Basis(Table(anchor, values), partial(_counts, values), lambda c: {"log odds": c}, {})
-
-
-def _counts(values: Array, log_weights: Array) -> Distribution:
-    """A table of weights, as a Poisson or a binomial law if it is one."""
-    table, possible = laws.Categorical(softmax(log_weights, axis=-1), values), log_weights > -np.inf
-    if list(values) == [0, 1] and np.all(table.probs > 1e-6):
-        return laws.Discrete("bernoulli", p=table.probs[..., 1])
-    if len(values) < 4:
-        return table
-    low = np.where(possible, values, np.inf).min(axis=-1)
-    n = np.where(possible, values, -np.inf).max(axis=-1) - low
-    mean, shift = table.mean - low, {"loc": low} if low.any() else {}
-    for law in (
-        laws.Discrete("binom", n=n, p=mean / n.clip(1), **shift),
-        laws.Discrete("poisson", mu=mean, **shift),
-    ):
-        masses = np.moveaxis(law.pmf(np.multiply.outer(values, np.ones(low.shape))), 0, -1)
-        if np.allclose(masses, table.probs, rtol=1e-9, atol=1e-17):
-            return law
-    return table
-
-
-def _inverse_gaussian(p: Array, a: Array, b: Array) -> Distribution:
-    if np.allclose(p, -0.5, rtol=0, atol=1e-10):
-        return laws.InverseGaussian(np.sqrt(b / a), shape=b)
-    return laws.GeneralisedInverseGaussian(p, a=a, b=b)
-
-
-def _scipy(name: str, **parameters: Any) -> Distribution:
-    if not all(np.all(parameters[key] > 0) for key in set(parameters) - {"loc"}):
-        raise ValueError(f"these are no parameters of {name}")
-    return Elementwise(name, **parameters)
-
-
-def _as_it_is(x: Array) -> Array:
-    return x
-
-
-GAUSSIAN = _Gaussian()
-NORMAL = _Independent("Normal", "real", laws.Normal, _as_it_is)
-#: The simplest first, as a gamma law is also a limit of generalised inverse Gaussians.
-FAMILIES: list[Family] = [
-    _Dirichlet(),
-    _Matrices(laws.Wishart),
-    _Matrices(laws.InverseWishart),
-    NORMAL,
-    GAUSSIAN,
-    _Independent(
-        "Gamma",
-        "positive",
-        lambda shape, rate: laws.Gamma(shape, rate=rate),
-        shape=(np.log, 1),
-        rate=(np.negative, 0),
-    ),
-    _Independent(
-        "InverseGamma",
-        "positive",
-        lambda shape, scale: laws.InverseGamma(shape, scale=scale),
-        shape=(lambda x: -np.log(x), -1),
-        scale=(lambda x: -1 / x, 0),
-    ),
-    _Independent("Beta", "unit", laws.Beta, alpha=(np.log, 1), beta=(lambda x: np.log1p(-x), 1)),
-    _Independent(
-        "GeneralisedInverseGaussian",
-        "positive",
-        _inverse_gaussian,
-        p=(np.log, 1),
-        a=(lambda x: -x / 2, 0),
-        b=(lambda x: -0.5 / x, 0),
-    ),
-    _Independent(
-        "√InverseGamma",
-        "positive",
-        lambda shape, scale: laws.SquareRoot(laws.InverseGamma(shape, scale=scale)),
-        shape=(lambda x: -2 * np.log(x), -0.5),
-        scale=(lambda x: -(x**-2.0), 0),
-    ),
-    _Independent(
-        "√Gamma",
-        "positive",
-        lambda shape, rate: laws.SquareRoot(laws.Gamma(shape, rate=rate)),
-        shape=(lambda x: 2 * np.log(x), 0.5),
-        rate=(lambda x: -(x**2), 0),
-    ),
-    _Independent(
-        "lognorm", "positive", lambda mean, sd: _scipy("lognorm", s=sd, scale=np.exp(mean)), np.log
-    ),
-    _Independent(
-        "loggamma",
-        "real",
-        lambda shape, rate: _scipy("loggamma", c=shape * (rate > 0), loc=-np.log(rate)),
-        shape=(_as_it_is, 0),
-        rate=(lambda x: -np.exp(x), 0),
-    ),
-    _Independent(
-        "VonMises",
-        "circle",
-        lambda x, y: laws.VonMises(np.arctan2(y, x), concentration=np.hypot(x, y)),
-        centred=None,
-        **{"concentration × cos": (np.cos, 0), "concentration × sin": (np.sin, 0)},
-    ),
-    _Independent(
-        "uniform", "found", lambda low, high: _scipy("uniform", loc=low, scale=high - low)
-    ),
-    _Independent(
-        "expon",
-        "found",
-        lambda rate, low, _: _scipy("expon", loc=low, scale=1 / rate),
-        rate=(np.negative, 0),
-    ),
-    _Independent(
-        "Pareto",
-        "found",
-        lambda shape, low, _: laws.Pareto(shape, minimum=low),
-        shape=(lambda x: -np.log(x), -1),
-    ),
-    _Independent(
-        "TruncatedNormal",
-        "found",
-        lambda loc, scale, low, high: laws.TruncatedNormal(loc, scale, lower=low, upper=high),
-        _as_it_is,
-    ),
-]

@@ -10,8 +10,9 @@ from twinbayes.analytic.distributions import Array, Distribution, with_parameter
 
 from ..claims import Point
 from ..density.slices import DoesNotApply, Section
-from .families import FAMILIES, MAX_SCATTERED, family_name
+from .families import MAX_SCATTERED
 from .fitting import MAX_DIFFERENCES, Fit, candidates, is_right
+from .standard import FAMILIES, family_name
 
 #: A family that is not an exponential one is fitted with up to this many numbers.
 MAX_PARAMETERS = 12

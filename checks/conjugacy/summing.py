@@ -18,8 +18,8 @@ from ..density.slices import DoesNotApply, Section, Slice
 from ..density.terms import NO_READING, Terms
 from ..density.vectorised import Points, count, each, only, rows
 from ..subjects import joined
-from .families import GAUSSIAN, NORMAL
 from .fitting import Fit, candidates, is_right
+from .standard import GAUSSIAN, NORMAL
 
 #: How closely the density must follow the family wherever a sum is taken, in nats.
 EXACT = 1e-8

@@ -12,8 +12,9 @@ import numpy as np
 import pymc as pm
 import xarray as xr
 
-from ..claims import Claim, Point, Reader, Scope, Step, listed, read_claim
+from ..claims import Claim, Point, Scope, listed
 from ..draws.traces import values
+from ..reading import Reader, Step, read_claim
 from ..result import Conditionals, Result
 from ..subjects import joined
 from ..threads import one_blas_thread

@@ -8,11 +8,12 @@ from typing import Any
 
 import numpy as np
 
-from ..claims import Entry, Point, Step, listed
-from ..conjugacy.families import FAMILIES
+from ..claims import Entry, Point, listed
 from ..conjugacy.fitting import candidates
 from ..conjugacy.functions import by_site
+from ..conjugacy.standard import FAMILIES
 from ..conjugacy.summing import NotConjugate, summed_out
+from ..reading import Step
 from . import grounds
 from .blocks import Block, Checker
 from .mapped import slice_for

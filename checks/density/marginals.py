@@ -3,8 +3,9 @@
 from dataclasses import replace
 from typing import Any
 
-from ..claims import Claim, listed, read_claim
+from ..claims import Claim, listed
 from ..draws.verdict import judge
+from ..reading import read_claim
 from ..threads import one_blas_thread
 from .blocks import Block
 from .findings import DensityCheck

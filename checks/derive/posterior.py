@@ -18,9 +18,9 @@ from twinbayes.analytic.distributions import (
 
 from ..claims import FunctionOf, Point, listed
 from ..conjugacy.account import Account, account
-from ..conjugacy.families import GAUSSIAN, NORMAL
 from ..conjugacy.fitting import Fit, candidates
 from ..conjugacy.functions import conditional, parents_of
+from ..conjugacy.standard import GAUSSIAN, NORMAL
 from ..conjugacy.summing import NotConjugate, summed_out
 from ..density import linear_gaussian
 from ..density.check import DensityJudge, probing

@@ -3,7 +3,7 @@
 import time
 from typing import Any
 
-from ..claims import read_claim
+from ..reading import read_claim
 from ..result import Result
 from ..threads import one_blas_thread
 from .traces import as_trace, completed, values

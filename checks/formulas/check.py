@@ -7,10 +7,11 @@ from typing import Any, Self
 import numpy as np
 import pymc as pm
 
-from ..claims import Circular, listed
+from ..claims import listed
 from ..density.check import DensityJudge, probing
 from ..density.states import States
 from ..draws.verdict import Verdict
+from ..reading import Circular
 from ..result import Conditionals, Finding, Result
 from .inputs import Inputs, as_numbers, roundings, row_count, varied, with_rows
 

@@ -11,7 +11,7 @@ import pymc as pm
 
 from twinbayes.analytic.distributions import Distribution, Elementwise
 
-from ..claims import Entry, Reader, listed
+from ..claims import Entry, listed
 from ..conjugacy.account import label_of
 from ..density.blocks import Block
 from ..density.check import DensityJudge, of_blocks, probing
@@ -25,6 +25,7 @@ from ..density.terms import Terms
 from ..density.vectorised import only
 from ..derive.posterior import exact_posterior
 from ..laws import require_fit
+from ..reading import Reader
 from ..result import Conditionals, Result
 from . import rules
 from .averages import VERSIONS, Averages

@@ -10,7 +10,7 @@ from scipy.special import ndtri
 
 from twinbayes.analytic.distributions import Array, Discrete, Distribution, Elementwise
 
-from ..conjugacy.families import FAMILIES, family_name
+from ..conjugacy.standard import FAMILIES, family_name
 from ..density.probes import one_at_a_time
 
 #: A rule for several factors at once has at most this many points.
