@@ -18,16 +18,9 @@ from ..density.slices import DoesNotApply, Section
 from ..density.terms import read
 from ..density.vectorised import Points, count, crossed, each, only
 from .designs import Slopes
-from .families import (
-    FAMILIES,
-    GAUSSIAN,
-    MAX_ENTRIES,
-    NORMAL,
-    Basis,
-    Family,
-    family_name,
-    table_basis,
-)
+from .families import MAX_ENTRIES, Basis, Family
+from .standard import FAMILIES, GAUSSIAN, NORMAL, family_name
+from .tables import table_basis
 
 #: A fit that misses by this share of the readings' range is no member of the family.
 ROUGH = 1e-3
