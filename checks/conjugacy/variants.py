@@ -67,7 +67,7 @@ def _constraints(joint: Joint, like: Array) -> Point:
     leaves = graph_inputs([joint.terms[potential.name] for potential in joint.model.potentials])
     arrays = (_value(leaf) for leaf in leaves if isinstance(leaf, pt.TensorConstant))
     fitting = [x for x in arrays if x.shape == like.shape and x.ndim]
-    fitting += [1.0 * (x > 0) for x in fitting if np.isin(x, (-1, 1)).all()]
+    fitting += [(x + 1) / 2 for x in fitting if np.isin(x, (-1, 1)).all()]
     return {f"the data {shown(1.0 * x)}": x for x in fitting}
 
 
