@@ -23,6 +23,7 @@ CATALOGUE = {
     "classification": "Classification with Gaussians",
     "regression_unknown_noise": "Regression with unknown noise",
     "autoregression": "Autoregression",
+    "multivariate_regression": "Multivariate regression",
     "beta_binomial": "Beta-binomial",
     "beta_negative_binomial": "Beta-negative-binomial",
     "dirichlet_multinomial": "Dirichlet-multinomial",
@@ -36,6 +37,7 @@ CATALOGUE = {
     "bayesian_optimisation": "Bayesian optimisation",
     "kalman": "Kalman filtering and smoothing",
     "hierarchical_normal": "The hierarchical normal model",
+    "multilevel_regression": "Multilevel regression",
     "gp_unknown_scales": "A Gaussian process with unknown scales",
     "kalman_unknown_scales": "A state-space model with unknown variances",
 }

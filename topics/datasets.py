@@ -12,6 +12,11 @@ CREDITS = {
     "iris": "Measured by Edgar Anderson and published by Fisher (1936), via scikit-learn "
     "(BSD 3-clause).",
     "schools": "Rubin (1981): eight published estimates and their standard errors.",
+    "grunfeld": "Yehuda Grunfeld, as restored by Kleiber and Zeileis, via statsmodels. Public "
+    "domain.",
+    "macro": "Federal Reserve Bank of St. Louis (FRED, 2009), compiled by Skipper Seabold for "
+    "statsmodels. Public domain.",
+    "coal": "Jarrett (1979), counted by year as in PyMC's examples.",
 }
 
 

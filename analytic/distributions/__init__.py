@@ -9,6 +9,7 @@ from .gaussian import Gaussian
 from .gaussian_path import GaussianPath, GaussianTable
 from .mixture import Entrywise, GaussianMixture, NormalMixture
 from .multivariate_t import MultivariateT
+from .observed import Observed, observes
 from .posterior import Conditional, JointLaw, Posterior, Prediction
 from .quadrature import Quadrature
 from .stacked import Stacked
@@ -33,6 +34,7 @@ __all__ = [
     "MultivariateT",
     "Normal",
     "NormalMixture",
+    "Observed",
     "Posterior",
     "Prediction",
     "Quadrature",
@@ -40,4 +42,5 @@ __all__ = [
     "StudentT",
     "Wishart",
     "as_distribution",
+    "observes",
 ]

@@ -30,6 +30,9 @@ def frame(laws: Mapping[str, Any], prob: float) -> Any:
 
 def axis_labels(law: Any) -> list[list[Any]]:
     """A law's labels name the entries of a vector, or both sides of a square matrix."""
+    if law.labels_by_axis:
+        axes = zip(law.labels_by_axis, law.event_shape, strict=True)
+        return [list(labels or range(size)) for labels, size in axes]
     labelled = law.labels and set(law.event_shape) == {len(law.labels)}
     return [list(law.labels if labelled else range(size)) for size in law.event_shape]
 

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..inputs.arrays import Array, Labels, numbers
+from ..inputs.arrays import Array, Labels, numbers, positions
 from . import _display
 
 if TYPE_CHECKING:
@@ -25,6 +25,8 @@ class Distribution(ABC):
 
     event_shape: tuple[int, ...]
     labels: Labels = None
+    #: For a table whose rows and columns have different labels: those of each axis.
+    labels_by_axis: tuple[Labels, ...] = ()
     #: Whether `mean` and `cov` are the whole law.
     is_gaussian = False
     #: The relative precision that the parameters were given in.
@@ -78,6 +80,23 @@ class Distribution(ABC):
     def marginals(self) -> "Elementwise | None":
         """The law of each entry alone, where it has a closed form."""
         return None
+
+    def entry(self, *keys: Any) -> "Elementwise":
+        """One entry's own law, as a scalar with `cdf`. Give a label or position for each axis."""
+        if len(keys) != len(self.event_shape):
+            raise ValueError(
+                f"entry takes a label or position for each axis of {self.event_shape}, but got "
+                f"{len(keys)}"
+            )
+        axes = zip(keys, _display.axis_labels(self), strict=True)
+        return self._entry(
+            tuple(positions("entry", [key], len(axis), tuple(axis))[0] for key, axis in axes)
+        )
+
+    def _entry(self, index: tuple[int, ...]) -> "Elementwise":
+        if (each := self.marginals) is None:
+            raise ValueError(f"this entry of {self.name} has no closed-form law; use `sample`")
+        return each._entry(index)
 
     def sample(self, size: int | tuple[int, ...] = (), seed: Seed = None) -> Array:
         batch = np.atleast_1d(size).astype(int)

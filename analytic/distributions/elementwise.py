@@ -58,6 +58,17 @@ class Elementwise(Distribution):
     def marginals(self) -> "Elementwise":
         return self
 
+    def _entry(self, index: tuple[int, ...]) -> "Elementwise":
+        def own(values: Any) -> Any:
+            return np.broadcast_to(values, self.event_shape)[index]
+
+        if not index:
+            return self
+        if type(self) is not Elementwise:
+            return type(self)(**{key: own(value) for key, value in self.parameters.items()})
+        keywords = {key: own(value) for key, value in self._keywords.items()}
+        return Elementwise(self._law, *map(own, self._args), **keywords)
+
     @cached_property
     def support(self) -> tuple[Array, Array]:
         low, high = self._call("support")

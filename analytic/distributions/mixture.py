@@ -115,6 +115,10 @@ class NormalMixture(Elementwise):
     def parameters(self) -> dict[str, Any]:
         return {"mean": self.mean, "sd": self.sd}
 
+    def _entry(self, index: tuple[int, ...]) -> "NormalMixture":
+        means, sds = np.broadcast_arrays(self.means, self.sds)
+        return NormalMixture(self.weights, means[:, *index], sds[:, *index])
+
     def interval(self, prob: float = 0.95) -> tuple[Array, Array]:
         """In one compiled pass, since a path can have a million entries."""
         from ._mixture_tails import lower_quantiles

@@ -12,6 +12,7 @@ import numpy as np
 from ..inputs.arrays import Array
 from . import _display, _pymc_model
 from .base import Distribution, Seed
+from .observed import Observed
 
 
 @dataclass(frozen=True)
@@ -48,6 +49,13 @@ class Posterior(Mapping[str, Any]):
     Gaussian together. The checks test those and the marginals. `log_evidence` is None under an
     improper prior.
     """
+
+    #: How far rounding or a quadrature may have moved the log evidence.
+    evidence_rounding = 0.0
+    #: Whether `log_evidence` is only a lower bound on it.
+    evidence_is_bound = False
+    #: Which data the evidence is for, so that two evidences can be compared.
+    observed: Observed | None = None
 
     def __init__(
         self,

@@ -56,6 +56,9 @@ class Stacked(Distribution):
         df, loc = [[row.df] for row in rows], np.array([row.loc for row in rows])
         return StudentT(df, loc=loc, scale=np.array([row.core.sd for row in rows]))
 
+    def _entry(self, index: tuple[int, ...]) -> Elementwise:
+        return self.laws[index[0]]._entry(index[1:])
+
     def _paired(self, x: Array) -> Any:
         return zip(self.laws, np.moveaxis(x, -len(self.event_shape), 0), strict=True)
 

@@ -11,7 +11,7 @@ from ..inputs import arrays as check
 from ..inputs.arrays import Array
 from ..numerics.linalg import Root
 from .base import Distribution, Seed
-from .elementwise import Gamma
+from .elementwise import Elementwise, Gamma, InverseGamma
 
 
 class _Bartlett(Distribution):
@@ -31,14 +31,14 @@ class _Bartlett(Distribution):
         if Root.of_cov(self.scale, "scale").rank < d:
             raise ValueError("scale is singular; it must be positive definite")
         self.event_shape, self.labels = (d, d), check.column_labels(scale)
-        self._lower = np.linalg.cholesky(self.scale)
+        self.cholesky = np.linalg.cholesky(self.scale)
         self._squares = Gamma((self.df - np.arange(d)[:: self.sign]) / 2, rate=0.5)
 
     @classmethod
     def of_cholesky(cls, df: float, lower: Array, labels: check.Labels = None) -> Self:
         """From the scale's factor, which holds directions too thin for the matrix itself."""
         law = cls(df, scale=np.eye(len(lower)))
-        law.scale, law._lower, law.labels = lower @ lower.T, lower, labels
+        law.scale, law.cholesky, law.labels = lower @ lower.T, lower, labels
         return law
 
     @abstractmethod
@@ -59,6 +59,13 @@ class _Bartlett(Distribution):
     @property
     def var(self) -> Array:
         return np.diag(self.cov).reshape(self.event_shape)
+
+    def _entry(self, index: tuple[int, ...]) -> Elementwise:
+        if index[0] != index[1]:
+            return super()._entry(index)
+        if self.sign > 0:
+            return Gamma(self.df / 2, rate=0.5 / self.scale[index])
+        return InverseGamma((self.df - self.d + 1) / 2, scale=self.scale[index] / 2)
 
     def _crossed(self) -> Array:
         """scale[i, k] scale[j, l] + scale[i, l] scale[j, k], as a (ij, kl) matrix."""
@@ -81,7 +88,7 @@ class _Bartlett(Distribution):
         lower, valid = self._factor(self._events(x))
         d, df = self.d, self.df
         log_det = 2 * np.log(np.diagonal(lower, axis1=-2, axis2=-1)).sum(axis=-1)
-        constant = self.sign * df * np.log(np.diag(self._lower)).sum() + df * d / 2 * np.log(2)
+        constant = self.sign * df * np.log(np.diag(self.cholesky)).sum() + df * d / 2 * np.log(2)
         trace = (self._to_triangle(lower) ** 2).sum(axis=(-2, -1))
         value = ((self.sign * df - d - 1) * log_det - trace) / 2 - constant
         return np.where(valid, value - multigammaln(df / 2, d), -np.inf)[()]
@@ -124,10 +131,10 @@ class Wishart(_Bartlett):
         return self.df * self._crossed()
 
     def _to_triangle(self, lower: Array) -> Array:
-        return np.linalg.solve(self._lower, lower)
+        return np.linalg.solve(self.cholesky, lower)
 
     def _from_triangle(self, T: Array) -> Array:
-        return self._lower @ T
+        return self.cholesky @ T
 
 
 class InverseWishart(_Bartlett):
@@ -149,7 +156,7 @@ class InverseWishart(_Bartlett):
         return (2 * outer + (k - 1) * self._crossed()) / (k * (k - 1) ** 2 * (k - 3))
 
     def _to_triangle(self, lower: Array) -> Array:
-        return np.linalg.solve(lower, self._lower)
+        return np.linalg.solve(lower, self.cholesky)
 
     def _from_triangle(self, T: Array) -> Array:
-        return np.linalg.solve(T.mT, self._lower.T).mT
+        return np.linalg.solve(T.mT, self.cholesky.T).mT

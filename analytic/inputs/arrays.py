@@ -75,7 +75,7 @@ def vector(name: str, value: ArrayLike, size: int | None = None, labels: Labels 
     if array.ndim != 1 or size not in (None, len(array)):
         wanted = "be a vector" if size is None else f"have length {size}"
         raise ValueError(f"{name} must {wanted}, but has shape {array.shape}")
-    return array[_order(name, row_labels(value), labels)]
+    return array[label_order(name, row_labels(value), labels)]
 
 
 def sds(name: str, value: ArrayLike, size: int, labels: Labels = None) -> Array:
@@ -92,7 +92,7 @@ def matrix(name: str, value: ArrayLike, columns: int | None = None, labels: Labe
             f"{name} must have shape (rows, {columns or 'columns'}), "
             f"but has shape {np.shape(value)}"
         )
-    return array[:, _order(name, column_labels(value), labels)]
+    return array[:, label_order(name, column_labels(value), labels)]
 
 
 def observations(
@@ -127,8 +127,8 @@ def symmetric(name: str, value: ArrayLike, size: int, labels: Labels = None) -> 
     if array.shape != (size, size):
         raise ValueError(f"{name} must have shape ({size}, {size}), but has shape {array.shape}")
     labels = labels or column_labels(value)
-    array = array[_order(name, row_labels(value), labels)]
-    array = array[:, _order(name, column_labels(value), labels)]
+    array = array[label_order(name, row_labels(value), labels)]
+    array = array[:, label_order(name, column_labels(value), labels)]
     if np.array_equal(array, array.T):
         return array.copy()
     scale = np.sqrt(np.abs(np.diag(array)))
@@ -188,7 +188,7 @@ def _labels(index: Iterable[Hashable]) -> Labels:
     return None if labels == tuple(range(len(labels))) else labels
 
 
-def _order(name: str, found: Labels, wanted: Labels) -> slice | list[int]:
+def label_order(name: str, found: Labels, wanted: Labels) -> slice | list[int]:
     if found is None or wanted is None or found == wanted:
         return slice(None)
     if set(found) != set(wanted) or len(set(found)) < len(found):

@@ -116,7 +116,7 @@ def matrices(
         array = check.vector(name, value, shape[1], columns)[None]
     elif array.shape == shape and hasattr(value, "columns"):
         array = check.matrix(name, value, shape[1], columns)
-        array = array[check._order(name, check.row_labels(value), rows)]
+        array = array[check.label_order(name, check.row_labels(value), rows)]
     if array.shape not in (shape, (steps, *shape)):
         raise ValueError(
             f"{name} must have shape {shape}, or {(steps, *shape)} to vary with time, "

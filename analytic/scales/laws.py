@@ -54,16 +54,17 @@ class Scale(Elementwise):
 
     @cached_property
     def mean(self) -> Array:
-        weights, values = self._even
+        weights, values = self.even
         return weights @ values
 
     @cached_property
     def var(self) -> Array:
-        weights, values = self._even
+        weights, values = self.even
         return weights @ (values - self.mean) ** 2
 
     @property
-    def _even(self) -> tuple[Array, Array]:
+    def even(self) -> tuple[Array, Array]:
+        """Weights, and values at evenly spaced scores, for an expectation."""
         z = np.linspace(-5.5, 5.5, 1101)
         return np.exp(-0.5 * z**2) / np.exp(-0.5 * z**2).sum(), self._value(z)
 

@@ -30,7 +30,10 @@ from .laws import Scale, along
 
 
 class Latent(Protocol):
-    """A variable that is Gaussian given all the scales. Draws and their scales come in rows."""
+    """A variable that is Gaussian given all the scales, followed by any earlier such variables.
+
+    Draws come in rows, and so does what they are given.
+    """
 
     @property
     def shape(self) -> tuple[int, ...]: ...
@@ -60,6 +63,7 @@ class ScalesPosterior(Posterior):
         for name, (marginal, latent) in (latents or {}).items():
             laws[name] = marginal
             conditionals[name] = _conditional(_GivenAll(scales, latent), names, latent.shape)
+            names = [*names, name]
         super().__init__(laws, scales.log_evidence, conditionals)
         self._latents = {name: latent for name, (_, latent) in (latents or {}).items()}
 
@@ -69,9 +73,11 @@ class ScalesPosterior(Posterior):
         rng, scales = np.random.default_rng(seed), self.scales
         rows = rng.choice(len(scales.weights), size, p=scales.weights / scales.weights.sum())
         draws = dict(zip(scales.target.priors, np.exp(scales.logs[rows].T), strict=True))
+        given = scales.nodes[rows]
         for name, latent in self._latents.items():
             z = rng.standard_normal((size, self[name].size))
-            draws[name] = latent.standardise(z, scales.nodes[rows], True).reshape(-1, *latent.shape)
+            draws[name] = latent.standardise(z, given, True).reshape(-1, *latent.shape)
+            given = np.hstack([given, draws[name].reshape(z.shape)])
         return draws
 
 
@@ -127,7 +133,11 @@ class _GivenAll:
     """Puts the known scales among the unknown ones."""
 
     def __init__(self, scales: Scales, latent: Latent) -> None:
-        self.complete, self.latent = scales.target.complete, latent
+        self.target, self.latent = scales.target, latent
+
+    def complete(self, given: Array) -> Array:
+        unknown, earlier = np.split(given, [len(self.target.priors)], axis=-1)
+        return np.concatenate([self.target.complete(unknown), earlier], axis=-1)
 
     def law(self, unknown: Array) -> Distribution:
         return self.latent.law(self.complete(unknown))
@@ -146,7 +156,8 @@ def _conditional(part: Any, parents: list[str], shape: tuple[int, ...]) -> Condi
 
 
 def _pivot(part: Any, parents: list[str], inverse: bool, x: Array, /, **values: Array) -> Array:
-    given = np.column_stack([np.ravel(values[name]) for name in parents])
+    draws = np.size(values[parents[0]])
+    given = np.hstack([np.reshape(values[name], (draws, -1)) for name in parents])
     return part.standardise(x.reshape(len(given), -1), given, inverse).reshape(x.shape)
 
 
@@ -160,4 +171,4 @@ class _ByName:
         )
 
     def __call__(self, *values: float, **named: float) -> Distribution:
-        return self._function(np.array(self.__signature__.bind(*values, **named).args, float))
+        return self._function(np.hstack(self.__signature__.bind(*values, **named).args, dtype=float))

@@ -50,11 +50,12 @@ def normal_inverse_gamma(
 
 def require_proper(X: Array, y: Array) -> None:
     """NUTS would wander for ever on a density that has no finite integral."""
-    if len(X) <= X.shape[1]:
-        raise ValueError("reference_prior needs more rows than weights")
-    R = np.linalg.qr(np.column_stack([X, y]), mode="r")
+    both = np.column_stack([X, y])
+    if len(both) < both.shape[1]:
+        raise ValueError("reference_prior needs more rows than weights, by one for each target")
+    R = np.linalg.qr(both, mode="r")
     R /= np.maximum(np.linalg.norm(R, axis=0), 1e-300)
-    if np.linalg.svdvals(R[:, :-1])[-1] < 1e-12:
+    if np.linalg.svdvals(R[:, : X.shape[1]])[-1] < 1e-12:
         raise ValueError("the columns of X are collinear, so reference_prior gives no posterior")
     if np.linalg.svdvals(R)[-1] < 16 * np.finfo(float).eps:
         raise ValueError("y is fitted exactly, so reference_prior gives no posterior")

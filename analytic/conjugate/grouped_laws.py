@@ -1,0 +1,73 @@
+"""The two Gaussian links in a multilevel posterior's chain, as `scales` takes its latents."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.linalg import block_diag
+
+from ..distributions import Gaussian, NormalMixture
+from ..inputs import arrays as check
+from ..inputs.arrays import Array, Labels
+from ..numerics.linalg import blocks
+from ..scales import Scales
+from .grouped_rows import GroupedRows
+
+
+def _standardise(x: Array, mean: Array, factor: Array, inverse: bool) -> Array:
+    if inverse:
+        return mean + np.matvec(factor, x)
+    return np.linalg.solve(factor, (x - mean)[..., None])[..., 0]
+
+
+class WeightsGiven:
+    """The weights given the scales, with the effects summed out."""
+
+    def __init__(self, rows: GroupedRows, labels: Labels) -> None:
+        self.rows, self.labels, self.shape = rows, labels, (rows.p,)
+
+    def law(self, scales: Array) -> Gaussian:
+        mean, factor = self.rows.weights(check.positive("scales", scales)[None])
+        return Gaussian(mean[0], factor=factor[0], labels=self.labels)
+
+    def standardise(self, x: Array, scales: Array, inverse: bool) -> Array:
+        found = np.empty(x.shape)
+        for some in blocks(len(x), self.rows.p**2):
+            found[some] = _standardise(x[some], *self.rows.weights(scales[some]), inverse)
+        return found
+
+    def marginals(self, scales: Scales, B: Array, b: ArrayLike = 0.0) -> NormalMixture:
+        """Of B · weights + b."""
+        nodes, shares = scales.rule()
+        mean, factor = self.rows.weights(nodes)
+        return NormalMixture(shares, mean @ B.T + b, np.linalg.norm(B @ factor, axis=-1))
+
+
+class EffectsGiven:
+    """The effects given the scales and the weights, which come in one row. Groups are then apart."""
+
+    def __init__(self, rows: GroupedRows) -> None:
+        self.rows, self.shape = rows, (rows.groups, rows.q)
+
+    def _moments(self, given: Array) -> tuple[Array, Array]:
+        scales, weights = np.split(given, [-self.rows.p], axis=1)
+        effects = self.rows.effects(scales, slice(-1))
+        return effects.mean(weights).transpose(1, 2, 0), effects.factor.transpose(2, 3, 0, 1)
+
+    def law(self, given: Array) -> Gaussian:
+        check.positive("scales", given[: -self.rows.p])
+        check.require_dense("groups", self.rows.groups * self.rows.q)
+        mean, factor = self._moments(given[None])
+        return Gaussian(mean.ravel(), factor=block_diag(*factor[0]))
+
+    def standardise(self, x: Array, given: Array, inverse: bool) -> Array:
+        x = x.reshape(-1, *self.shape)
+        found = np.empty(x.shape)
+        for some in blocks(len(x), x[0].size * (self.rows.p + 1)):
+            found[some] = _standardise(x[some], *self._moments(given[some]), inverse)
+        return found
+
+    def marginals(self, scales: Scales) -> NormalMixture:
+        (J, q), (nodes, shares) = self.shape, scales.rule()
+        each = np.zeros((J * q, self.rows.p)), np.tile(np.eye(q), (J, 1)), np.arange(J).repeat(q)
+        return NormalMixture(shares, *(a.reshape(-1, J, q) for a in self.rows.fitted(nodes, *each)))
+
+
