@@ -103,7 +103,7 @@ def read_inputs(
 
 
 def _groups_differ(X: np.ndarray, y: np.ndarray, Z: np.ndarray, groups: np.ndarray) -> bool:
-    """Whether each column of Z, taken group by group, has an F statistic above 5 in 8 groups."""
+    """Whether, going by each column's F statistic, an sd of zero is e⁷ times less likely."""
     J, q = groups.max() + 1, Z.shape[1]
     columns, explained = np.vstack([Z.T, y - X @ np.linalg.lstsq(X, y)[0]]), []
     for k in range(q):
@@ -112,7 +112,8 @@ def _groups_differ(X: np.ndarray, y: np.ndarray, Z: np.ndarray, groups: np.ndarr
             along = np.bincount(groups, unit * later)
             later -= unit * along[groups]
         explained.append(along @ along / J)
-    return bool(J >= 8 and min(explained) * (len(y) - J * q) > 5 * columns[-1] @ columns[-1])
+    F = min(explained) * (len(y) - J * q) / max(columns[-1] @ columns[-1], 1e-300)
+    return bool(F > 2 and (J - 1) / 2 * (F - 1 - np.log(F)) > 7)
 
 
 @keywords_of(read_inputs)

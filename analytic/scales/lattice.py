@@ -5,8 +5,7 @@ if the even and the odd nodes along an axis differ by δ, all of them together e
 """
 
 from dataclasses import dataclass
-from functools import cached_property
-from itertools import product
+from functools import cached_property, lru_cache
 
 import numpy as np
 from numpy.typing import NDArray
@@ -76,19 +75,16 @@ class Lattice:
         k = earlier.shape[1]
         table = self._chain[k]
         place = (self.stretch[:k].inverse(earlier) - self.origin[:k]) / self.step[:k]
-        stencils = [_stencil(*each, 4) for each in zip(place.T, table.shape, strict=False)]
-        rows = np.zeros((len(earlier), table.shape[-1]))
-        for corner in product(*(zip(i.T, w.T, strict=True) for i, w in stencils)):
-            index, weights = zip(*corner, strict=True)
-            rows += np.prod(weights, axis=0)[:, None] * table[index]
-        return self._scores(k, rows, 6)
+        corners, weights = np.zeros((len(earlier), 1), int), np.ones((len(earlier), 1))
+        for along, size in zip(place.T, table.shape, strict=False):
+            index, own = _stencil(along, size, 4)
+            corners = (corners[..., None] * size + index[:, None]).reshape(len(earlier), -1)
+            weights = (weights[..., None] * own[:, None]).reshape(len(earlier), -1)
+        return self._scores(k, np.vecmat(weights, table.reshape(-1, table.shape[-1])[corners]), 6)
 
     def _scores(self, k: int, rows: Array, fineness: int) -> tuple[Array, Array]:
         """Interpolate log masses to the middles of finer cells, and sum each tail from its end."""
-        edges = np.arange((rows.shape[1] - 1) * fineness + 1) / fineness
-        index, weights = _stencil((edges[1:] + edges[:-1]) / 2, rows.shape[1], 6)
-        spread = np.zeros((rows.shape[1], len(index)))
-        spread[index.T, np.arange(len(index))] = weights.T
+        edges, spread = _finer(rows.shape[1], fineness)
         fine = rows @ spread
         mass = np.exp(np.maximum(fine - fine.max(axis=1, keepdims=True), -30))
         mass /= mass.sum(axis=1, keepdims=True)
@@ -97,12 +93,22 @@ class Lattice:
         return self.stretch[k].logs(self.origin[k] + self.step[k] * edges[1:-1]), z
 
 
+@lru_cache(maxsize=16)
+def _finer(size: int, fineness: int) -> tuple[Array, Array]:
+    """The edges of finer cells on an axis, and the matrix that interpolates to their middles."""
+    edges = np.arange((size - 1) * fineness + 1) / fineness
+    index, weights = _stencil((edges[1:] + edges[:-1]) / 2, size, 6)
+    spread = np.zeros((size, len(index)))
+    spread[index.T, np.arange(len(index))] = weights.T
+    return edges, spread
+
+
 def _stencil(place: Array, size: int, order: int) -> tuple[Index, Array]:
     """For each place on an axis, the nearest nodes and their Lagrange weights."""
     order, place = min(order, size), place.clip(0, size - 1)
     first = np.clip(place.astype(int) - (order - 1) // 2, 0, size - order)
     nodes = np.arange(order)
-    others = np.array([np.delete(nodes, j) for j in nodes])
+    others = (nodes[:, None] + nodes[1:]) % order
     weights = np.prod(((place - first)[:, None, None] - others) / (nodes[:, None] - others), axis=2)
     return first[:, None] + nodes, weights
 
