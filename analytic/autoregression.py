@@ -14,6 +14,7 @@ from numpy.typing import ArrayLike
 
 from .distributions import StudentT
 from .distributions.base import Seed
+from .distributions.observed import observes
 from .inputs import arrays as check
 from .inputs.arrays import Array
 from .inputs.records import counts, switch
@@ -39,6 +40,7 @@ def formula(
     return m, V, prior_shape + len(y) / 2, prior_scale + (y - X @ prior_mean) @ (y - X @ m) / 2
 
 
+@observes(lambda y, order: np.ravel(y)[int(np.ravel(order)[0]) :])
 def posterior(
     *,
     y: ArrayLike,
@@ -69,6 +71,7 @@ class SeriesPosterior(StudentRegression):
         super().__init__(state)
         self.recent, self._intercept = recent, intercept
 
+    @observes("y")
     def update(self, *, y: ArrayLike) -> "SeriesPosterior":
         """Take in the values that follow: the result is that of the whole series."""
         series, p = np.append(self.recent, check.vector("y", y)), len(self.recent)

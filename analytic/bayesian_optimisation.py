@@ -16,6 +16,7 @@ from scipy.special import erfcx, ndtr
 from . import gaussian_process
 from .distributions import Posterior
 from .distributions.gaussian import Deferred
+from .distributions.observed import observes
 from .gaussian_process import Mean, ProcessPosterior
 from .inputs import arrays as check
 from .inputs.arrays import Array
@@ -42,6 +43,7 @@ def formula(
     return d, S, d * ndtr(u) + s * np.exp(-(u**2) / 2) / np.sqrt(2 * np.pi)
 
 
+@observes("y")
 def posterior(
     *,
     X: ArrayLike,

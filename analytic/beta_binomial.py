@@ -13,6 +13,7 @@ from numpy.typing import ArrayLike
 from .conjugate.updates import Conjugate, beta_posterior
 from .distributions import Beta
 from .distributions.counts import beta_binomial
+from .distributions.observed import observes
 from .inputs.arrays import positions
 from .inputs.records import PerGroup, aligned, counts, grouped, same_rows
 
@@ -32,6 +33,7 @@ def formula(
     return prior_alpha + total(successes), prior_beta + total(trials - successes)
 
 
+@observes("successes", discrete=True)
 def posterior(
     *,
     successes: ArrayLike,

@@ -13,6 +13,7 @@ from numpy.typing import ArrayLike
 
 from .conjugate.updates import Conjugate, beta_posterior
 from .distributions.counts import beta_negative_binomial
+from .distributions.observed import observes
 from .inputs.records import PerGroup, aligned, counts, grouped, same_rows
 
 
@@ -31,6 +32,7 @@ def formula(
     return prior_alpha + total(successes), prior_beta + total(failures)
 
 
+@observes("failures", discrete=True)
 def posterior(
     *,
     failures: ArrayLike,

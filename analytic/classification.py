@@ -13,7 +13,7 @@ keeps every covariance invertible, however few or flat a class's rows are.
 """
 
 from collections.abc import Hashable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -23,6 +23,7 @@ from .conjugate.classifier import Classifier, by_class, require_covariance
 from .conjugate.conditionals import given_sigma, given_variance
 from .conjugate.normal import NormalInverseGamma, NormalInverseWishart, centred, scatter_rows
 from .distributions import Dirichlet, Gaussian, InverseGamma, Posterior
+from .distributions.observed import Observed
 from .distributions.stacked import MatrixT, Stacked
 from .inputs import arrays as check
 from .inputs.arrays import Array, Labels
@@ -101,14 +102,19 @@ class _Belief:
     alpha: Array
     parts: list[Any]
     log_evidence: float
+    observed: Observed = field(default_factory=lambda: Observed.of([]))
 
     def observe(self, groups: list[Array]) -> "_Belief":
         sizes = np.array([len(rows) for rows in groups])
         data: Any = {"shared": [groups], "separate": [[g] for g in groups], "diagonal": groups}
         steps = [p.observe(rows) for p, rows in zip(self.parts, data[self.covariance], strict=True)]
         of_labels = log_rising(self.alpha, sizes).sum() - log_rising(self.alpha.sum(), sizes.sum())
+        # Rows are observed with their class, in any order.
+        marks = [Observed.of(rows).checksum * (2 * k + 3) for k, rows in enumerate(groups)]
+        batch = Observed(sum(rows.size + len(rows) for rows in groups), b"", sum(marks))
         return replace(
             self,
+            observed=self.observed.then(batch),
             alpha=self.alpha + sizes,
             parts=[after for after, _ in steps],
             log_evidence=self.log_evidence + float(of_labels + sum(more for _, more in steps)),
@@ -143,7 +149,7 @@ class _Belief:
 
 class ClassPosterior(Posterior):
     def __init__(self, belief: _Belief) -> None:
-        self._belief, self.classes = belief, belief.classes
+        self._belief, self.classes, self.observed = belief, belief.classes, belief.observed
         shares = Dirichlet(belief.alpha, labels=belief.classes)
         laws, mu = belief.laws()
         super().__init__({"shares": shares} | laws, belief.log_evidence, {"mu": mu})

@@ -15,6 +15,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from .distributions import Gaussian, JointLaw, Posterior
 from .distributions.gaussian_update import Readings
+from .distributions.observed import observes
 
 
 def formula(mean: np.ndarray, cov: np.ndarray, given: dict, noise_sd: np.ndarray | float) -> tuple:
@@ -28,6 +29,7 @@ def formula(mean: np.ndarray, cov: np.ndarray, given: dict, noise_sd: np.ndarray
     return m, S
 
 
+@observes(lambda given: [value for _, value in given.items()])
 def posterior(
     *,
     mean: ArrayLike,

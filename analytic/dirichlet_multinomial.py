@@ -13,6 +13,7 @@ from numpy.typing import ArrayLike
 from .conjugate.updates import Conjugate, dirichlet_evidence
 from .distributions import Dirichlet
 from .distributions.counts import DirichletMultinomial
+from .distributions.observed import observes
 from .inputs import arrays as check
 from .inputs import records
 
@@ -22,6 +23,7 @@ def formula(counts: np.ndarray, prior_alpha: np.ndarray) -> np.ndarray:
     return prior_alpha + counts.sum(axis=0)
 
 
+@observes("counts", discrete=True)
 def posterior(*, counts: ArrayLike, prior_alpha: records.PerGroup) -> "MultinomialPosterior":
     """The law of `shares`. `counts` has an entry for each category, or a row of them a sample."""
     table = np.atleast_2d(records.counts("counts", counts))

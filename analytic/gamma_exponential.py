@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike
 
 from .conjugate.updates import Conjugate, gamma_keywords, gamma_prior, gamma_ratio
 from .distributions import Elementwise, Gamma
+from .distributions.observed import censored_readings, observes
 from .inputs import arrays as check
 from .inputs.records import lifetimes
 from .numerics.special import log_gamma_mass
@@ -25,6 +26,7 @@ def formula(
     return prior_shape + shape * D, prior_rate + T
 
 
+@observes(censored_readings)
 def posterior(
     *,
     y: ArrayLike,

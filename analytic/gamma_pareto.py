@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike
 from .conjugate.updates import Conjugate, gamma_keywords, gamma_prior, gamma_update
 from .distributions import Elementwise
 from .distributions.heavy_tails import Exponentiated
+from .distributions.observed import censored_readings, observes
 from .inputs import arrays as check
 from .inputs.records import lifetimes
 
@@ -24,6 +25,7 @@ def formula(
     return prior_shape + D, prior_rate + np.sum(u)
 
 
+@observes(censored_readings)
 def posterior(
     *,
     y: ArrayLike,

@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 from .conjugate.updates import Conjugate, gamma_ratio
 from .distributions import Gamma
 from .distributions.counts import gamma_poisson
+from .distributions.observed import observes
 from .inputs import arrays as check
 from .inputs import records
 from .numerics.special import log_poisson
@@ -31,6 +32,7 @@ def formula(
     return prior_shape + total(counts), prior_rate + total(exposure)
 
 
+@observes("counts", discrete=True)
 def posterior(
     *,
     counts: ArrayLike,

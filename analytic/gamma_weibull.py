@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 
 from .conjugate.updates import Conjugate, gamma_keywords, gamma_prior, gamma_update
 from .distributions import Elementwise
+from .distributions.observed import censored_readings, observes
 from .inputs import arrays as check
 from .inputs.records import lifetimes
 
@@ -22,6 +23,7 @@ def formula(
     return prior_shape + D, prior_rate + np.sum(y**shape)
 
 
+@observes(censored_readings)
 def posterior(
     *,
     y: ArrayLike,

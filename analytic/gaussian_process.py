@@ -16,6 +16,7 @@ from numpy.typing import ArrayLike
 
 from .distributions import Gaussian, Posterior, Prediction
 from .distributions.gaussian import Deferred
+from .distributions.observed import observes
 from .inputs import arrays as check
 from .inputs.arrays import Array, Labels
 from .inputs.noise import common_noise, with_noise
@@ -51,6 +52,7 @@ def formula(
 type Mean = float | Callable[[Array], ArrayLike]
 
 
+@observes("y")
 def posterior(
     *,
     X: ArrayLike,

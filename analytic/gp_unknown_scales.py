@@ -24,6 +24,7 @@ from scipy.linalg import lapack
 
 from . import kernels
 from .distributions import Entrywise, NormalMixture, Prediction
+from .distributions.observed import observes
 from .distributions.spectral import SpectralGaussian
 from .inputs import arrays as check
 from .inputs.arrays import Array, Labels
@@ -82,6 +83,7 @@ MAX_EVALUATIONS = 1_000_000
 COMPONENTS = 300
 
 
+@observes("y")
 def posterior(
     *,
     X: ArrayLike,

@@ -27,6 +27,7 @@ from .distributions import (
     Quadrature,
 )
 from .distributions.gaussian import Deferred
+from .distributions.observed import observes
 from .inputs import arrays as check
 from .inputs.arrays import Array, Labels
 from .inputs.noise import common_noise, new_noise
@@ -64,6 +65,7 @@ def formula(
 MAX_GROUPS = 2_000
 
 
+@observes("y")
 def posterior(
     *,
     y: ArrayLike,
@@ -215,9 +217,10 @@ class HierarchicalPosterior(Posterior):
 
     def __reduce__(self) -> tuple[Any, ...]:
         """The laws hold closures, which do not pickle, so loading computes them again."""
+        state = {"observed": self.observed}
         if self._tau_scale is None:
-            return known_tau, (self._groups, self._tau)
-        return unknown_tau, (self._groups, self._tau_scale)
+            return known_tau, (self._groups, self._tau), state
+        return unknown_tau, (self._groups, self._tau_scale), state
 
     @property
     def joint(self) -> JointLaw | None:

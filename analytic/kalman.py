@@ -26,6 +26,7 @@ from numpy.typing import ArrayLike
 from scipy.linalg import block_diag
 
 from .distributions import GaussianPath, GaussianTable, Normal, Posterior, Prediction
+from .distributions.observed import observes
 from .inputs import arrays as check
 from .inputs.arrays import Array, Labels
 from .numerics.state_space import Filtered, System, factors, matrices, read_system
@@ -59,6 +60,7 @@ def formula(
     return s, V
 
 
+@observes("y")
 def posterior(
     *,
     y: ArrayLike,

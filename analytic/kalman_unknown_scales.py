@@ -15,6 +15,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .distributions import Entrywise, NormalMixture, Prediction
+from .distributions.observed import observes
 from .inputs import arrays as check
 from .inputs.arrays import Array
 from .numerics.state_space import read_series
@@ -72,6 +73,7 @@ WORK = 4e9
 MAX_VALUES = 2e7
 
 
+@observes("y")
 def posterior(
     *,
     y: ArrayLike,

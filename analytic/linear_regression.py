@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike
 
 from .conjugate import left_out
 from .distributions import Gaussian, JointLaw, Normal, Posterior, Prediction
+from .distributions.observed import observes
 from .inputs import arrays as check
 from .inputs.noise import common_noise, new_noise, with_noise
 from .numerics.linalg import Root
@@ -30,6 +31,7 @@ def formula(
     return m, S
 
 
+@observes("y")
 def posterior(
     *,
     X: ArrayLike,
@@ -67,6 +69,7 @@ class RegressionPosterior(Posterior):
             return None
         return JointLaw(("weights", "f_new"), self._weights.joined(self["f_new"]))
 
+    @observes("y")
     def update(
         self,
         *,

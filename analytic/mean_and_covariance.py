@@ -17,6 +17,7 @@ from .conjugate.conditionals import given_sigma
 from .conjugate.normal import NormalInverseWishart, centred, cholesky_of_rows, scatter_rows
 from .distributions import MultivariateT, Posterior
 from .distributions.correlation import Correlation
+from .distributions.observed import observes
 from .inputs import arrays as check
 from .numerics.linalg import row_norms
 from .numerics.special import log_rising
@@ -38,6 +39,7 @@ def formula(
     return m, kappa, prior_df + n, Psi
 
 
+@observes("X")
 def posterior(
     *,
     X: ArrayLike,
@@ -61,6 +63,7 @@ class CovariancePosterior(Posterior):
             {"mu": given_sigma(joint.locs, joint.counts, joint.labels)},
         )
 
+    @observes("X")
     def update(self, *, X: ArrayLike) -> "CovariancePosterior":
         """Take in another batch: this posterior is its prior, and the log evidences add."""
         rows = check.matrix("X", X, self["mu"].size, self._joint.labels)

@@ -16,7 +16,8 @@ from numpy.typing import ArrayLike
 
 from .conjugate.grouped_laws import EffectsGiven, WeightsGiven
 from .conjugate.grouped_rows import GroupedRows, pairs
-from .distributions import Conditional, Entrywise, Posterior, Prediction
+from .distributions import Conditional, Entrywise, NormalMixture, Posterior, Prediction
+from .distributions.observed import observes
 from .inputs import arrays as check
 from .inputs import records
 from .inputs.arrays import Array, Labels
@@ -72,6 +73,7 @@ MAX_COLUMNS, MAX_EFFECTS = 200, 4
 FEWEST_EVALUATIONS, MOST_EVALUATIONS, WORK = 6_000, 1_000_000, 1e11
 
 
+@observes("y")
 def posterior(
     *,
     X: ArrayLike,
@@ -137,10 +139,14 @@ class MultilevelPosterior(ScalesPosterior):
         self.rows, self.groups = rows, groups
         self._columns, self._varying, self._intercepts_only = columns, varying, intercepts_only
         weights, effects = WeightsGiven(rows, columns), EffectsGiven(rows)
-        of_weights = Entrywise(partial(weights.marginals, scales, np.eye(rows.p)), (rows.p,), columns)
+        of_weights = Entrywise(
+            partial(weights.marginals, scales, np.eye(rows.p)), (rows.p,), columns
+        )
         of_effects = Entrywise(partial(effects.marginals, scales), effects.shape)
         of_effects.labels_by_axis = groups, varying
-        super().__init__(scales, {"weights": (of_weights, weights), "effects": (of_effects, effects)})
+        super().__init__(
+            scales, {"weights": (of_weights, weights), "effects": (of_effects, effects)}
+        )
         self._correlations = [f"correlation_{j}{k}" for j, k in pairs(rows.q)]
         for name in self._correlations:
             self._marginals[name] = FromOdds(scales.marginals[name])
@@ -162,8 +168,14 @@ class MultilevelPosterior(ScalesPosterior):
             for each in (self, self.conditionals)
         )
         found = Posterior(laws, self.log_evidence, conditionals)
-        found.evidence_rounding = self.evidence_rounding
+        found.evidence_rounding, found.observed = self.evidence_rounding, self.observed
         return found
+
+    def combinations(self, B: ArrayLike, b: ArrayLike = 0.0) -> NormalMixture:
+        """The law of each entry of B · weights + b, such as a difference of two weights."""
+        rows = check.matrix("B", B, self.rows.p, self._columns)
+        shift = check.vector("b", b, len(rows))
+        return WeightsGiven(self.rows, None).marginals(self.scales, rows, shift)
 
     @cached_property
     def shrinkage(self) -> Array:

@@ -13,6 +13,7 @@ from numpy.typing import ArrayLike
 from .conjugate.normal import centred, cholesky_of_rows, definite, scatter_rows, triangular_root
 from .distributions import Gaussian, Posterior
 from .distributions.gaussian_update import fit
+from .distributions.observed import observes
 from .inputs import arrays as check
 from .inputs.arrays import Array
 from .linear_regression import weight_prior
@@ -29,6 +30,7 @@ def formula(
     return m, S
 
 
+@observes("X")
 def posterior(
     *, X: ArrayLike, noise_cov: ArrayLike, prior_mean: ArrayLike, prior_cov: ArrayLike
 ) -> "VectorMeanPosterior":
@@ -43,6 +45,7 @@ class VectorMeanPosterior(Posterior):
         super().__init__({"mu": mu}, log_evidence)
         self._evidence, self._noise_lower = log_evidence, noise_lower
 
+    @observes("X")
     def update(self, *, X: ArrayLike) -> "VectorMeanPosterior":
         """Take in another batch: this posterior is its prior, and the log evidences add."""
         prior, L = self["mu"], self._noise_lower

@@ -4,8 +4,9 @@
     each row of Y ~ N(its row of X · weights, Sigma)
 
 Each column of weights is that target's own ridge regression. The reference prior
-|Sigma|^(−(d + 1)/2) is the limit V₀⁻¹ = 0, Ψ₀ = 0, ν₀ = −p for p columns, which gives least squares.
-With earlier rows of Y among the columns, this is a vector autoregression. `posterior` uses QR.
+|Sigma|^(−(d + 1)/2) is the limit V₀⁻¹ = 0, Ψ₀ = 0, ν₀ = −p for p columns, which gives least
+squares. With earlier rows of Y among the columns, this is a vector autoregression. `posterior` uses
+QR, to keep the digits that Xᵀ X loses.
 """
 
 from dataclasses import dataclass
@@ -16,9 +17,10 @@ from numpy.linalg import inv
 from numpy.typing import ArrayLike
 
 from .conjugate.normal import cholesky_of_rows, definite, scatter_rows
-from .distributions import Gaussian, InverseWishart, Posterior, Prediction, observes
+from .distributions import Gaussian, InverseWishart, Posterior, Prediction
 from .distributions.base import Seed
 from .distributions.matrix_student import MatrixStudent
+from .distributions.observed import observes
 from .inputs import arrays as check
 from .inputs import records
 from .inputs.arrays import Array, Labels
@@ -42,7 +44,7 @@ def formula(
     return M, V, prior_df + len(Y), prior_scale + Q1 + Q0
 
 
-@observes(lambda Y, order=0: np.asarray(Y)[int(order) :])
+@observes(lambda Y, order=0: np.asarray(Y)[int(np.ravel(order)[0]) :])
 def posterior(
     *,
     X: ArrayLike | None = None,

@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 from .conjugate.normal import centred
 from .conjugate.updates import Conjugate
 from .distributions import Normal
+from .distributions.observed import observes
 from .inputs import arrays as check
 from .inputs.noise import common_noise, new_noise
 from .inputs.records import aligned
@@ -27,6 +28,7 @@ def formula(
     return s**2 * (prior_mean / prior_sd**2 + W * y_bar), s
 
 
+@observes("y")
 def posterior(
     *, y: ArrayLike, noise_sd: ArrayLike, prior_mean: float, prior_sd: float
 ) -> "MeanPosterior":

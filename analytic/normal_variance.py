@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 from .conjugate.normal import variance_prior, variance_update
 from .conjugate.updates import Conjugate
 from .distributions import StudentT
+from .distributions.observed import observes
 from .inputs import arrays as check
 
 
@@ -18,6 +19,7 @@ def formula(y: np.ndarray, mean: float, prior_shape: float, prior_scale: float) 
     return prior_shape + len(y) / 2, prior_scale + errors @ errors / 2
 
 
+@observes("y")
 def posterior(
     *, y: ArrayLike, mean: float, prior_shape: float, prior_scale: float
 ) -> "VariancePosterior":

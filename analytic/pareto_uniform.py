@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 
 from .conjugate.updates import Conjugate
 from .distributions.heavy_tails import Pareto, UniformPareto
+from .distributions.observed import observes
 from .inputs import arrays as check
 
 
@@ -18,6 +19,7 @@ def formula(y: np.ndarray, prior_shape: float, prior_minimum: float) -> tuple:
     return prior_shape + len(y), np.max(y, initial=prior_minimum)
 
 
+@observes("y")
 def posterior(*, y: ArrayLike, prior_shape: float, prior_minimum: float) -> "UpperEndPosterior":
     """The law of `upper`."""
     values = check.positive("y", check.vector("y", y), or_zero=True)

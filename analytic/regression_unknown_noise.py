@@ -26,6 +26,7 @@ from .distributions import (
     StudentT,
 )
 from .distributions.gaussian_update import fit
+from .distributions.observed import observes
 from .inputs import arrays as check
 from .inputs.arrays import Array, Labels
 from .inputs.records import switch
@@ -53,6 +54,7 @@ def formula(
 type State = tuple[Gaussian, InverseGamma, float | None]
 
 
+@observes("y")
 def posterior(
     *,
     X: ArrayLike,
@@ -154,6 +156,7 @@ class StudentRegression(Posterior):
 
 
 class UnknownNoisePosterior(StudentRegression):
+    @observes("y")
     def update(
         self, *, X: ArrayLike, y: ArrayLike, X_new: ArrayLike | None = None
     ) -> "UnknownNoisePosterior":

@@ -17,6 +17,7 @@ from numpy.typing import ArrayLike
 
 from .distributions import Gaussian, JointLaw, Posterior, Prediction
 from .distributions.gaussian import Deferred, rounding_of_all
+from .distributions.observed import observes
 from .gaussian_process import Mean, mean_at
 from .inputs import arrays as check
 from .inputs.arrays import Array
@@ -55,6 +56,7 @@ def formula(
     return prior_mean + Phi_new @ m, cov, log_E - np.sum(r / noise_sd**2) / 2
 
 
+@observes("y")
 def posterior(
     *,
     X: ArrayLike,
@@ -70,6 +72,8 @@ def posterior(
 
 
 class SparsePosterior(Posterior):
+    evidence_is_bound = True
+
     def __init__(
         self,
         X: ArrayLike,

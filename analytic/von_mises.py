@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 from scipy.special import i0e
 
 from .conjugate.updates import Conjugate
+from .distributions.observed import observes
 from .distributions.von_mises import VonMises
 from .inputs import arrays as check
 from .inputs.arrays import Array
@@ -25,6 +26,7 @@ def formula(
     return np.angle(total), np.abs(total)
 
 
+@observes("angles")
 def posterior(
     *, angles: ArrayLike, concentration: float, prior_direction: float, prior_concentration: float
 ) -> "DirectionPosterior":

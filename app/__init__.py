@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from .checks.result import Result as Result
     from .checks.verify import assert_agrees as assert_agrees
     from .checks.verify import verify as verify
+    from .reports.comparison import compare as compare
     from .reports.datatree import to_datatree as to_datatree
     from .reports.figures import plot as plot
     from .reports.pages import report as report
@@ -26,6 +27,7 @@ _HOMES = {
     "exact_posterior": "checks.density.linear_gaussian",
     "check_density": "checks.density.check",
     "check_draws": "checks.draws.check",
+    "compare": "reports.comparison",
     "plot": "reports.figures",
     "report": "reports.pages",
     "to_datatree": "reports.datatree",

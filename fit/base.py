@@ -88,6 +88,9 @@ class Fit(ABC):
         """The columns of `predict`, for complete rows that are typed like `_inputs`."""
         raise NotImplementedError
 
+    def _new_rows(self, table: Table) -> pd.DataFrame:
+        return new_rows.like(self._inputs, table)
+
     def _say(self, text: str) -> None:
         if self._progress:
             self._progress(text)
@@ -112,7 +115,7 @@ class Fit(ABC):
         `attrs["notes"]` of the result remarks on such rows, and on those outside the fitted range.
         """
         table = Table(new, self.options, main=False)
-        rows = new_rows.like(self._inputs, table)
+        rows = self._new_rows(table)
         with one_blas_thread():
             found = pd.DataFrame(self._predict(rows), rows.index)
         if len(found) < len(table.rows):  # NaN among plain booleans would count as true

@@ -103,9 +103,9 @@ def _formula_errors() -> Iterator[None]:
 
 
 def code_by_formula(
-    text: str, table: Table, most: int
+    text: str, table: Table, most: int, group: list[str]
 ) -> tuple[pd.DataFrame, pd.Series, Coder, bool]:
-    """The input columns, the target, their coder, and whether there is an intercept."""
+    """The input columns and `group`, the target, their coder, and whether there is an intercept."""
     import formulaic
 
     with _formula_errors():
@@ -115,12 +115,15 @@ def code_by_formula(
             raise ValueError(f"{option('formula')} needs a target and a ~, as in 'y ~ x + z'")
         if isinstance(formula.lhs, tuple) or isinstance(formula.rhs, tuple):
             raise ValueError(
-                f"{option('formula')} cannot have a |; for a level in each group, add + C(group)"
+                f"{option('formula')} cannot have a |. Give {option('group')} for an intercept in "
+                f"each group, and {option('slopes')} for slopes"
             )
         inputs = _variables(formula.rhs, table)
         names = inputs | _variables(formula.lhs, table)
-        frame = table.complete(list(dict.fromkeys(names.values())))
-        for name in frame:
+        if set(group) & set(names.values()):
+            raise ValueError(f"{group[0]!r} is the group, so leave it out of {option('formula')}")
+        frame = table.complete([*dict.fromkeys(names.values()), *group])
+        for name in names.values():
             if is_category(frame[name]):
                 require_at_most(len(frame[name].cat.categories), most, f"categories of {name!r}")
         both = formula.get_model_matrix(_as_spelt(frame, names), context={}, na_action="ignore")
@@ -133,7 +136,7 @@ def code_by_formula(
     _require_finite(both.lhs)
     intercept = any(str(term) == "1" for term in spec.terms)
     code = _ByFormula(spec, names, intercept)
-    return frame[list(dict.fromkeys(inputs.values()))], target, code, intercept
+    return frame[[*dict.fromkeys(inputs.values()), *group]], target, code, intercept
 
 
 def _variables(side: Any, table: Table) -> dict[str, str]:

@@ -67,19 +67,10 @@ def choose(
         )
     keywords, of_noise, typical = _of_noise(problem, noise, options)
     reach = VAGUE * size * np.sqrt(np.mean(problem.y**2)) if n < p else np.inf
-    means = answer.chosen(options.prior_mean, names, problem.start, "prior_mean")
-    sds = answer.chosen(options.prior_sd, names, reach, "prior_sd")
-    flat = np.isinf(sds[0])
-    priors = answer.priors_by_name("normal", names, mean=means, sd=sds)
-    priors |= {names[k]: answer.prior("flat", False) for k in np.flatnonzero(flat)}
+    mean, sd, priors = of_coefficients(problem, reach, "flat", options, notes)
     if options.reference_prior:
         priors = {"coefficients": answer.prior("flat", True)}
-    if idle := [names[k] for k in np.flatnonzero(flat & means[1])]:
-        notes.append(
-            f"{option('prior_mean')} has no effect on {listed(idle)} without {option('prior_sd')}."
-        )
-    mean, sd = (means[0] - problem.start) / size, sds[0] / size
-    if options.noise_sd is None and not flat.all():
+    if options.noise_sd is None and np.isfinite(sd).any():
         if not keywords:
             typical, shape, scale = _uncoupled(problem, mean, sd, noise)
             keywords = {"prior_shape": shape, "prior_scale": scale}
@@ -88,6 +79,23 @@ def choose(
         at = answer.prior("fixed", False, "derived", value=typical * problem.unit)
         of_noise[unused("noise sd at which those sds hold", names)] = at
     return keywords | {"prior_mean": mean, "prior_sd": sd / typical}, priors | of_noise
+
+
+def of_coefficients(
+    problem: Problem, reach: Any, flat_law: str, options: Options, notes: list[str]
+) -> tuple[np.ndarray, np.ndarray, dict[str, Any]]:
+    """Standardised prior means and sds, and their description. `reach` is the default sd."""
+    names, size = problem.names, problem.size
+    means = answer.chosen(options.prior_mean, names, problem.start, "prior_mean")
+    sds = answer.chosen(options.prior_sd, names, reach, "prior_sd")
+    flat = np.isinf(sds[0])
+    priors = answer.priors_by_name("normal", names, mean=means, sd=sds)
+    priors |= {names[k]: answer.prior(flat_law, False) for k in np.flatnonzero(flat)}
+    if idle := [names[k] for k in np.flatnonzero(flat & means[1])]:
+        notes.append(
+            f"{option('prior_mean')} has no effect on {listed(idle)} without {option('prior_sd')}."
+        )
+    return (means[0] - problem.start) / size, sds[0] / size, priors
 
 
 def _uncoupled(

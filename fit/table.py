@@ -28,7 +28,7 @@ def match(name: str, known: Iterable[str], what: str, keep_case: bool = False) -
     names = list(known)
     if name in names:
         return name
-    found = [each for each in names if _key(each) == _key(name) and not keep_case]
+    found = [each for each in names if loose(each) == loose(name) and not keep_case]
     if len(found) == 1:
         return found[0]
     close = found or difflib.get_close_matches(name, names, n=1)
@@ -36,7 +36,8 @@ def match(name: str, known: Iterable[str], what: str, keep_case: bool = False) -
     raise ValueError(f"there is no {what} {name!r}; {hint}")
 
 
-def _key(name: str) -> str:
+def loose(name: str) -> str:
+    """Without the case and spacing that matching ignores."""
     return re.sub(r"^(-?\d+)\.0$", r"\1", " ".join(name.casefold().split()))
 
 

@@ -13,6 +13,7 @@ LESSONS = {
     "geometry": "Geometry sets the pace",
     "wrong_formula": "When the formula is wrong",
     "beyond_conjugacy": "Where conjugacy ends",
+    "occams_razor": "Occam’s razor and Lindley’s paradox",
     "cost": "What each twin costs",
 }
 

@@ -98,7 +98,9 @@ def read_inputs(
         raise ValueError(f"prior_df must exceed {len(outputs) - 1} for {len(outputs)} columns of Y")
     if np.ndim(prior_mean) not in (0, 2):
         raise ValueError(f"prior_mean must have shape {(len(names), len(outputs))}")
-    mean = np.full((len(names), len(outputs)), prior_mean) if np.ndim(prior_mean) == 0 else prior_mean
+    mean = (
+        np.full((len(names), len(outputs)), prior_mean) if np.ndim(prior_mean) == 0 else prior_mean
+    )
     return data | {
         "prior_mean": check.linear_map("prior_mean", mean, names, outputs),
         "prior_cov": definite("prior_cov", prior_cov, names),

@@ -3,10 +3,11 @@
 from importlib import import_module
 from importlib.util import find_spec
 from types import ModuleType
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any, Literal
 
 if TYPE_CHECKING:
-    from .topic import Topic
+    from .ground_truth import Target
+    from .topic import Example, Topic
 
 #: The name of each topic's module in `topics/`, `analytic/` and `models/`, and its title.
 CATALOGUE = {
@@ -33,6 +34,7 @@ CATALOGUE = {
     "gamma_pareto": "Gamma-Pareto",
     "pareto_uniform": "Pareto-uniform",
     "von_mises": "Von Mises directions",
+    "change_point": "A change point",
     "sparse_gaussian_process": "Sparse Gaussian processes",
     "bayesian_optimisation": "Bayesian optimisation",
     "kalman": "Kalman filtering and smoothing",
@@ -59,6 +61,33 @@ def load(name: str) -> "Topic":
     if name not in CATALOGUE:
         raise ValueError(f"there is no topic {name!r}; choose from {', '.join(CATALOGUE)}")
     return import_module(f".{name}", __name__).TOPIC
+
+
+def inputs(
+    name: str, example: str | None = None, side: Literal["analytic", "model"] = "analytic"
+) -> dict[str, Any]:
+    """An example's keywords, by default the first's. Only a kernel differs between the sides."""
+    from .topic import for_side
+
+    if side not in ("analytic", "model"):
+        raise ValueError(f"side must be 'analytic' or 'model', but is {side!r}")
+    return for_side(find_example(name, example).inputs(), side)
+
+
+def target(name: str, example: str | None = None) -> "Target":
+    """An example as a test for a sampler of your own. It has the model that the report samples."""
+    from .ground_truth import Target
+
+    form: Any = fast_form(name) if find_example(name, example).fast else load(name)
+    model = form.build_model(**inputs(name, example, "model"))
+    return Target(model, load(name).posterior(**inputs(name, example)))
+
+
+def find_example(name: str, key: str | None = None) -> "Example":
+    examples = load(name).examples
+    if key is not None and key not in examples:
+        raise ValueError(f"{name} has no example {key!r}; choose from {', '.join(examples)}")
+    return examples[key or next(iter(examples))]
 
 
 def fast_form(name: str) -> ModuleType | None:

@@ -1,4 +1,4 @@
-"""Multilevel regression: eleven firms' investment, with their own levels and then their trends."""
+"""Multilevel regression: eleven firms' capital, with their own levels and then their trends."""
 
 from typing import Any
 
@@ -17,9 +17,9 @@ def firms(every: int = 4) -> Inputs:
     table = datasets.load("grunfeld").query(f"year % {every} == 0")
     return {
         "X": pd.DataFrame({"intercept": 1.0, "decades": (table.year - 1945) / 10}),
-        "y": np.log(table.invest),
+        "y": np.log(table.capital),
         "groups": table.firm,
-        "prior_mean": [3.0, 0.3],
+        "prior_mean": [4.0, 0.3],
         "prior_sd": [2.0, 0.8],
         "group_scale": 1.5,
         "noise_scale": 0.5,
@@ -28,13 +28,13 @@ def firms(every: int = 4) -> Inputs:
 
 def trends() -> Inputs:
     inputs = firms(every=1)
-    return inputs | {"Z": inputs["X"], "group_scale": [1.5, 0.4]}
+    return inputs | {"Z": inputs["X"], "group_scale": [1.5, 0.6]}
 
 
 def draw_levels(canvas: Canvas, inputs: Inputs, exact: Any, draws: Draws) -> None:
     years = np.linspace(1935, 1954, 20)
     X = np.column_stack([np.ones(20), (years - 1945) / 10])
-    canvas.panel("year", "log investment", "A known firm, and a new one")
+    canvas.panel("year", "log capital", "A known firm, and a new one")
     low, high = exact.predict(X).latent.interval(0.95)
     canvas.band(years, low, high, "context", "a new firm, 95%")
     own = draws["weights"] @ X.T + draws["effects"][:, exact.groups.index("IBM")]
@@ -50,7 +50,7 @@ def draw_trends(canvas: Canvas, inputs: Inputs, exact: Any, draws: Draws) -> Non
     alone = np.array([np.polyfit(rows.decades, rows.y, 1)[::-1] for _, rows in table])
     pooled = exact["weights"].mean + exact["effects"].mean
     sampled = (draws["weights"][:, None] + draws["effects"]).mean(axis=0)
-    canvas.panel("log investment in 1945", "growth in a decade", "Each firm's line")
+    canvas.panel("log capital in 1945", "growth in a decade", "Each firm's line")
     for ends in np.stack([alone, pooled], axis=-1):
         canvas.line(ends[0], ends[1], "context")
     canvas.points(alone[:, 0], alone[:, 1], "data", "its own least squares")
@@ -69,8 +69,8 @@ MODEL = r"""
     u_j \sim \N(0, D)
     y_i \sim \N(x_i\T w + z_i\T u_{g(i)}, \sigma^2)
 Row $i$ is in group $g(i)$. All groups share the `weights` $w$, and group $j$ adds its own `effects`
-$u_j$ on the columns of $Z$: a column of ones gives it an intercept, and any other a slope. The noise
-sd $\sigma$ and the sds in $D$ are half-normal, and a correlation $r$ in $D$ has a density
+$u_j$ on the columns of $Z$: a column of ones gives it an intercept, and any other a slope. The
+noise sd $\sigma$ and the sds in $D$ are half-normal, and a correlation $r$ in $D$ has a density
 proportional to $1 - r^2$.
 """
 
@@ -104,7 +104,7 @@ TOPIC = Topic(
     examples={
         "levels": Example(
             "Eleven firms, each with its own level",
-            "The log of eleven US firms' investment, in every fourth year from 1936 to 1952. They "
+            "The log of eleven US firms' capital stock, in every fourth year from 1936 to 1952. They "
             "share one trend, and each has its own intercept.",
             firms,
             draw_levels,
@@ -117,8 +117,8 @@ TOPIC = Topic(
             "its intercept. That makes four scales to sum over.",
             trends,
             draw_trends,
-            "Growth is less sure than level, so it is pulled further towards the other firms'. "
-            "Eleven firms say little about the correlation.",
+            "Twenty rows nearly settle a firm's line, so it is pulled only a little towards the "
+            "others. Eleven firms leave the spread of the lines, and its correlation, unsure.",
             datasets.CREDITS["grunfeld"],
         ),
     },

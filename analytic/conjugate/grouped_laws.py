@@ -42,7 +42,7 @@ class WeightsGiven:
 
 
 class EffectsGiven:
-    """The effects given the scales and the weights, which come in one row. Groups are then apart."""
+    """The effects given the scales and the weights, which come in one row."""
 
     def __init__(self, rows: GroupedRows) -> None:
         self.rows, self.shape = rows, (rows.groups, rows.q)
@@ -69,5 +69,3 @@ class EffectsGiven:
         (J, q), (nodes, shares) = self.shape, scales.rule()
         each = np.zeros((J * q, self.rows.p)), np.tile(np.eye(q), (J, 1)), np.arange(J).repeat(q)
         return NormalMixture(shares, *(a.reshape(-1, J, q) for a in self.rows.fitted(nodes, *each)))
-
-

@@ -96,7 +96,7 @@ class GroupedRows:
         self._constant = log_volume - self.rows * LOG_2PI / 2
 
     def _rough_scales(self, within: Array, prior: Array) -> Array:
-        """The noise sd and the effects' sds, from what least squares leaves in and between groups."""
+        """The noise sd and the effects' sds, from what least squares leaves."""
 
         def residuals(rows: Array) -> Array:
             fitted = np.linalg.lstsq(rows[:, :-1] / unit, rows[:, -1], rcond=1e-12)[0]

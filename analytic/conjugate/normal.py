@@ -56,7 +56,7 @@ def variance_prior(prior_shape: Any, prior_scale: Any) -> InverseGamma:
     return InverseGamma(shape, scale=check.positive_scalar("prior_scale", prior_scale))
 
 
-def variance_update(prior: InverseGamma, n: int, squares: Any) -> tuple[InverseGamma, float]:
+def variance_update(prior: InverseGamma, n: Any, squares: Any) -> tuple[InverseGamma, float]:
     """The posterior and log evidence for n draws of N(0, variance) with this sum of squares."""
     if not np.isfinite(squares).all():
         raise ValueError("the squares of the data (y or X) overflow; measure them in a larger unit")
@@ -73,12 +73,23 @@ class NormalInverseGamma:
     count: Any
     variance: InverseGamma
 
-    def observe(self, rows: Array) -> tuple[Self, float]:
-        n, count = len(rows), self.count + len(rows)
-        mean, gap, deviations = centred(rows, self.loc)
-        squares = np.sum(deviations**2, axis=0) + self.count * n / count * gap**2
+    def observe(self, rows: Array, groups: Any = None) -> tuple[Self, float]:
+        """A row has a value for each entry; or, with `groups`, for the one entry that it names."""
+        n: Any = len(rows)
+        if groups is None:
+            mean, gap, deviations = centred(rows, self.loc)
+            scatter = np.sum(deviations**2, axis=0)
+        else:
+            n, origin = np.bincount(groups, minlength=len(self.loc)), np.array(self.loc)
+            origin[groups] = rows  # any one of a group's own rows, as in `centred`
+            deviations = rows - origin[groups]
+            centre = np.bincount(groups, deviations, len(n)) / np.maximum(n, 1)
+            mean, gap = origin + centre, (origin - self.loc) + centre
+            scatter = np.bincount(groups, (deviations - centre[groups]) ** 2, len(n))
+        count = self.count + n
+        squares = scatter + self.count * n / count * gap**2
         variance, log_evidence = variance_update(self.variance, n, squares)
-        log_evidence -= np.size(squares) / 2 * np.log1p(n / self.count)
+        log_evidence -= np.broadcast_to(np.log1p(n / self.count), np.shape(squares)).sum() / 2
         loc = self.count / count * self.loc + n / count * mean
         return type(self)(loc, count, variance), log_evidence
 

@@ -40,6 +40,7 @@ class Conjugate(Posterior):
         """Take in another batch: this posterior is its prior, and the log evidences add."""
         after = self._rule(**self.known | data, **self.as_prior)
         after.log_evidence += self.log_evidence
+        after.observed = self.observed and self.observed.then(after.observed)
         return after
 
 

@@ -13,7 +13,7 @@ from .inverse_gaussian import GeneralisedInverseGaussian, InverseGaussian
 from .mixture import Entrywise, GaussianMixture, NormalMixture
 from .modified import SquareRoot, TruncatedNormal
 from .multivariate_t import MultivariateT
-from .observed import Observed, observes
+from .observed import Observed
 from .posterior import Conditional, JointLaw, Posterior, Prediction
 from .quadrature import Quadrature
 from .stacked import Stacked
@@ -56,6 +56,5 @@ __all__ = [
     "VonMises",
     "Wishart",
     "as_distribution",
-    "observes",
     "with_parameters",
 ]

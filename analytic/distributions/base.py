@@ -94,7 +94,7 @@ class Distribution(ABC):
             tuple(positions("entry", [key], len(axis), tuple(axis))[0] for key, axis in axes)
         )
 
-    def _entry(self, index: tuple[int, ...]) -> "Elementwise":
+    def _entry(self, index: tuple[Any, ...]) -> "Elementwise":
         if (each := self.marginals) is None:
             raise ValueError(f"this entry of {self.name} has no closed-form law; use `sample`")
         return each._entry(index)

@@ -58,16 +58,16 @@ class Elementwise(Distribution):
     def marginals(self) -> "Elementwise":
         return self
 
-    def _entry(self, index: tuple[int, ...]) -> "Elementwise":
+    def _entry(self, index: tuple[Any, ...]) -> "Elementwise":
         def own(values: Any) -> Any:
             return np.broadcast_to(values, self.event_shape)[index]
 
         if not index:
             return self
-        if type(self) is not Elementwise:
+        if type(self).__init__ is not Elementwise.__init__:
             return type(self)(**{key: own(value) for key, value in self.parameters.items()})
         keywords = {key: own(value) for key, value in self._keywords.items()}
-        return Elementwise(self._law, *map(own, self._args), **keywords)
+        return type(self)(self._law, *map(own, self._args), **keywords)
 
     @cached_property
     def support(self) -> tuple[Array, Array]:

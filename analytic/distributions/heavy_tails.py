@@ -65,6 +65,9 @@ class Exponentiated(Elementwise):
     def parameters(self) -> dict[str, Any]:
         return self.log_law.parameters | {"unit": self.unit}
 
+    def _entry(self, index: tuple[Any, ...]) -> "Exponentiated":
+        return Exponentiated(self.log_law._entry(index), self.unit)
+
     def _call(self, method: str, *x: ArrayLike) -> Any:
         if method in ("mean", "var"):
             return np.full(self.event_shape, np.inf)[()]

@@ -4,9 +4,9 @@ from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
-from numpy.typing import Array, positionsLike
+from numpy.typing import ArrayLike
 
-from ..inputs.arrays import Array
+from ..inputs.arrays import Array, positions
 from ..numerics.linalg import Root, row_norms
 from .base import Distribution, Seed
 from .elementwise import Elementwise, Normal, StudentT

@@ -115,7 +115,7 @@ class NormalMixture(Elementwise):
     def parameters(self) -> dict[str, Any]:
         return {"mean": self.mean, "sd": self.sd}
 
-    def _entry(self, index: tuple[int, ...]) -> "NormalMixture":
+    def _entry(self, index: tuple[Any, ...]) -> "NormalMixture":
         means, sds = np.broadcast_arrays(self.means, self.sds)
         return NormalMixture(self.weights, means[:, *index], sds[:, *index])
 

@@ -1,40 +1,44 @@
-"""A checksum of the data that an evidence is for. Evidences of different data do not compare."""
+"""A fingerprint of the data that an evidence is for. Evidences of different data do not compare."""
 
 import inspect
-import zlib
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, field
 from functools import wraps
 from typing import Any, cast
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+#: This many values are kept whole. The rest count through a sum, which costs next to nothing.
+HEAD = 1024
+#: The sum leaves out the signs, so that −0.0 counts as 0.0. They are counted apart.
+MODULUS = 2**63
+
 
 @dataclass(frozen=True)
 class Observed:
     count: int
+    #: The first values, in order.
+    head: bytes = field(repr=False)
+    #: The sum of the bit patterns of all the values.
     checksum: int
     #: Whether the evidence is a probability of whole numbers, and not a density.
     discrete: bool = False
 
     @classmethod
     def of(cls, values: ArrayLike, discrete: bool = False) -> "Observed":
-        """The values in order, row by row. A NaN is a reading that was not taken."""
-        rows, count, checksum = np.atleast_1d(np.asarray(values, float)), 0, 0
-        step = 1 + 32_768 * len(rows) // max(rows.size, 1)
-        for start in range(0, len(rows), step):
-            block = np.add(rows[start : start + step], 0.0, order="C")  # −0.0 becomes 0.0
-            if np.count_nonzero(gaps := np.isnan(block)):
-                block = block[~gaps]
-            count, checksum = count + block.size, zlib.crc32(block.data, checksum)
-        return cls(count, checksum, discrete)
+        """The values row by row. A NaN is a reading that was not taken."""
+        rows = np.atleast_1d(np.asarray(values, float))
+        if np.count_nonzero(gaps := np.isnan(rows)):
+            rows = rows[~gaps]
+        head = (rows[:HEAD].ravel()[:HEAD] + 0.0).tobytes()
+        checksum = int(rows.view(np.uint64).sum()) + int(np.count_nonzero(rows < 0))
+        return cls(rows.size, head, checksum % MODULUS, discrete)
 
     def then(self, later: "Observed") -> "Observed":
-        """As if both batches had come at once. A CRC is linear in its start and in its bytes."""
-        zeros = bytes(8 * later.count)
-        checksum = later.checksum ^ zlib.crc32(zeros, self.checksum) ^ zlib.crc32(zeros)
-        return Observed(self.count + later.count, checksum, self.discrete)
+        """As if both batches had come at once."""
+        head, checksum = (self.head + later.head)[: 8 * HEAD], self.checksum + later.checksum
+        return Observed(self.count + later.count, head, checksum % MODULUS, self.discrete)
 
 
 def observes[F: Callable[..., Any]](
@@ -44,20 +48,27 @@ def observes[F: Callable[..., Any]](
 
     `data` is their keyword, or a function of some of the keywords that gives them.
     """
-    names = [data] if isinstance(data, str) else list(inspect.signature(data).parameters)
+    names = [] if isinstance(data, str) else list(inspect.signature(data).parameters)
 
-    def read(keywords: Mapping[str, Any]) -> ArrayLike:
-        given = {name: keywords[name] for name in names if name in keywords}
-        return given[data] if isinstance(data, str) else data(**given)
+    def read(given: dict[str, Any]) -> Observed:
+        some = {name: given[name] for name in names if name in given}
+        return Observed.of(given[data] if isinstance(data, str) else data(**some), discrete)
 
     def decorate(function: F) -> F:
         @wraps(function)
         def recording(*earlier: Any, **keywords: Any) -> Any:
-            found, batch = function(*earlier, **keywords), Observed.of(read(keywords), discrete)
-            before = earlier[0].observed if earlier else None
-            found.observed = before and before.then(batch) if earlier else batch
+            found = function(*earlier, **keywords)
+            if not earlier:
+                found.observed = read(keywords)
+            elif earlier[0].observed:
+                found.observed = earlier[0].observed.then(read(keywords))
             return found
 
         return cast(F, recording)
 
     return decorate
+
+
+def censored_readings(y: ArrayLike, censored: ArrayLike = False) -> ArrayLike:
+    """A lower bound is other data than a reading of the same size."""
+    return np.where(np.ravel(censored), -1 - np.ravel(y), np.ravel(y))

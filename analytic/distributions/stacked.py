@@ -56,7 +56,7 @@ class Stacked(Distribution):
         df, loc = [[row.df] for row in rows], np.array([row.loc for row in rows])
         return StudentT(df, loc=loc, scale=np.array([row.core.sd for row in rows]))
 
-    def _entry(self, index: tuple[int, ...]) -> Elementwise:
+    def _entry(self, index: tuple[Any, ...]) -> Elementwise:
         return self.laws[index[0]]._entry(index[1:])
 
     def _paired(self, x: Array) -> Any:

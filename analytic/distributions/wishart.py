@@ -60,7 +60,7 @@ class _Bartlett(Distribution):
     def var(self) -> Array:
         return np.diag(self.cov).reshape(self.event_shape)
 
-    def _entry(self, index: tuple[int, ...]) -> Elementwise:
+    def _entry(self, index: tuple[Any, ...]) -> Elementwise:
         if index[0] != index[1]:
             return super()._entry(index)
         if self.sign > 0:

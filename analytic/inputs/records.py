@@ -87,13 +87,17 @@ def categories(
 
 
 def per_label(name: str, value: PerGroup, labels: tuple[Hashable, ...]) -> Array:
-    """A positive number for each label."""
+    """A number for each label. Only a mean may be zero or less."""
     given: Any = value
     if hasattr(given, "items"):
         if set(given.keys()) != set(labels):
             raise ValueError(f"{name} is labelled {list(given.keys())}, not {list(labels)}")
         given = [given[label] for label in labels]
-    return check.positive(name, check.vector(name, given, len(labels)))
+    return _signed(name, check.vector(name, given, len(labels)))
+
+
+def _signed(name: str, values: Array) -> Array:
+    return values if name == "prior_mean" else check.positive(name, values)
 
 
 @dataclass(frozen=True, eq=False)
@@ -120,7 +124,7 @@ def grouped(groups: Any, rows: int, **priors: Any) -> tuple[Groups, list[Array]]
     if groups is None:
         if several := named or [name for name, value in priors.items() if np.size(value) > 1]:
             raise ValueError(f"{several[0]} has a value for each group, so groups must be given")
-        values = [np.array([check.positive_scalar(*prior)]) for prior in priors.items()]
+        values = [_signed(name, np.array([check.scalar(name, v)])) for name, v in priors.items()]
         return Groups(None, np.zeros(rows, np.intp)), values
     source = (named or list(priors))[0]
     known = list(priors[source].keys()) if named else None

@@ -171,4 +171,6 @@ class _ByName:
         )
 
     def __call__(self, *values: float, **named: float) -> Distribution:
-        return self._function(np.hstack(self.__signature__.bind(*values, **named).args, dtype=float))
+        return self._function(
+            np.hstack(self.__signature__.bind(*values, **named).args, dtype=float)
+        )

@@ -80,6 +80,7 @@ def _planned_files(options: Namespace) -> list[str]:
         output.PAGE: not options.no_report,
         "predictions.csv": getattr(options, "predict", None) or getattr(options, "forecast", None),
         "states.csv": options.kind == "kalman",
+        "groups.csv": options.kind == "regression" and options.group,
         "anomalies.csv": options.kind == "gaussian",
     }
     return [name for name, written in wanted.items() if written]

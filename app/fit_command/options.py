@@ -74,6 +74,8 @@ _MODEL: list[tuple[str, str, str, dict[str, Any]]] = [
     (_TABULAR, "--columns", "use only these; default: all the others", _COLUMNS),
     (_TABULAR, "--ignore", "leave these out", _COLUMNS),
     ("regression", "--formula", "such as 'log(y) ~ x * group + `odd name`'", {}),
+    ("regression", "--group", "give each of its values its own intercept, partly pooled", _COLUMN),
+    ("regression", "--slopes", "with --group: their coefficients vary by group too", _COLUMNS),
     (_TABULAR, "--predict", "rows to predict", {"type": Path, "metavar": "NEW"}),
     ("proportion rate", "--group", "one answer for each of its values", _COLUMN),
     ("proportion", "--trials", "the number of trials in each row", _COLUMN),

@@ -42,10 +42,7 @@ def write_project(name: str, folder: Path, example: str | None, notebook: bool) 
 
 
 def project_files(name: str, key: str | None = None, notebook: bool = False) -> dict[str, str]:
-    topic = topics.load(name)
-    if key is not None and key not in topic.examples:
-        raise ValueError(f"{name} has no example {key!r}; choose from {', '.join(topic.examples)}")
-    example = topic.examples[key or next(iter(topic.examples))]
+    example = topics.find_example(name, key)
     values: dict[str, Any] = _values(name, example) | {"notebook": notebook}
 
     def render(file: str) -> str:

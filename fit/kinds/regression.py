@@ -1,9 +1,4 @@
-"""`fit regression`.
-
-The twins see standardised columns, and the intercept's prior is for the target at the columns'
-means. So neither units nor offsets reach the answer. Strongly correlated columns are orthogonalised
-as well: their weights lie on a ridge too thin for NUTS, or for comparing two densities.
-"""
+"""`fit regression`: its keywords, and the fit without groups."""
 
 from typing import Any
 
@@ -13,18 +8,16 @@ from scipy import special
 
 from ...analytic import MultivariateT, linear_regression, regression_unknown_noise
 from ...analytic.conjugate import partly_flat
-from .. import adequacy, answer, design, influence, new_rows, regression_prior
+from .. import adequacy, answer, influence, regression_prior
 from .. import keywords as kw
-from ..base import Draws, Fit
-from ..caller import kind, option
+from ..base import Draws
+from ..caller import option
 from ..keywords import Options
 from ..table import Data, Table, unused
+from .linear import LinearFit, curvature
+from .multilevel import MultilevelFit
 
-MAX_COLUMNS, MAX_SAMPLED_COLUMNS = 2000, 300
-ORTHOGONALISED = (
-    "The columns are strongly correlated, so both twins work on orthogonalised ones, which are "
-    "made without the target. The comparison is of their weights, and does not cover that step."
-)
+MAX_SAMPLED_COLUMNS = 300
 _CLOSED_FORMS: dict[str, Any] = {
     "partly_flat": partly_flat,
     "linear_regression": linear_regression,
@@ -39,6 +32,8 @@ def regression(
     columns: kw.Names = (),
     ignore: kw.Names = (),
     formula: kw.Text = None,
+    group: kw.Name = None,
+    slopes: kw.Names = (),
     noise_sd: kw.Positive = None,
     prior_mean: kw.EachReal = None,
     prior_sd: kw.EachPositive = None,
@@ -53,55 +48,38 @@ def regression(
     interval: kw.Probability = 0.95,
     seed: kw.Count = 0,
     progress: kw.Progress = None,
-) -> "RegressionFit":
+) -> LinearFit:
     """`target` as a weighted sum of the other columns, or as a `formula` such as "y ~ x * g".
 
     Priors are in the data's units: `prior_sd=2` sets every coefficient's, and
     `prior_sd={"price": 0.5}` sets one. `prior_shape` and `prior_scale` are of the noise variance's
     inverse gamma, unless `noise_sd` is known. What has no prior gets a flat one, so the default is
     least squares; `reference_prior=True` insists on that.
+
+    With `group`, each of that column's values has its own intercept, and its own coefficient for
+    each of `slopes`. They are pulled towards the common ones by as much as the data call for.
     """
-    return RegressionFit(data, kw.read(regression, locals()))
+    options = kw.read(regression, locals())
+    return (RegressionFit if options.group is None else MultilevelFit)(data, options)
 
 
-class RegressionFit(Fit):
-    kind = "regression"
-
+class RegressionFit(LinearFit):
     def _fit(self, table: Table, options: Options) -> None:
-        inputs, target, code, intercept = _columns(table, options)
-        plan = design.standardise(inputs, code, self.notes, centred=intercept)
-        self._limit_sampling(len(plan.names), MAX_SAMPLED_COLUMNS, "coded columns for NUTS")
-        name, readings = str(target.name), target.to_numpy(float)
-        shift, unit = readings.mean() * intercept, design.spread(readings, name)
-        names = [unused("intercept", plan.names)] * intercept + plan.names
-        if not names:
-            raise ValueError("there is neither a column nor an intercept to fit")
-        self.title, self.rows, self.target = f"Regression of {name}", len(readings), name
-        self._plan, self._intercept, self._unit, self._shift = plan, intercept, unit, shift
-
-        X, y = self._with_ones(plan.X), (readings - shift) / unit
-        plan.X, inputs = plan.X[:0].copy(), new_rows.pattern(inputs)  # the rest is large
-        size = unit / np.r_[[1.0] * intercept, plan.scale]
-        start = shift * (np.arange(len(names)) == 0)
-        offsets = np.r_[[0.0] * intercept, plan.centre / plan.scale, shift / unit]
-        rounding = design.EPS * (1 + np.abs(offsets))
-        problem = regression_prior.Problem(X, y, names, start, size, unit, rounding)
+        if options.slopes:
+            raise ValueError(f"{option('slopes')} vary by group, so they need {option('group')}")
+        problem, _ = self._standardise(table, options, [])
+        self._limit_sampling(len(self._plan.names), MAX_SAMPLED_COLUMNS, "coded columns for NUTS")
+        X, y, names, unit, to_units = (
+            problem.X,
+            problem.y,
+            problem.names,
+            self._unit,
+            self._to_units,
+        )
         alone, noise = problem.least_squares() or (None, np.nan)
         keywords, self.priors = regression_prior.choose(problem, noise, options, self.notes)
-        if intercept and plan.names and np.isfinite(keywords["prior_sd"][0]):
-            self.notes.append("The intercept's prior is for the target at the columns' means.")
         self._known = options.noise_sd is not None
-        self._inputs, self._start, to_units = inputs, start, np.diag(size)
-        if intercept:
-            to_units[0, 1:] = -plan.centre * size[1:]
-
-        flat = np.isinf(keywords["prior_sd"])
-        self._basis = basis = design.orthogonalising(problem.reduced[0], len(X), flat)
-        Z, labels, self._to_units = X, names, to_units
-        if basis is not None:
-            Z, self._to_units, self.compared = X @ basis, to_units @ basis, ORTHOGONALISED
-            labels = [f"orthogonalised {name}" for name in names]
-        keywords |= {"X": pd.DataFrame(Z, columns=labels, copy=False), "y": y}
+        keywords |= {"X": self._for_twins(problem, np.isinf(keywords["prior_sd"])), "y": y}
         self._topic, self._keywords = regression_prior.twins(keywords)
         self.posterior = _CLOSED_FORMS[self._topic].posterior(**self._keywords)
         self._summarise(names, options.interval)
@@ -111,9 +89,9 @@ class RegressionFit(Fit):
                 "the rest: the data alone give no answer."
             )
         else:
-            without = np.r_[to_units @ alone + start, noise * unit][: len(self._summary)]
+            without = np.r_[to_units @ alone + self._start, noise * unit][: len(self._summary)]
             influence.report(self._summary, without, self.notes, self.tables)
-        self.adequacy = _check(Z, X, y, self.posterior, unit, shift)
+        self.adequacy = _check(keywords["X"].to_numpy(), X, y, self.posterior, unit, self._shift)
 
     def _summarise(self, names: list[str], prob: float) -> None:
         exact, weights = self.posterior, self.posterior["weights"]
@@ -126,9 +104,6 @@ class RegressionFit(Fit):
         if not self._known:
             self._summary.loc[unused("noise_sd", names)] = _noise_sd(exact, prob) * self._unit
 
-    def _with_ones(self, X: np.ndarray) -> np.ndarray:
-        return np.column_stack([np.ones((len(X), int(self._intercept))), X])
-
     def _build_model(self) -> Any:
         return answer.build_model(self._topic, **self._keywords)
 
@@ -138,41 +113,14 @@ class RegressionFit(Fit):
 
     def _predict(self, rows: pd.DataFrame) -> dict[str, Any]:
         X = self._with_ones(self._plan.of(rows))
-        found = self.posterior.predict(X if self._basis is None else X @ self._basis)
+        found = self.posterior.predict(self._in_basis(X))
         columns = answer.predicted(found, self.options.interval, self._unit, self._shift)
         return columns | {"mean": _centre(found.latent) * self._unit + self._shift}
 
     def _pictured(self) -> dict[str, Any]:
         shown = answer.evenly(self.rows)
         fitted = self._keywords["X"].to_numpy()[shown] @ _centre(self.posterior["weights"])
-        return {
-            "target": self.target,
-            "fitted": fitted * self._unit + self._shift,
-            "readings": self._keywords["y"][shown] * self._unit + self._shift,
-            "adequacy": self.adequacy,
-        }
-
-
-def _columns(table: Table, options: Options) -> tuple[pd.DataFrame, pd.Series, design.Coder, bool]:
-    if text := options.formula:
-        if options.columns or options.ignore:
-            raise ValueError(
-                f"{option('formula')} chooses the columns, so leave out {option('columns')} and "
-                f"{option('ignore')}"
-            )
-        if options.target and not text.rpartition("~")[0].strip():
-            text = f"`{table.find(options.target)}` ~ {text.rpartition('~')[2]}"
-        elif options.target and options.target.casefold() not in text.split("~")[0].casefold():
-            raise ValueError(
-                f"{option('formula')} has another target than {option('target')}; leave "
-                f"{option('target')} out"
-            )
-        return design.code_by_formula(text, table, MAX_COLUMNS)
-    target = table.need(options.target, "target")
-    table.numbers(target)
-    frame = table.complete([target, *table.others(options, target)])
-    inputs = frame.drop(columns=target)
-    return inputs, frame[target], design.code_plainly(inputs, MAX_COLUMNS, table.notes), True
+        return self._against(fitted, shown)
 
 
 def _centre(law: Any) -> np.ndarray:
@@ -201,18 +149,5 @@ def _check(
     centre = law.loc if "noise_var" in exact else law.mean
     z, mean = law.to_scores(y[rows]), centre * unit + shift
     fits = adequacy.of_predictions("leave-one-out", y[rows] * unit + shift, mean, z)
-    # The square of the fit, and of each column, is what a straight line would miss first.
-    curves = []
-    for column in [X @ _centre(exact["weights"]), *columns.T]:
-        x = column[rows] - column[rows].mean()
-        if x.std() > 1e-9:
-            x /= x.std()
-            curves += adequacy.unrelated(
-                "largest correlation of errors with a square",
-                z,
-                x * (x - np.mean(x * x * x)),
-                f"The relation is curved. Add terms with {option('formula')}, or try {kind('gp')}.",
-                tries=X.shape[1] + 1,
-            )
-    fits.checks += adequacy.worst(curves)
+    fits.checks += curvature(z, [X @ _centre(exact["weights"]), *columns.T], rows)
     return fits

@@ -72,12 +72,17 @@ def coded(name: str, value: Any, rows: int, known: Any, source: str) -> tuple[li
 
 
 def by_label(name: str, value: Any, labels: list[Any]) -> Array:
-    """Positive numbers, from a scalar, a list in the order of `labels`, or {label: value}."""
+    """From a scalar, a list in the order of `labels`, or {label: value}."""
     if hasattr(value, "keys"):
         if len(value) != len(labels) or any(label not in value for label in labels):
             raise ValueError(f"{name} must have the labels {labels}")
         value = [value[label] for label in labels]
-    return require_positive(name, array(name, value, (len(labels),)))
+    return _signed(name, array(name, value, (len(labels),)))
+
+
+def _signed(name: str, values: Array) -> Array:
+    """Only a mean may be zero or less."""
+    return values if name == "prior_mean" else require_positive(name, values)
 
 
 def grouped(groups: Any, rows: int, **priors: Any) -> dict[str, Any]:
@@ -87,7 +92,7 @@ def grouped(groups: Any, rows: int, **priors: Any) -> dict[str, Any]:
         for name, value in priors.items():
             if name in keyed or np.size(value) > 1:
                 raise ValueError(f"{name} has a value for each group, so groups must be given")
-        return parameters(**priors)
+        return {name: _signed(name, number(name, value)) for name, value in priors.items()}
     source = next(iter(keyed or priors))
     labels, codes = coded("groups", groups, rows, keyed[source].keys() if keyed else None, source)
     values = {name: by_label(name, value, labels) for name, value in priors.items()}

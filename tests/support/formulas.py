@@ -8,7 +8,7 @@ from twinbayes.analytic import kernels
 from twinbayes.topics.topic import Sides
 
 #: Their formulas sum over a coarse grid of scales, which resolves only a few rows' evidence.
-GRIDDED = ("gp_unknown_scales", "kalman_unknown_scales")
+GRIDDED = ("gp_unknown_scales", "kalman_unknown_scales", "multilevel_regression")
 
 
 def tolerances(name):
@@ -56,6 +56,13 @@ def _parameters(name, exact):
             return law.loc, b / a / law.scale**2, a, b
         case "mean_and_covariance":
             return _normal_inverse_wishart(law, exact["Sigma"])
+        case "change_point":
+            return law.probs, [each.mean for each in list(exact.values())[-2:]]
+        case "multivariate_regression":
+            return law.loc, law.rows.cov, exact["Sigma"].df, exact["Sigma"].scale
+        case "multilevel_regression":
+            squares = [each.var + each.mean**2 for name, each in exact.items() if "_sd" in name]
+            return squares, exact["weights"].mean, exact["effects"].mean, exact.log_evidence
         case "classification":
             return law.alpha, *_classes(exact)
         case "kalman":
@@ -178,7 +185,11 @@ def easy_inputs(name, rng, rows):
             return variants(inverse_gamma, {"y": y, "mean": number()})
         case "mean_and_variance":
             base = inverse_gamma | {"prior_mean": number(), "prior_count": small()}
-            return variants(base, {"y": y}, {"y": np.exp(y), "log_normal": True})
+            each = {key: value * small(3) for key, value in base.items()} | {
+                "prior_shape": 2 + number(3)
+            }
+            grouped = each | {"y": y, "groups": codes(3)}
+            return variants(base, {"y": y}, {"y": np.exp(y), "log_normal": True}, grouped)
         case "multivariate_mean":
             return [{"X": X, "noise_cov": cov(2), "prior_mean": number(2), "prior_cov": cov(2)}]
         case "mean_and_covariance":
@@ -187,6 +198,16 @@ def easy_inputs(name, rng, rows):
             y = codes(3)
             base = wishart | {"X": X + rng.normal(size=(3, 2))[y], "y": y, "prior_alpha": number(3)}
             return variants(base, {}, {"covariance": "shared"}, {"covariance": "diagonal"})
+        case "multivariate_regression":
+            Y, X = X, rng.normal(size=(rows, 3))
+            base = {key: value for key, value in wishart.items() if key != "prior_count"}
+            base |= {"X": X, "Y": Y + X @ rng.normal(size=(3, 2)), "prior_cov": cov(3)}
+            return variants(base, {"prior_mean": small((3, 2))})
+        case "multilevel_regression":
+            X, groups = np.c_[np.ones(rows), rng.normal(size=rows)], codes(3)
+            base = {"X": X, "y": y + X[:, 1] + rng.normal(0, 0.5, 3)[groups], "groups": groups}
+            base |= {"prior_mean": number(2), "prior_sd": number(2), "noise_scale": small()}
+            return variants(base, {"Z": X[:, :1], "group_scale": small(1)})
         case "beta_binomial":
             trials = rng.integers(2, 12, rows)
             base = {"successes": rng.binomial(trials, small()), "trials": trials}
@@ -199,6 +220,10 @@ def easy_inputs(name, rng, rows):
             exposure = number(rows)
             base = {"counts": rng.poisson(number() * exposure), "exposure": exposure}
             return with_groups(base, "prior_shape", "prior_rate")
+        case "change_point":
+            later = np.arange(rows) >= rows // 3
+            normal = inverse_gamma | {"prior_mean": number(), "prior_count": small()}
+            return [gamma | {"counts": rng.poisson(2.5 - later)}, normal | {"y": y + later / 2}]
         case "dirichlet_multinomial":
             counts = rng.multinomial(rng.integers(3, 12, rows), rng.dirichlet(3 * number(4)))
             return [{"counts": counts, "prior_alpha": number(4)}]

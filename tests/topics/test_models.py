@@ -21,6 +21,8 @@ from twinbayes.topics.topic import for_side
 each_topic = pytest.mark.parametrize("name", topics.CATALOGUE)
 FAST = [name for name in topics.CATALOGUE if topics.fast_form(name)]
 WITHOUT_ROWS = {"multivariate_gaussian", "linear_map", "conditioning"}
+#: With the change summed out, the rows are not independent, so none has a likelihood of its own.
+WITH_ROWS = [name for name in topics.CATALOGUE if name not in {*WITHOUT_ROWS, "change_point"}]
 
 
 def module(name):
@@ -62,6 +64,9 @@ def test_the_fast_form_has_the_textbooks_density(name, rows, rng):
     for inputs in easy_inputs(name, rng, rows + 2):
         given = for_side(inputs, "model")
         fast, textbook = topics.fast_form(name).build_model(**given), topic.build_model(**given)
+        if name == "multilevel_regression":  # this one has the effects summed out
+            assert tb.check_density(fast, topic.posterior(**inputs).population).verdict == "agree"
+            continue
         if name in GRIDDED:  # these fast forms hold the scales alone
             scales = topic.posterior(**inputs).scales
             logp = fast.compile_logp(jacobian=False, mode="FAST_COMPILE")
@@ -83,7 +88,7 @@ def test_the_fast_form_has_the_textbooks_density(name, rows, rng):
 
 @pytest.mark.filterwarnings("ignore:The effect of Potentials", "ignore:You are resizing")
 @pytest.mark.parametrize("rows", [20, 1_000])
-@pytest.mark.parametrize("name", [name for name in topics.CATALOGUE if name not in WITHOUT_ROWS])
+@pytest.mark.parametrize("name", WITH_ROWS)
 def test_the_users_rows_are_observed_predicted_and_scored(name, rows, rng, uncompiled):
     for inputs in easy_inputs(name, rng, rows):
         model = topics.load(name).build_model(**for_side(inputs, "model"))
