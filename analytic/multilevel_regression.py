@@ -3,9 +3,9 @@
     weights ~ N(prior_mean, prior_sd²)        effectsⱼ ~ N(0, D), for each group j
     yᵢ ~ N(xᵢ · weights + zᵢ · effects[groupᵢ], noise_sd²)
 
-The sds in D and the noise sd are half-normal, and D's correlations are LKJ(2). Given those scales,
-this is one large regression, whose normal equations are Henderson's. The scales are then summed
-out. `posterior` solves group by group, so its time is linear in the rows and in the groups.
+The sds in D and the noise sd are half-normal, and D's correlations are LKJ(2), or zero. Given those
+scales, this is one large regression, whose normal equations are Henderson's. The scales are then
+summed out. `posterior` solves group by group, so its time is linear in the rows and in the groups.
 """
 
 from functools import cached_property, partial
@@ -34,21 +34,27 @@ def formula(
     prior_sd: np.ndarray,
     group_scale: np.ndarray,
     noise_scale: float,
+    correlated: bool = True,
 ) -> tuple:
     """The means of the variances, weights and effects, and the log evidence, for Z of 1 or 2."""
     (n, p), q, J = X.shape, Z.shape[1], groups.max() + 1
     A = np.c_[X, (np.eye(J)[groups][:, :, None] * Z[:, None]).reshape(n, J * q)]
     r, scale = y - X @ prior_mean, np.r_[noise_scale, group_scale]
     # A grid over the sds and, with two effects, over the angle whose cosine is their correlation.
-    low, high, cells = np.zeros(2 * q), np.r_[6 * scale, np.pi][: 2 * q], 60 if q == 1 else 16
+    d = 2 * q if correlated else q + 1
+    low, high, cells = (
+        np.zeros(d),
+        np.r_[6 * scale, np.pi][:d],
+        [60, 60] if q == 1 else [24, 24, 24, 8][:d],
+    )
     for _ in range(3):  # each grid closes in on the mass that the one before it found
         step = (high - low) / cells
-        s = low + step * (np.indices([cells] * 2 * q).reshape(2 * q, -1).T + 0.5)
+        s = low + step * (np.indices(cells).reshape(d, -1).T + 0.5)
         sds, noise_var = s[:, : q + 1], s[:, 0] ** 2
         prior = np.prod(np.sqrt(2 / np.pi) / scale * np.exp(-((sds / scale) ** 2) / 2), axis=1)
-        D = sds[:, 1:, None] * sds[:, None, 1:]
-        if q == 2:
-            D[:, [0, 1], [1, 0]] *= np.cos(s[:, 3:])
+        D = sds[:, 1:, None] ** 2 * np.eye(q)
+        if d > q + 1:
+            D[:, 0, 1] = D[:, 1, 0] = s[:, 1] * s[:, 2] * np.cos(s[:, 3])
             prior *= 0.75 * np.sin(s[:, 3]) ** 3
 
         P0 = np.zeros((len(s), p + J * q, p + J * q))
@@ -83,6 +89,7 @@ def posterior(
     group_scale: ArrayLike,
     noise_scale: float,
     Z: ArrayLike | None = None,
+    correlated: bool = True,
     prior_mean: ArrayLike = 0.0,
 ) -> "MultilevelPosterior":
     """The laws of `weights`, of each group's `effects` on the columns of Z, and of the scales.
@@ -101,7 +108,8 @@ def posterior(
     priors: dict[str, Any] = {"noise_sd": half_normal("noise_scale", noise_scale)}
     for k, scale in enumerate(check.vector("group_scale", group_scale, q, names)):
         priors[f"group_sd_{k}"] = half_normal("group_scale", scale)
-    priors |= {f"correlation_{j}{k}": OddsPrior(2 + (q - 2 - j) / 2) for j, k in pairs(q)}
+    linked = pairs(q) if records.switch("correlated", correlated) else []
+    priors |= {f"correlation_{j}{k}": OddsPrior(2 + (q - 2 - j) / 2) for j, k in linked}
     mean = check.vector("prior_mean", prior_mean, p, columns)
     sd = check.positive("prior_sd", check.vector("prior_sd", prior_sd, p, columns))
     rows = GroupedRows(inputs, targets, varying, index, mean, sd)
@@ -114,7 +122,7 @@ def posterior(
         priors,
         vectorised=True,
         max_evaluations=int(np.clip(affordable, FEWEST_EVALUATIONS, MOST_EVALUATIONS)),
-        starts=[np.r_[rows.guess, np.ones(len(pairs(q)))]],
+        starts=[np.r_[rows.guess, np.ones(len(linked))]],
     )
     return MultilevelPosterior(rows, scales, columns, labels, names, Z is None)
 
@@ -147,7 +155,7 @@ class MultilevelPosterior(ScalesPosterior):
         super().__init__(
             scales, {"weights": (of_weights, weights), "effects": (of_effects, effects)}
         )
-        self._correlations = [f"correlation_{j}{k}" for j, k in pairs(rows.q)]
+        self._correlations = list(scales.marginals)[rows.q + 1 :]
         for name in self._correlations:
             self._marginals[name] = FromOdds(scales.marginals[name])
         for name, law in self.conditionals.items():

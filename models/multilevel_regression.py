@@ -2,7 +2,7 @@
 
     weights  ~ Normal(prior_mean, prior_sd)
     noise_sd ~ HalfNormal(noise_scale)
-    D        has sds ~ HalfNormal(group_scale), and correlations ~ LKJ(2)
+    D        has sds ~ HalfNormal(group_scale), and correlations ~ LKJ(2) if `correlated`
     effects  ~ MvNormal(0, D)      for each group
     y        ~ Normal(X · weights + Z · effects[group], noise_sd)
 
@@ -31,6 +31,7 @@ def model(
     prior_sd: np.ndarray,
     group_scale: np.ndarray,
     noise_scale: float,
+    correlated: bool = True,
     centred: bool = False,
     coords: dict | None = None,
 ) -> pm.Model:
@@ -45,7 +46,7 @@ def model(
         L = pt.zeros((q, q))  # D = L Lᵀ. Each effect shares part of its sd with each earlier one.
         for k in range(q):
             sd = pm.HalfNormal(f"group_sd_{k}", group_scale[k])
-            for j in range(k):
+            for j in range(k if correlated else 0):
                 a = 2 + (q - 2 - j) / 2
                 r = pm.Deterministic(f"correlation_{j}{k}", 2 * pm.Beta(f"beta_{j}{k}", a, a) - 1)
                 L, sd = L[k, j].set(sd * r), sd * (1 - r**2) ** 0.5
@@ -72,6 +73,7 @@ def read_inputs(
     group_scale: ArrayLike,
     noise_scale: float,
     Z: ArrayLike | None = None,
+    correlated: bool = True,
     prior_mean: ArrayLike = 0.0,
     centred: bool | None = None,
 ) -> Arguments:
@@ -97,6 +99,7 @@ def read_inputs(
         "prior_sd": check.positive("prior_sd", prior_sd, (p,), columns),
         "group_scale": check.positive("group_scale", group_scale, (len(names),), names),
         "noise_scale": check.positive("noise_scale", noise_scale),
+        "correlated": records.switch("correlated", correlated),
         "centred": records.switch("centred", centred),
         "coords": {"feature": columns, "group": labels, "effect": names},
     }

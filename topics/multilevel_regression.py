@@ -28,7 +28,7 @@ def firms(every: int = 4) -> Inputs:
 
 def trends() -> Inputs:
     inputs = firms(every=1)
-    return inputs | {"Z": inputs["X"], "group_scale": [1.5, 0.6]}
+    return inputs | {"Z": inputs["X"], "group_scale": [1.5, 0.6], "correlated": False}
 
 
 def draw_levels(canvas: Canvas, inputs: Inputs, exact: Any, draws: Draws) -> None:
@@ -56,12 +56,8 @@ def draw_trends(canvas: Canvas, inputs: Inputs, exact: Any, draws: Draws) -> Non
     canvas.points(alone[:, 0], alone[:, 1], "data", "its own least squares")
     canvas.points(pooled[:, 0], pooled[:, 1], "exact", "exact")
     canvas.points(sampled[:, 0], sampled[:, 1], "nuts", "NUTS", group=1)
-    for name, label in {
-        "group_sd_1": "sd of the firms' growth",
-        "correlation_01": "correlation of level and growth",
-    }.items():
-        canvas.panel(label, "density")
-        twin_densities(canvas, exact[name], draws[name])
+    canvas.panel("sd of the firms' growth", "density", "How much trends differ")
+    twin_densities(canvas, exact["group_sd_1"], draws["group_sd_1"])
 
 
 MODEL = r"""
@@ -104,8 +100,8 @@ TOPIC = Topic(
     examples={
         "levels": Example(
             "Eleven firms, each with its own level",
-            "The log of eleven US firms' capital stock, in every fourth year from 1936 to 1952. They "
-            "share one trend, and each has its own intercept.",
+            "The log of eleven US firms' capital stock, in every fourth year from 1936 to 1952. "
+            "They share one trend, and each has its own intercept.",
             firms,
             draw_levels,
             "Five rows place a known firm closely. A new firm could be anywhere among the eleven.",
@@ -113,12 +109,12 @@ TOPIC = Topic(
         ),
         "trends": Example(
             "The same firms, each with its own trend",
-            "All twenty years. Each firm now has its own slope too, which may be correlated with "
-            "its intercept. That makes four scales to sum over.",
+            "All twenty years. Each firm now has its own slope too, which is taken to be "
+            "independent of its intercept. That makes three scales to sum over.",
             trends,
             draw_trends,
             "Twenty rows nearly settle a firm's line, so it is pulled only a little towards the "
-            "others. Eleven firms leave the spread of the lines, and its correlation, unsure.",
+            "others. Eleven firms leave the spread of the slopes unsure.",
             datasets.CREDITS["grunfeld"],
         ),
     },

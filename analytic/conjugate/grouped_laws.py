@@ -2,7 +2,6 @@
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.linalg import block_diag
 
 from ..distributions import Gaussian, NormalMixture
 from ..inputs import arrays as check
@@ -56,7 +55,8 @@ class EffectsGiven:
         check.positive("scales", given[: -self.rows.p])
         check.require_dense("groups", self.rows.groups * self.rows.q)
         mean, factor = self._moments(given[None])
-        return Gaussian(mean.ravel(), factor=block_diag(*factor[0]))
+        diagonal = np.eye(self.rows.groups)[:, None, :, None] * factor[0, :, :, None]
+        return Gaussian(mean.ravel(), factor=diagonal.reshape(mean.size, -1))
 
     def standardise(self, x: Array, given: Array, inverse: bool) -> Array:
         x = x.reshape(-1, *self.shape)

@@ -5,7 +5,7 @@ Those others are pooled into one triangle. So the data are read once, and each v
 costs a few q × q steps for each group.
 
 Scales come in rows: the noise sd, the q sds of the effects, and then the odds (1 + r) / (1 − r) of
-each of their partial correlations r.
+each of their partial correlations r, if they are correlated.
 """
 
 from typing import NamedTuple
@@ -26,10 +26,10 @@ def pairs(q: int) -> list[tuple[int, int]]:
 def effects_factor(scales: Array, q: int) -> Array:
     """L, the Cholesky factor of a group's effects, for each row of scales."""
     L, left = np.zeros((len(scales), q, q)), scales[:, 1 : q + 1].copy()
-    for (j, k), odds in zip(pairs(q), scales[:, q + 1 :].T, strict=True):
+    for (j, k), odds in zip(pairs(q), scales[:, q + 1 :].T, strict=False):
         L[:, k, j] = left[:, k] * (odds - 1) / (odds + 1)
         left[:, k] *= 2 * np.sqrt(odds) / (odds + 1)
-    L[:, *np.diag_indices(q)] = left
+    L[:, range(q), range(q)] = left
     return L
 
 

@@ -28,6 +28,7 @@ def model(
     prior_sd: Array,
     group_scale: Array,
     noise_scale: float,
+    correlated: bool,
     coords: dict | None = None,
 ) -> pm.Model:
     q = Z.shape[1]
@@ -38,7 +39,7 @@ def model(
         L: dict[tuple[int, int], Any] = {}
         for k in range(q):
             sd = pm.HalfNormal(f"group_sd_{k}", group_scale[k])
-            for j in range(k):
+            for j in range(k if correlated else 0):
                 a = 2 + (q - 2 - j) / 2
                 r = pm.Deterministic(f"correlation_{j}{k}", 2 * pm.Beta(f"beta_{j}{k}", a, a) - 1)
                 L[k, j], sd = sd * r, sd * pt.sqrt(1 - r**2)
@@ -48,7 +49,7 @@ def model(
         # loadings makes them independent.
         errors = [top[a, :, -1] - top[a, :, q:-1] @ weights for a in range(q)]
         loadings = [
-            [sum(top[a, :, k] * L[k, j] for k in range(j, q)) for j in range(q)]
+            [sum(top[a, :, k] * L.get((k, j), 0.0) for k in range(j, q)) for j in range(q)]
             + [noise_sd if a == b else 0.0 for b in range(q)]
             for a in range(q)
         ]
