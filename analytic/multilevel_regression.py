@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .conjugate.grouped_laws import EffectsGiven, WeightsGiven
+from .conjugate.grouped_laws import EffectsGiven, WeightsGiven, components
 from .conjugate.grouped_rows import GroupedRows, pairs
 from .distributions import Conditional, Entrywise, NormalMixture, Posterior, Prediction
 from .distributions.observed import observes
@@ -192,7 +192,7 @@ class MultilevelPosterior(ScalesPosterior):
         It is 1 for a group that is wholly pooled with the rest, and 0 for one that stands alone.
         """
         total = np.zeros((self.rows.q, self.rows.groups))
-        for node, share in zip(*self.scales.rule(), strict=True):
+        for node, share in zip(*components(self.scales), strict=True):
             factor = self.rows.effects(node[None], slice(-1)).factor[:, :, 0]
             total += share * np.sum(factor**2, axis=1) / node[1 : self.rows.q + 1, None] ** 2
         return total.T
@@ -211,6 +211,6 @@ class MultilevelPosterior(ScalesPosterior):
             labels, codes = records.categories("groups", groups, len(X))
             place = {label: k for k, label in enumerate(self.groups)}
             index = np.array([place.get(label, self.rows.groups) for label in labels])[codes]
-        nodes, shares = self.scales.rule()
+        nodes, shares = components(self.scales)
         means, sds = self.rows.fitted(nodes, X, Z, index)
         return prediction(shares, means, sds, nodes[:, 0], check.row_labels(X_new))

@@ -11,6 +11,13 @@ from ..scales import Scales
 from .grouped_rows import GroupedRows
 
 
+def components(scales: Scales) -> tuple[Array, Array]:
+    """Nodes and weights for a mixture. Scales that are known to a tenth need few."""
+    spread = np.sqrt(scales.weights @ (scales.logs - scales.weights @ scales.logs) ** 2)
+    sds = [k for k, name in enumerate(scales.target.priors) if "_sd" in name]
+    return scales.rule(36) if spread[sds].max() < 0.1 else scales.rule()
+
+
 def _standardise(x: Array, mean: Array, factor: Array, inverse: bool) -> Array:
     if inverse:
         return mean + np.matvec(factor, x)
@@ -35,7 +42,7 @@ class WeightsGiven:
 
     def marginals(self, scales: Scales, B: Array, b: ArrayLike = 0.0) -> NormalMixture:
         """Of B · weights + b."""
-        nodes, shares = scales.rule()
+        nodes, shares = components(scales)
         mean, factor = self.rows.weights(nodes)
         return NormalMixture(shares, mean @ B.T + b, np.linalg.norm(B @ factor, axis=-1))
 
@@ -66,6 +73,6 @@ class EffectsGiven:
         return found
 
     def marginals(self, scales: Scales) -> NormalMixture:
-        (J, q), (nodes, shares) = self.shape, scales.rule()
+        (J, q), (nodes, shares) = self.shape, components(scales)
         each = np.zeros((J * q, self.rows.p)), np.tile(np.eye(q), (J, 1)), np.arange(J).repeat(q)
         return NormalMixture(shares, *(a.reshape(-1, J, q) for a in self.rows.fitted(nodes, *each)))
