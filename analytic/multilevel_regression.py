@@ -171,11 +171,9 @@ class MultilevelPosterior(ScalesPosterior):
     @property
     def population(self) -> Posterior:
         """Without the effects: the posterior of the model that has them summed out."""
-        laws, conditionals = (
-            {name: law for name, law in each.items() if name != "effects"}
-            for each in (self, self.conditionals)
-        )
-        found = Posterior(laws, self.log_evidence, conditionals)
+        laws, conditionals = dict(self), dict(self.conditionals)
+        del laws["effects"], conditionals["effects"]
+        found: Any = Posterior(laws, self.log_evidence, conditionals)
         found.evidence_rounding, found.observed = self.evidence_rounding, self.observed
         return found
 

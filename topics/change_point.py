@@ -46,7 +46,8 @@ def draw_change(canvas: Canvas, inputs: Inputs, exact: Any, draws: Draws) -> Non
     canvas.panel("year", unit, f"The {name}")
     canvas.points(years, data, "data", "data")
     path = levels(exact.sample(20_000, seed=0))
-    canvas.band(years, *np.quantile(path, [0.025, 0.975], axis=0), "exact", "exact draws, 95%")
+    low, high = np.quantile(path, [0.025, 0.975], axis=0)
+    canvas.band(years, low, high, "exact", "exact draws, 95%")
     canvas.line(years, path.mean(axis=0), "exact")
     sampled_band(canvas, years, levels(draws))
 

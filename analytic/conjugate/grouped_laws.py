@@ -1,7 +1,6 @@
 """The two Gaussian links in a multilevel posterior's chain, as `scales` takes its latents."""
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from ..distributions import Gaussian, NormalMixture
 from ..inputs import arrays as check
@@ -40,7 +39,7 @@ class WeightsGiven:
             found[some] = _standardise(x[some], *self.rows.weights(scales[some]), inverse)
         return found
 
-    def marginals(self, scales: Scales, B: Array, b: ArrayLike = 0.0) -> NormalMixture:
+    def marginals(self, scales: Scales, B: Array, b: Array | float = 0.0) -> NormalMixture:
         """Of B · weights + b."""
         nodes, shares = components(scales)
         mean, factor = self.rows.weights(nodes)

@@ -53,7 +53,7 @@ class MatrixStudent(Distribution):
     @property
     def cov(self) -> Array:
         if self.df > 2:
-            return np.kron(self.rows.cov, self.Sigma.mean)
+            return np.kron(self.rows.cov, self.Sigma.mean).astype(float)
         return np.full((self.size, self.size), np.inf)
 
     @property

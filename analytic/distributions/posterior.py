@@ -50,8 +50,6 @@ class Posterior(Mapping[str, Any]):
     improper prior.
     """
 
-    #: How far rounding or a quadrature may have moved the log evidence.
-    evidence_rounding = 0.0
     #: Whether `log_evidence` is only a lower bound on it.
     evidence_is_bound = False
     #: Which data the evidence is for, so that two evidences can be compared.
