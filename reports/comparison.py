@@ -44,10 +44,10 @@ def _log_evidence(name: Any, posterior: Any) -> float:
             f"{name!r} must be what a topic's `posterior` or tb.exact_posterior returns, but is a "
             f"{type(posterior).__name__}"
         )
-    if posterior.log_evidence is None:
+    if posterior.log_evidence is None or not posterior.evidence_is_proper:
         raise ValueError(
-            f"{name!r} has an improper prior, so it has no evidence. Give it a proper prior, or "
-            "compare predictions with leave-one-out"
+            f"{name!r} has an improper prior or an unnormalised term, so it has no evidence. Give "
+            "it a proper prior, or compare predictions with leave-one-out"
         )
     if posterior.evidence_is_bound:
         raise ValueError(

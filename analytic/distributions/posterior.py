@@ -50,6 +50,8 @@ class Posterior(Mapping[str, Any]):
     improper prior.
     """
 
+    #: False where `log_evidence` is the integral of a density that may lack constants.
+    evidence_is_proper = True
     #: Whether `log_evidence` is only a lower bound on it.
     evidence_is_bound = False
     #: Which data the evidence is for, so that two evidences can be compared.

@@ -45,4 +45,7 @@ def thin(t: Array, weights: Array, most: int) -> tuple[np.ndarray, Array]:
     found = (
         root * nnls(right[kept], (moments @ left)[kept] / sizes[kept], maxiter=50 * len(rows))[0]
     )
+    # The candidates may be too few to match every moment, and least squares then spoils them all.
+    if degree > 2 and np.abs(np.array(features) @ found - moments).max() > 1e-4:
+        return thin(t, weights, comb(d + degree, degree) - 1)
     return rows[found > 0], found[found > 0] / found.sum()

@@ -23,6 +23,7 @@ from .digits import as_rounded, require_digits
 from .elimination import Elimination
 from .findings import DensityCheck, rounded_up, worst
 from .gibbs import Checked, Gibbs, valid_order
+from .inverse_cdf import with_picks_as_variables
 from .joint import Joint
 from .pymc_model import keeps_its_constants, require_shapes, variable_names
 from .rounding import LOST
@@ -56,7 +57,8 @@ class DensityJudge:
 
     def __init__(self, model: pm.Model, explain: bool = True, digits: int | None = None) -> None:
         require_digits(digits)
-        self.model, self.names, self.explain = model, variable_names(model), explain
+        self.names, self.explain = variable_names(model), explain
+        self.model = model = with_picks_as_variables(model)
         self.joint, self.digits = Joint(model), digits
         self.checker = Checker(self.joint)
 

@@ -15,6 +15,7 @@ from twinbayes.analytic.distributions import (
     Distribution,
     Gaussian,
     JointLaw,
+    Observed,
     Posterior,
 )
 
@@ -28,6 +29,7 @@ from ..density import linear_gaussian
 from ..density.check import DensityJudge, probing
 from ..density.joint import Joint
 from ..density.linear_gaussian import NotLinearGaussian
+from ..density.pymc_model import keeps_its_constants
 from ..density.slices import Section, Slice
 from ..density.terms import Terms
 from ..subjects import joined
@@ -93,7 +95,8 @@ def exact_posterior(model: pm.Model) -> Derivation:
         points = starting_points(judge.joint, 3)
         with suppress(NotLinearGaussian):
             found = linear_gaussian.posterior(judge.joint)
-            return Derivation(found, list(_gaussian_account(judge.joint, points[0])), {})
+            accounts = list(_gaussian_account(judge.joint, points[0]))
+            return _with_data(Derivation(found, accounts, {}), model)
         try:
             fits = summed_out(judge.joint, judge.joint.symbols, points, proven=False)[1][::-1]
         except NotConjugate as failure:
@@ -101,7 +104,17 @@ def exact_posterior(model: pm.Model) -> Derivation:
             raise NoClosedForm(
                 f"model is not conjugate: {listed(failure.left)} {verb} it; {failure}"
             ) from None
-        return _assembled(judge, list(_at_medians(fits)))
+        return _with_data(_assembled(judge, list(_at_medians(fits))), model)
+
+
+def _with_data(found: Derivation, model: pm.Model) -> Derivation:
+    """For `compare`. A flat prior leaves no evidence, and a potential hides what it observes."""
+    found.evidence_is_proper = keeps_its_constants(model)
+    kinds = {rv.dtype.startswith("f") for rv in model.observed_RVs}
+    if len(kinds) == 1 and not model.potentials:
+        values = (model.rvs_to_values[rv].eval(mode="FAST_COMPILE") for rv in model.observed_RVs)
+        found.observed = Observed.of(np.hstack([*map(np.ravel, values)]), kinds == {False})
+    return found
 
 
 def _gaussian_account(joint: Joint, point: Point) -> Iterator[Account]:

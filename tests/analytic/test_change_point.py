@@ -1,13 +1,17 @@
 import mpmath as mp
 import numpy as np
+import pymc as pm
+import pytensor.tensor as pt
 import pytest
 from formulas import easy_inputs
 from numpy.testing import assert_allclose
 from scipy import integrate, stats
 from scipy.special import logsumexp, ndtri, softmax
 
+import twinbayes as tb
 from twinbayes import topics
 from twinbayes.analytic.change_point import posterior
+from twinbayes.analytic.distributions import Categorical
 from twinbayes.models.change_point import build_model
 
 
@@ -62,6 +66,25 @@ def test_the_nile_fell_in_1899():
     given = topics.inputs("change_point", "nile")
     change = posterior(**given)["change"]
     assert given["y"].index[int(change.values[change.probs.argmax()])] == 1899
+
+
+def test_positions_that_are_one_off_are_caught(rng):
+    given = easy_inputs("change_point", rng, 9)[0]
+    exact = posterior(**given)
+    wrong = Categorical(np.roll(exact["change"].probs, 1), np.arange(1, 9))
+    claim = {"change": wrong} | exact.conditionals
+    assert tb.check_density(build_model(**given), claim).verdict == "disagree"
+
+
+@pytest.mark.parametrize("flaw", [None, "u is used again", "u is not on 0 to 1", "p adds up to 2"])
+def test_only_a_true_pick_is_read_as_a_variable(flaw):
+    with pm.Model() as model:
+        u = pm.Uniform("u", 0, 0.5 if flaw == "u is not on 0 to 1" else 1)
+        p = pt.as_tensor([0.2, 0.5, 0.3]) * (2 if flaw == "p adds up to 2" else 1)
+        pm.Deterministic("k", pt.searchsorted(pt.cumsum(p), u))
+        pm.Normal("y", u if flaw == "u is used again" else 0, observed=3.0)
+    result = tb.check_density(model, {"k": Categorical([0.2, 0.5, 0.3])})
+    assert (result.verdict == "agree") == (flaw is None)
 
 
 def test_a_long_series_finds_its_change(rng):

@@ -1,6 +1,7 @@
 import pickle
 
 import numpy as np
+import pymc as pm
 import pytest
 from formulas import easy_inputs
 from numpy.testing import assert_allclose
@@ -79,6 +80,19 @@ def test_evidences_that_do_not_compare_are_refused(rng):
     logs = exact("mean_and_variance", y=y, prior_mean=1.5, prior_count=2, log_normal=True, **line)
     waits = exact("gamma_exponential", y=list(y), **gamma)
     assert len(tb.compare({"normal": mean_of(y), "log-normal": logs, "waits": waits})) == 3
+
+
+def test_a_derived_posterior_compares_unless_its_prior_is_flat():
+    def derived(prior):
+        with pm.Model() as model:
+            pm.Normal("y", prior(), 0.7, observed=y)
+        return tb.exact_posterior(model)
+
+    y = [1.2, 0.4, 2.0]
+    both = {"zoo": mean_of(y), "own": derived(lambda: pm.Normal("mu", 0.3, 2.0))}
+    assert_allclose(tb.compare(both).probability, 0.5)
+    with pytest.raises(ValueError, match="improper prior"):
+        tb.compare(both | {"flat": derived(lambda: pm.Flat("mu"))})
 
 
 def test_long_data_differ_by_one_late_value(rng):
