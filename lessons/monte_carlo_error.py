@@ -8,7 +8,7 @@ from twinbayes.analytic import Gaussian, linear_regression
 from twinbayes.checks.sampler.nuts import Settings
 from twinbayes.models.linear_regression import build_model
 from twinbayes.reports import canvas as drawing
-from twinbayes.reports.pages import Image
+from twinbayes.reports.images import Image
 from twinbayes.topics._pictures import outline
 from twinbayes.topics.topic import Canvas, Explorer, Inputs, Slider
 
@@ -65,7 +65,8 @@ def teach(lesson: Lesson) -> None:
         return (
             f"{n:,} draws are worth about {stage.ess:,.0f} independent ones. This chain's mean "
             f"slope is off by {abs(chain[:, 1].mean() - mean):.4f}, where {stage.error:.4f} is "
-            f"typical. Its sd is {chain[:, 1].std(ddof=1):.3f}; the exact one is {sd:.3f}."
+            f"typical; one chain's luck can go either way. "
+            f"Its sd is {chain[:, 1].std(ddof=1):.3f}; the exact one is {sd:.3f}."
         )
 
     lesson.text(
@@ -109,6 +110,9 @@ def teach(lesson: Lesson) -> None:
     lesson.text(
         "",
         f"""
+        You may have seen the first chain's error *grow* as you added draws. It is a single random
+        number, and can be small by luck. Only the typical error, over many chains, must fall.
+
         The error fell as ESS to the power {power:.2f}, against a theoretical −0.5: one more
         decimal place costs a hundred times the draws. Report the posterior sd as your
         uncertainty, and use the MCSE to decide how many digits to print.
