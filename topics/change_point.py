@@ -9,7 +9,7 @@ from twinbayes.models.change_point import build_model
 
 from . import datasets
 from ._pictures import sampled_band, twin_densities
-from .topic import Canvas, Draws, Example, Inputs, Topic
+from .topic import ByHand, Canvas, Draws, Example, Inputs, Topic
 
 
 def coal() -> Inputs:
@@ -90,10 +90,17 @@ over $k$, and samples the rates. Each draw of the rates then gives a draw of $k$
     p(k \mid \lambda, y) \propto p(y \mid \lambda, k)
 """
 
+BY_HAND = ByHand(
+    {"counts": [4, 3, 0], "prior_shape": 2, "prior_rate": 3},
+    ask="change",
+    then={"counts": [4, 1, 0]},
+)
+
 TOPIC = Topic(
     question="A series changed at some point. When, and from what to what?",
     model=MODEL,
     derivation=DERIVATION,
+    by_hand=BY_HAND,
     posterior=posterior,
     build_model=build_model,
     examples={

@@ -16,6 +16,7 @@ from .source import literal
 from .topic import Inputs, Sides, for_side
 
 _FAMILIES = [laws.Beta, laws.Dirichlet, laws.Gamma, laws.InverseGamma, laws.InverseWishart]
+_FAMILIES += [laws.Categorical]
 _FAMILIES += [laws.Normal, laws.Pareto, laws.StudentT, laws.VonMises, laws.Wishart]
 
 

@@ -10,7 +10,7 @@ from twinbayes.models.multilevel_regression import build_model
 
 from . import datasets
 from ._pictures import twin_bands, twin_densities
-from .topic import Canvas, Draws, Example, Inputs, Topic
+from .topic import ByHand, Canvas, Draws, Example, Inputs, Topic
 
 
 def firms(every: int = 4) -> Inputs:
@@ -90,11 +90,28 @@ mixture of those Gaussians, so their intervals allow for the unknown scales.
     p(w, u \mid y) = \sum_{\sigma, D} p(w, u \mid \sigma, D, y) \, p(\sigma, D \mid y)
 """
 
+BY_HAND = ByHand(
+    {
+        "X": [[1], [1], [1]],
+        "y": [2, 4, 9],
+        "groups": [0, 0, 1],
+        "prior_mean": 3,
+        "prior_sd": 4,
+        "group_scale": 3,
+        "noise_scale": 2,
+    },
+    ask="weights",
+    given={"noise_sd": 2.0, "group_sd_0": 3.0},
+    remark=r"The mean of a group's $n_j$ rows is one reading of $w$, with the variance "
+    r"$D + \sigma^2 / n_j$.",
+)
+
 TOPIC = Topic(
     question="The rows come in groups. How much does each group differ, and what holds for a new "
     "one?",
     model=MODEL,
     derivation=DERIVATION,
+    by_hand=BY_HAND,
     posterior=posterior,
     build_model=build_model,
     examples={

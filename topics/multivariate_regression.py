@@ -10,7 +10,7 @@ from twinbayes.models.multivariate_regression import build_model
 
 from . import datasets
 from ._pictures import twin_bands, twin_densities
-from .topic import Canvas, Draws, Example, Inputs, Topic
+from .topic import ByHand, Canvas, Draws, Example, Inputs, Topic
 
 
 def petals() -> Inputs:
@@ -101,11 +101,25 @@ degrees of freedom.
     y \mid x, Y \sim t_k(M\T x, (1 + x\T V x) \Psi / k)
 """
 
+BY_HAND = ByHand(
+    {
+        "X": [[1], [2], [3]],
+        "Y": [[2, 1], [3, 5], [7, 3]],
+        "prior_mean": [[0.5, 2]],
+        "prior_cov": 0.5,
+        "prior_df": 5,
+        "prior_scale": [[2, 0], [0, 3]],
+    },
+    ask="Sigma",
+    then={"Y": [[2, 1], [3, 5], [7, 9]]},
+)
+
 TOPIC = Topic(
     question="Several targets depend on the same columns. What are their weights, and do their "
     "errors go together?",
     model=MODEL,
     derivation=DERIVATION,
+    by_hand=BY_HAND,
     posterior=posterior,
     build_model=build_model,
     examples={

@@ -58,8 +58,8 @@ class DensityJudge:
     def __init__(self, model: pm.Model, explain: bool = True, digits: int | None = None) -> None:
         require_digits(digits)
         self.names, self.explain = variable_names(model), explain
-        self.model = model = with_picks_as_variables(model)
-        self.joint, self.digits = Joint(model), digits
+        self._given, self.model = model, with_picks_as_variables(model)
+        self.joint, self.digits = Joint(self.model), digits
         self.checker = Checker(self.joint)
 
     def result(self, claim: Any, log_evidence: float | None = None) -> Result:
@@ -90,7 +90,8 @@ class DensityJudge:
         check = _gather([*in_order, *blocks.values()], claim, elimination.scope)
         if elimination.found_no_density:
             return replace(check, no_density=True)
-        if check.verdict == "agree" and claim.doubled:
+        # A nested sum over a picked position takes minutes, and draws test those marginals too.
+        if check.verdict == "agree" and claim.doubled and self.model is self._given:
             with probing():
                 check = marginals.with_exact(check, list(elimination.doubled()))
         measured = elimination.log_ratio
@@ -103,7 +104,7 @@ class DensityJudge:
         return check.and_evidence(claim.log_evidence, measured, keeps_its_constants(self.model))
 
     def why_not_sample(self, claim: Claim) -> str | None:
-        if discrete := self.joint.ordered(self.joint.discrete):
+        if discrete := [value.name for value in self._given.discrete_value_vars]:
             return (
                 f"Nothing was sampled, as NUTS cannot move a discrete variable: {listed(discrete)}."
             )

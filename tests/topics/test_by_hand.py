@@ -66,6 +66,8 @@ def test_an_exercise_accepts_its_answer_alone(name):
         verdict(exercise.text())
     *_, last = exercise.answer
     wrong = exercise.answer | {last: 1.3 * np.asarray(exercise.answer[last])}
+    if exercise.family == "Categorical":  # its parameters cannot be scaled
+        wrong = exercise.answer | {"probs": exercise.answer["probs"][::-1]}
     assert verdict(exercise.text(wrong)) == "disagree"
 
 
