@@ -32,15 +32,14 @@ def formula(
     groups: np.ndarray | None = None,
 ) -> tuple:
     """m, kappa, a and b in mu ~ N(m, variance / kappa) and variance ~ InverseGamma(a, b)."""
-
-    def total(x: np.ndarray) -> np.ndarray:
-        return x.sum() if groups is None else np.bincount(groups, x, np.size(prior_shape))
-
+    if groups is not None:  # each is a problem of its own
+        priors = enumerate(np.c_[prior_mean, prior_count, prior_shape, prior_scale])
+        each = [formula(y[groups == k], m, c, a, b, log_normal) for k, (m, c, a, b) in priors]
+        return tuple(np.transpose(each))
     if log_normal:
         y = np.log(y)
-    n = total(np.ones(len(y)))
-    y_bar = total(y) / n
-    Q = total((y - (y_bar if groups is None else y_bar[groups])) ** 2)
+    n, y_bar = len(y), y.mean()
+    Q = np.sum((y - y_bar) ** 2)
     kappa = prior_count + n
     m = (prior_count * prior_mean + n * y_bar) / kappa
     b = prior_scale + Q / 2 + prior_count * n / (2 * kappa) * (y_bar - prior_mean) ** 2

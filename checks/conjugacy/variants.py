@@ -116,7 +116,7 @@ def misread_constants(joint: Joint, term: str) -> Iterator[tuple[str, Callable[[
 
 
 def _value(leaf: Any) -> Array:
-    return np.asarray(leaf.data if isinstance(leaf, pt.TensorConstant) else leaf.get_value())
+    return np.asarray(leaf.get_value() if hasattr(leaf, "get_value") else leaf.data)
 
 
 def _summed(read: Callable[..., list[Array]], *extra: Array) -> Callable[[Point], float]:
