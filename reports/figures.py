@@ -17,7 +17,7 @@ from twinbayes.checks.result import Result
 from . import laws
 from .canvas import LINES
 from .layout import arrange
-from .selection import RIGHT, Shown, View, as_tree, thinned
+from .selection import RIGHT, Shown, View, as_tree, thinned, untied
 from .style import CHAINS, COLOURS, density_bins, styled
 
 NUTS = COLOURS["nuts"]
@@ -217,7 +217,7 @@ def _errors(axes: Axes, x: Any, gap: Any, mcse: Any, marker: str, colour: str) -
 
 
 def chain_ranks(entries: list[Shown]) -> Drawn:
-    entries = [thinned(entry, 300) for entry in entries]
+    entries = [untied(thinned(entry, 300)) for entry in entries]
     hidden = dict.fromkeys(["title", "xlabel", "remove_axis"], False)
     collection = az.plot_rank(as_tree(entries), backend="matplotlib", visuals=hidden)
     for entry in entries:

@@ -105,6 +105,13 @@ def thinned(entry: Shown, length: int) -> Shown:
     return replace(entry, draws=entry.draws[:, ::step][:, :length])
 
 
+def untied(entry: Shown) -> Shown:
+    """Whole numbers with noise added. Their ties would otherwise be ranked by chain."""
+    if (entry.draws != np.rint(entry.draws)).any() or not np.ptp(entry.draws):
+        return entry
+    return replace(entry, draws=entry.draws + np.random.default_rng(0).random(entry.draws.shape))
+
+
 def as_tree(entries: list[Shown], pooled: bool = False) -> Any:
     """Each entry as a scalar variable, so that ArviZ draws one panel for it."""
     arrays = {e.key: (e.draws.reshape(1, -1) if pooled else e.draws).astype(float) for e in entries}

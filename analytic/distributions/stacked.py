@@ -95,7 +95,10 @@ class MatrixT(Stacked):
     def _step(self, before: Array) -> tuple[MultivariateT, Array]:
         """The next whitened row is `lower` times a draw of the spherical law."""
         df, (k, d) = self.laws[0].df, before.shape[-2:]
-        lower = np.linalg.cholesky((df * np.eye(d) + before.mT @ before) / (df + k))
+        # By QR, since beside a far row the identity would be lost in the sum of squares.
+        prior = np.broadcast_to(np.sqrt(df) * np.eye(d), (*before.shape[:-2], d, d))
+        lower = np.linalg.qr(np.concatenate([before, prior], axis=-2), mode="r").mT
+        lower = lower * np.sign(np.linalg.diagonal(lower))[..., None, :] / np.sqrt(df + k)
         return MultivariateT(df + k, loc=np.zeros(d), scale=1.0), lower
 
     def _conditional_rows(self, x: Array) -> Any:

@@ -76,6 +76,11 @@ def test_the_evidence_and_the_predictive_are_matrix_t(given):
     assert_allclose(rest.from_scores(rest.to_scores(Y[10:])), Y[10:])
 
 
+def test_a_far_point_has_a_density(given):
+    law = posterior(**given)["weights"]
+    assert np.isfinite(law.logpdf(law.loc + 1e12))
+
+
 def test_one_column_of_either_side_is_an_earlier_topic(given):
     df, scale = given["prior_df"], given["prior_scale"]
     alone = regression_unknown_noise.posterior(
