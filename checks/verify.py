@@ -93,7 +93,11 @@ def verify(
         draws=check,
         density=density,
         trace=None if trace is None else completed(trace, parsed),
-        sampling={"sampler": sampler, "runs": [asdict(each) for each in experiment.history]},
+        sampling={
+            "sampler": sampler,
+            "runs": [asdict(each) for each in experiment.history],
+            "reduced": nuts.reduced,
+        },
         seconds=seconds | {"compare": time.monotonic() - start - sum(seconds.values())},
     )
 
