@@ -66,6 +66,8 @@ class Elimination:
         """The marginals that stand beside a conditional, where its parents can be summed out."""
         for name in self.claim.doubled:
             law = self.claim.marginals[name]
+            if law.name == "Quadrature":  # a table is not exact, and no standard family gave it
+                continue
             entry = Entry(name, (), lambda law=law: law)
             if (
                 law.n_scores
