@@ -28,7 +28,7 @@ from ..density.check import DensityJudge, probing
 from ..density.joint import Joint
 from ..density.linear_gaussian import NotLinearGaussian
 from ..density.pymc_model import keeps_its_constants
-from ..density.slices import Section, Slice
+from ..density.slices import DoesNotApply, Section, Slice
 from ..density.terms import Terms
 from ..sampler.guards import is_random
 from ..subjects import joined
@@ -103,7 +103,13 @@ def exact_posterior(model: pm.Model) -> Derivation:
             raise NoClosedForm(
                 f"model is not conjugate: {listed(failure.left)} {verb} it; {failure}"
             ) from None
-        return _with_data(_assembled(judge, list(_at_medians(fits))), model)
+        try:
+            derived = _assembled(judge, list(_at_medians(fits)))
+        except (DoesNotApply, ValueError) as failure:
+            raise NoClosedForm(
+                f"model is not conjugate, or too ill-conditioned: {failure}"
+            ) from None
+        return _with_data(derived, model)
 
 
 def _with_data(found: Derivation, model: pm.Model) -> Derivation:
@@ -163,10 +169,7 @@ def _assembled(judge: DensityJudge, fits: list[Fit]) -> Derivation:
     if check.verdict != "agree" or check.log_evidence is None:
         names = [found.section.part.name for found in fits]
         wrong = [name for name in names if name not in check.proven] or names
-        raise NoClosedForm(
-            f"model is not conjugate, or too ill-conditioned to derive: the law found for "
-            f"{wrong[-1]} fails the density check"
-        )
+        raise ValueError(f"the law found for {wrong[-1]} fails the density check")
     posterior = Posterior(marginals, check.log_evidence, conditionals, together)
     return Derivation(posterior, [account(f, parents_of(f, fits)) for f in fits], examples)
 
