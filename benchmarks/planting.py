@@ -29,5 +29,7 @@ def plant(law, draws, kind, size):
     if isinstance(law, Gaussian):
         return spoil_gaussian(law, kind, size), draws
     scored = law if law.n_scores else law.marginals
+    if law.is_discrete:  # from the middle of a likely value's cell, no small shift would leave it
+        draws = draws + np.random.default_rng(0).uniform(-0.5, 0.5, draws.shape)
     z = scored.to_scores(draws.reshape(draws.shape[:2] + law.event_shape))
     return law, scored.from_scores(spoil_scores(z, kind, size)).reshape(draws.shape)
