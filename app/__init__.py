@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from .checks.variational.check import check_variational as check_variational
     from .checks.verify import assert_agrees as assert_agrees
     from .checks.verify import verify as verify
+    from .reports.comparison import compare as compare
     from .reports.datatree import to_datatree as to_datatree
     from .reports.figures import plot as plot
     from .reports.pages import report as report
@@ -33,6 +34,7 @@ _HOMES = {
     "up_to_constant": "checks.laws",
     "check_density": "checks.density.check",
     "check_draws": "checks.draws.check",
+    "compare": "reports.comparison",
     "check_formula": "checks.formulas.check",
     "check_sampler": "checks.invariance.check",
     "check_variational": "checks.variational.check",

@@ -13,6 +13,7 @@ from .inverse_gaussian import GeneralisedInverseGaussian, InverseGaussian
 from .mixture import Entrywise, GaussianMixture, NormalMixture
 from .modified import SquareRoot, TruncatedNormal
 from .multivariate_t import MultivariateT
+from .observed import Observed
 from .posterior import Conditional, JointLaw, Posterior, Prediction
 from .quadrature import Quadrature
 from .stacked import Stacked
@@ -43,6 +44,7 @@ __all__ = [
     "MultivariateT",
     "Normal",
     "NormalMixture",
+    "Observed",
     "Pareto",
     "Posterior",
     "Prediction",
