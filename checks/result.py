@@ -102,6 +102,11 @@ class Result(Finding):
         return "sampler" if set(flagged) & set(self.density.proven) else None
 
     @property
+    def is_exact(self) -> bool:
+        """Whether the densities proved the claim, to its last digit."""
+        return bool(self.density and self.density.verdict == "agree" and not self.density.rounded)
+
+    @property
     def repair(self) -> dict[str, Any]:
         """The right law of each variable that was claimed wrongly, where it could be found."""
         return self.density.repair if self.density else {}
@@ -130,6 +135,8 @@ class Result(Finding):
     def headline(self) -> str:
         density, verdict = self.density, self.verdict
         scope = density.scope if density else self.claim.scope
+        if density and density.goal and verdict != "inconclusive":
+            return f"the claim is {'' if verdict == 'agree' else 'not '}{density.goal}"
         if density and density.evidence_verdict == "disagree":
             return "the claimed log evidence is not this model's"
         if density and density.groundless and verdict == "inconclusive":
@@ -165,7 +172,7 @@ class Result(Finding):
         if self.trace is None or self.trace["posterior"].sizes["draw"] < 2:
             return super()._repr_html_()
         table = self.summary()
-        if not (self.density and self.density.verdict == "agree"):
+        if not self.is_exact:
             table.columns = table.columns.str.replace("exact", "claimed")
         return super()._repr_html_() + table.to_html(max_rows=30, border=0)
 

@@ -1,5 +1,6 @@
 """Each variable's claimed law beside the right one: their parameters, and their densities."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,10 +12,10 @@ from twinbayes.checks.draws import traces
 
 from . import canvas, laws
 from .images import Image
-from .selection import RIGHT, View
+from .selection import View
 from .tables import Table
 
-MOST_VARIABLES, MOST_NUMBERS, MOST_PAIRED = 12, 16, 1_000
+MOST_VARIABLES, MOST_NUMBERS, MOST_PAIRED = 12, 9, 1_000
 #: A label for the legend, and the role and the law that go with it.
 type Curves = dict[str, tuple[str, Distribution]]
 
@@ -34,25 +35,36 @@ def parts(view: View, has_figures: bool) -> list[Part]:
     shown = []
     for name in names[:MOST_VARIABLES]:
         each = found[name]
-        curves: Curves = {view.unproved: ("claim", each.claimed)}
-        if each.right is each.claimed:
-            curves = {"exact": ("exact", each.claimed)}
+        curves: Curves = {view.names.unproved: ("claim", each.claimed)}
+        if each.right is each.claimed or (each.right is None and result.is_exact):
+            curves = {view.names.proved: ("exact", each.claimed)}
         elif each.right is not None:
-            curves[RIGHT] = ("exact", each.right)
-        elif view.role == "exact":
-            curves = {"exact": ("exact", each.claimed)}
-        drawn = len(curves) > 1 or bool(each.given) or not has_figures
-        image = _figure(view, name, curves, each.given) if drawn else None
+            curves[view.names.right] = ("exact", each.right)
+        drawable = {label: curve for label, curve in curves.items() if curve[1].is_normalised}
+        wanted = len(curves) > 1 or each.given or not has_figures
+        image = _figure(view, name, drawable, each.given) if wanted and drawable else None
         shown.append(Part(_table(name, curves, each.given), image))
     return shown
 
 
+def inputs_table(inputs: dict[str, Any], changed: Collection[str]) -> Table:
+    """For a formula that was tried on many."""
+    rows = [
+        [
+            f"{name} (changed)" if name in changed else name,
+            _numbers(value) if np.asarray(value).dtype.kind in "iufb" else f"{value!r:.60}",
+        ]
+        for name, value in inputs.items()
+    ]
+    return Table("The inputs", "What follows is the check on these.", ["", "value"], rows)
+
+
 def _numbers(value: Any, digits: int = 4) -> str:
-    array = np.asarray(value, float)
-    if array.size > MOST_NUMBERS:
-        return " × ".join(f"{n:,}" for n in array.shape) + " numbers"
+    array = np.asarray(value, float) + 0.0  # or a negative zero keeps its sign
     formats: Any = {"float_kind": lambda number: f"{number:.{digits}g}"}
-    return np.array2string(array, 200, separator=", ", formatter=formats)
+    shortened: Any = {"threshold": MOST_NUMBERS, "edgeitems": 2 if array.ndim == 1 else 1}
+    array = array.reshape(()) if array.size == 1 else array
+    return np.array2string(array, 200, separator=", ", formatter=formats, **shortened)
 
 
 def _given(given: dict[str, Any]) -> str:
@@ -61,21 +73,42 @@ def _given(given: dict[str, Any]) -> str:
 
 def _table(name: str, curves: Curves, given: dict[str, Any]) -> Table:
     both = [law for _, law in curves.values()]
-    columns = [_parameters(law) for law in both]
-    rows = [["family", *("Gaussian" if law.is_gaussian else law.name for law in both)]]
+    columns, notes = [_parameters(law) for law in both], []
+    shape, both_known = both[0].event_shape, all(law.is_normalised for law in both)
+    if len(both) > 1 and both_known and both[0].size > MOST_NUMBERS:
+        at = np.unravel_index(_telling_entries(*both)[0], shape)
+        columns = [{key: _at(value, at, shape) for key, value in each.items()} for each in columns]
+        notes.append(f"These are for {name}[{', '.join(map(str, at))}], which differs most.")
+    if given:
+        notes.append(f"The law depends on other variables. Here {_given(given)}.")
+    rows = [["family", *map(_family, both)]]
     for key in dict.fromkeys(key for column in columns for key in column):
         values: list[Any] = [column.get(key) for column in columns]
-        for digits in range(4, 11):  # enough to tell the two apart
-            cells = ["–" if value is None else _numbers(value, digits) for value in values]
-            if len(set(cells)) == len(cells) or np.allclose(values[0], values[-1], 1e-8, 0):
-                break
-        rows.append([key, *cells])
-    note = f"The law depends on other variables. Here {_given(given)}." if given else ""
+        rows.append([key, *_told_apart(values)])
     title = f"The law of {name}" + (f" given {', '.join(given)}" if given else "")
-    return Table(title, note, ["", *curves], rows)
+    return Table(title, " ".join(notes), ["", *curves], rows)
+
+
+def _told_apart(values: list[Any]) -> list[str]:
+    """To four digits, or as many more as it takes for a difference to show."""
+    tries = [["–" if x is None else _numbers(x, digits) for x in values] for digits in range(4, 9)]
+    return next((cells for cells in tries if len(set(cells)) == len(cells)), tries[0])
+
+
+def _at(value: Any, entry: tuple[Any, ...], shape: tuple[int, ...]) -> Any:
+    """A parameter of one entry, unless all share it."""
+    return np.asarray(value)[entry] if np.shape(value)[: len(shape)] == shape else value
+
+
+def _family(law: Distribution) -> str:
+    if not law.is_normalised:
+        return "known up to a constant, so it cannot be drawn"
+    return "Gaussian" if law.is_gaussian else law.name
 
 
 def _parameters(law: Distribution) -> dict[str, Any]:
+    if not law.is_normalised:
+        return {}
     if law.is_gaussian and 1 < law.size**2 <= MOST_NUMBERS:
         return {"mean": law.mean, "covariance": law.cov}
     numeric = {k: v for k, v in law.parameters.items() if np.asarray(v).dtype.kind in "iuf"}
@@ -102,7 +135,10 @@ def _figure(view: View, name: str, curves: Curves, given: dict[str, Any]) -> Ima
             apart = others and not (laws.fits(main, others[0]) and laws.fits(others[0], main))
             views = {"": whole}
             if apart:
-                views = {f"Where {RIGHT} lies": main, f"Where {view.unproved} lies": others[0]}
+                views = {
+                    f"Where {view.names.right} lies": main,
+                    f"Where {view.names.unproved} lies": others[0],
+                }
                 remarks.append("The two laws are too unlike for one scale, so each has a panel.")
             for heading, within in views.items():
                 y_label = "probability" if first.is_discrete else "density"
@@ -120,14 +156,14 @@ def _figure(view: View, name: str, curves: Curves, given: dict[str, Any]) -> Ima
 
     figures = canvas.panels(draw)
     if len(curves) > 1:
-        caption = f"{view.unproved.capitalize()} for {name}, beside {RIGHT}"
+        caption = f"{view.names.unproved.capitalize()} for {name}, beside {view.names.right}"
     else:
-        whose = "the exact law of" if "exact" in curves else f"{view.unproved} for"
+        whose = "the exact law of" if "exact" in curves else f"{next(iter(curves))} for"
         caption = f"{whose.capitalize()} {name}"
     caption += f" and {view.draws_name}." if draws is not None else "."
     if first.size > len(spans):
         which = "differ most" if len(curves) > 1 else "come first"
-        caption += f" Of its {first.size:,} entries, those are shown that {which}."
+        caption += f" Shown are the {len(spans)} of its {first.size:,} entries that {which}."
     return Image.of(figures, " ".join([caption, *dict.fromkeys(remarks)]), name="law")
 
 
@@ -137,7 +173,7 @@ def _densities(on: canvas.Canvas, curves: Curves, index: int, within: laws.Span)
     for place, (label, (role, law)) in enumerate(curves.items()):
         x, y = laws.curve(law, index, within)
         if law.is_discrete:
-            on.bars(x, y, role, label, 0.32 * (place - (len(curves) - 1) / 2))
+            on.bars(x, y, role, label, place, len(curves))
         else:
             on.line(x, y, role, label)
         tops.append((laws.span(law, index) == within, y[np.isfinite(y)].max(initial=0)))
@@ -150,6 +186,8 @@ def _entries(
     """Each entry's name, and the (draw, entry) draws if they are of this very law."""
     result = view.result
     if result.trace is None or name not in result.trace["posterior"]:
+        if len(members := name.strip("()").split(", ")) == law.size > 1:  # a joint law of scalars
+            return members, None
         places = (", ".join(map(str, index)) for index in np.ndindex(law.event_shape))
         return [f"{name}[{place}]" if law.size > 1 else name for place in places], None
     usable = not given and result.draws and result.draws.n_tests
@@ -161,7 +199,7 @@ def _telling_entries(claimed: Distribution, right: Distribution) -> list[int]:
     with np.errstate(all="ignore"):
         gaps = np.abs(np.ravel(claimed.mean) - np.ravel(right.mean)) / np.ravel(right.sd)
         gaps += np.abs(np.log(np.ravel(claimed.sd) / np.ravel(right.sd)))
-    return sorted(np.argsort(-np.nan_to_num(gaps), kind="stable")[:2].tolist())
+    return np.argsort(-np.nan_to_num(gaps).round(9), kind="stable")[:2].tolist()
 
 
 def _wrongest_pair(claimed: Distribution, right: Distribution) -> list[int]:

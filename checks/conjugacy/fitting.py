@@ -18,16 +18,9 @@ from ..density.slices import DoesNotApply, Section
 from ..density.terms import read
 from ..density.vectorised import Points, count, crossed, each, only
 from .designs import Slopes
-from .families import (
-    FAMILIES,
-    GAUSSIAN,
-    MAX_ENTRIES,
-    NORMAL,
-    Basis,
-    Family,
-    family_name,
-    table_basis,
-)
+from .families import MAX_ENTRIES, Basis, Family
+from .standard import FAMILIES, GAUSSIAN, NORMAL, family_name
+from .tables import table_basis
 
 #: A fit that misses by this share of the readings' range is no member of the family.
 ROUGH = 1e-3
@@ -200,13 +193,17 @@ def candidates(
     own = near and family_name(near)
     between = cache(lambda: _between_edges(section))
     for family in sorted(families, key=lambda family: family.name != own):
-        with np.errstate(all="ignore"):
+        frames: list[Distribution | None] = []
+        with suppress(*_FAILURES), np.errstate(all="ignore"):
             frames = [between()] if family.follows_edges else list(family.frames(section.here))
             if near and family.name == own and frames and not family.follows_edges:
                 frames.insert(0, near.marginals or near if family is NORMAL else near)
-            fits = (_settled(section, family, frame) for frame in frames if frame)
-            found = next(filter(None, fits), None)
-        yield from filter(None, [found])
+        for frame in filter(None, frames):
+            if found := _settled(section, family, frame):
+                yield found
+                # Where the model's own rounding is large, wide probes keep more digits.
+                yield from filter(None, [fit(section, family, frame)])
+                break
 
 
 def is_right(section: Section, law: Distribution, extra: float = 0.0) -> bool:

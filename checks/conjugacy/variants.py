@@ -67,7 +67,7 @@ def _constraints(joint: Joint, like: Array) -> Point:
     leaves = graph_inputs([joint.terms[potential.name] for potential in joint.model.potentials])
     arrays = (_value(leaf) for leaf in leaves if isinstance(leaf, pt.TensorConstant))
     fitting = [x for x in arrays if x.shape == like.shape and x.ndim]
-    fitting += [x > 0 for x in fitting if np.isin(x, (-1, 1)).all()]
+    fitting += [(x + 1) / 2 for x in fitting if np.isin(x, (-1, 1)).all()]
     return {f"the data {shown(1.0 * x)}": x for x in fitting}
 
 
@@ -128,7 +128,7 @@ def misread_constants(joint: Joint, term: str) -> Iterator[tuple[str, Callable[[
 
 
 def _value(leaf: Any) -> Array:
-    return np.asarray(leaf.data if isinstance(leaf, pt.TensorConstant) else leaf.get_value())
+    return np.asarray(leaf.get_value() if hasattr(leaf, "get_value") else leaf.data)
 
 
 def _summed(read: Callable[..., list[Array]], *extra: Array) -> Callable[[Point], float]:

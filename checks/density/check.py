@@ -12,17 +12,19 @@ import numpy as np
 import pymc as pm
 import xarray as xr
 
-from ..claims import Claim, Point, Reader, Scope, Step, listed, read_claim
+from ..claims import Claim, Point, Scope, listed
 from ..draws.traces import values
+from ..reading import Reader, Step, read_claim
 from ..result import Conditionals, Result
 from ..subjects import joined
 from ..threads import one_blas_thread
 from . import explaining, grounds, marginals
-from .blocks import Block, Checker
+from .blocks import POSTERIOR, Block, Checker
 from .digits import as_rounded, require_digits
 from .elimination import Elimination
 from .findings import DensityCheck, rounded_up, worst
 from .gibbs import Checked, Gibbs, valid_order
+from .inverse_cdf import with_picks_as_variables
 from .joint import Joint
 from .pymc_model import keeps_its_constants, require_shapes, variable_names
 from .rounding import LOST
@@ -56,8 +58,9 @@ class DensityJudge:
 
     def __init__(self, model: pm.Model, explain: bool = True, digits: int | None = None) -> None:
         require_digits(digits)
-        self.model, self.names, self.explain = model, variable_names(model), explain
-        self.joint, self.digits = Joint(model), digits
+        self.names, self.explain = variable_names(model), explain
+        self._given, self.model = model, with_picks_as_variables(model)
+        self.joint, self.digits = Joint(self.model), digits
         self.checker = Checker(self.joint)
 
     def result(self, claim: Any, log_evidence: float | None = None) -> Result:
@@ -88,7 +91,8 @@ class DensityJudge:
         check = _gather([*in_order, *blocks.values()], claim, elimination.scope)
         if elimination.found_no_density:
             return replace(check, no_density=True)
-        if check.verdict == "agree" and claim.doubled:
+        # A nested sum over a picked position takes minutes, and draws test those marginals too.
+        if check.verdict == "agree" and claim.doubled and self.model is self._given:
             with probing():
                 check = marginals.with_exact(check, list(elimination.doubled()))
         measured = elimination.log_ratio
@@ -101,7 +105,7 @@ class DensityJudge:
         return check.and_evidence(claim.log_evidence, measured, keeps_its_constants(self.model))
 
     def why_not_sample(self, claim: Claim) -> str | None:
-        if discrete := self.joint.ordered(self.joint.discrete):
+        if discrete := [value.name for value in self._given.discrete_value_vars]:
             return (
                 f"Nothing was sampled, as NUTS cannot move a discrete variable: {listed(discrete)}."
             )
@@ -144,8 +148,11 @@ class DensityJudge:
         if conditionals:
             gibbs = Gibbs(self.checker, self._steps(conditionals), self.finish)
             for step in gibbs.steps:
-                blocks = gibbs.check(step).blocks
-                yield gibbs.first if all(block.verdict == "agree" for block in blocks) else None
+                try:
+                    right = all(block.verdict == "agree" for block in gibbs.check(step).blocks)
+                except ValueError:  # it has no law at the first state
+                    right = False
+                yield gibbs.first if right else None
 
     def _steps(self, conditionals: Mapping[Any, Any]) -> list[Step]:
         return Reader(self.names, "the model", self.joint.example, "conditionals").steps(
@@ -200,15 +207,17 @@ def _gather(blocks: list[Block], claim: Claim, scope: Scope) -> DensityCheck:
         if all(parent in proven or parent not in claim.factors for parent in block.entry.parents):
             proven.append(name)
     resolutions = [block.match.resolution for block in right.values()]
+    rounded = any(block.rounded for block in blocks)
     return DensityCheck(
         worst(block.verdict for block in blocks),
         scope,
         findings,
         [name for name in proven if name not in claim.doubled],
         {block.entry.name: block.repair for block in blocks if block.repair is not None},
-        rounded_up(max(resolutions)) if right else np.nan,
+        rounded_up(max(resolutions)) if right and not rounded else np.nan,
         in_sds=any(block.match.in_sds for block in right.values()),
-        rounded=any(block.rounded for block in blocks),
+        rounded=rounded,
+        goal=next((block.goal for block in blocks if block.goal != POSTERIOR), ""),
         groundless=any(block.match.groundless for block in blocks),
         laws={block.entry.name: block.laws for block in blocks if block.laws},
         hints=[block.hint or block.text for block in blocks if block.verdict != "agree"],

@@ -13,20 +13,22 @@ from twinbayes.analytic.distributions import (
     Distribution,
     Gaussian,
     JointLaw,
+    Observed,
     Posterior,
 )
 
 from ..claims import FunctionOf, Point, listed
 from ..conjugacy.account import Account, account
-from ..conjugacy.families import GAUSSIAN, NORMAL
 from ..conjugacy.fitting import Fit, candidates
 from ..conjugacy.functions import conditional, parents_of
+from ..conjugacy.standard import GAUSSIAN, NORMAL
 from ..conjugacy.summing import NotConjugate, summed_out
 from ..density import linear_gaussian
 from ..density.check import DensityJudge, probing
 from ..density.joint import Joint
 from ..density.linear_gaussian import NotLinearGaussian
-from ..density.slices import Section, Slice
+from ..density.pymc_model import keeps_its_constants
+from ..density.slices import DoesNotApply, Section, Slice
 from ..density.terms import Terms
 from ..sampler.guards import is_random
 from ..subjects import joined
@@ -92,7 +94,8 @@ def exact_posterior(model: pm.Model) -> Derivation:
         points = starting_points(judge.joint, 3)
         with suppress(NotLinearGaussian):
             found = linear_gaussian.posterior(judge.joint)
-            return Derivation(found, list(_gaussian_account(judge.joint, points[0])), {})
+            accounts = list(_gaussian_account(judge.joint, points[0]))
+            return _with_data(Derivation(found, accounts, {}), model)
         try:
             fits = summed_out(judge.joint, judge.joint.symbols, points, proven=False)[1][::-1]
         except NotConjugate as failure:
@@ -100,7 +103,23 @@ def exact_posterior(model: pm.Model) -> Derivation:
             raise NoClosedForm(
                 f"model is not conjugate: {listed(failure.left)} {verb} it; {failure}"
             ) from None
-        return _assembled(judge, list(_at_medians(fits)))
+        try:
+            derived = _assembled(judge, list(_at_medians(fits)))
+        except (DoesNotApply, ValueError) as failure:
+            raise NoClosedForm(
+                f"model is not conjugate, or too ill-conditioned: {failure}"
+            ) from None
+        return _with_data(derived, model)
+
+
+def _with_data(found: Derivation, model: pm.Model) -> Derivation:
+    """For `compare`. A flat prior leaves no evidence, and a potential hides what it observes."""
+    found.evidence_is_proper = keeps_its_constants(model)
+    kinds = {rv.dtype.startswith("f") for rv in model.observed_RVs}
+    if len(kinds) == 1 and not model.potentials:
+        values = (model.rvs_to_values[rv].eval(mode="FAST_COMPILE") for rv in model.observed_RVs)
+        found.observed = Observed.of(np.hstack([*map(np.ravel, values)]), kinds == {False})
+    return found
 
 
 def _gaussian_account(joint: Joint, point: Point) -> Iterator[Account]:
@@ -150,10 +169,7 @@ def _assembled(judge: DensityJudge, fits: list[Fit]) -> Derivation:
     if check.verdict != "agree" or check.log_evidence is None:
         names = [found.section.part.name for found in fits]
         wrong = [name for name in names if name not in check.proven] or names
-        raise NoClosedForm(
-            f"model is not conjugate, or too ill-conditioned to derive: the law found for "
-            f"{wrong[-1]} fails the density check"
-        )
+        raise ValueError(f"the law found for {wrong[-1]} fails the density check")
     posterior = Posterior(marginals, check.log_evidence, conditionals, together)
     return Derivation(posterior, [account(f, parents_of(f, fits)) for f in fits], examples)
 
