@@ -68,7 +68,8 @@ def refitted(section: Section, law: Distribution) -> Distribution | None:
         return with_parameters(law, found | square)
 
     scores = 2 * np.random.default_rng(5).normal(size=(12 + 3 * len(start), law.n_scores))
-    with suppress(ValueError, DoesNotApply):
+    # A table or a mixture is not made from the parameters that it shows.
+    with suppress(ValueError, TypeError, DoesNotApply):
         for _ in range(2):
             x, log_p = section(made(start), made(start).from_scores(scores))
             x, log_p = x[np.isfinite(log_p)], log_p[np.isfinite(log_p)]

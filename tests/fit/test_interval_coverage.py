@@ -9,7 +9,7 @@ from simulations import covers
 #: Rows and replicates. Few rows are where a default matters most.
 SLICES = {
     "regression": (10, 150),
-    "multilevel": (10, 20),
+    "multilevel": (10, 60),  # few of them have a correlation
     "gaussian": (10, 60),
     "classifier": (10, 60),
     "proportion": (10, 100),
