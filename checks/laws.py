@@ -21,8 +21,11 @@ class UpToConstant(Distribution):
 
     is_normalised = False
 
-    def __init__(self, log_density: Callable[[Any], Any], example: ArrayLike = 0.0) -> None:
-        self.log_density, self.event_shape = log_density, np.shape(example)
+    def __init__(
+        self, log_density: Callable[[Any], Any], example: ArrayLike = 0.0, anywhere: bool = False
+    ) -> None:
+        """With `anywhere`, it is meant beyond the variable's range too, so it must vanish there."""
+        self.log_density, self.event_shape, self.anywhere = log_density, np.shape(example), anywhere
         self.is_discrete = np.asarray(example).dtype.kind in "iub"
 
     @property
@@ -63,7 +66,7 @@ def read_law(law: Any, example: Array | None = None) -> Distribution:
     if example is None:
         return found
     if isinstance(found, UpToConstant):
-        return UpToConstant(found.log_density, example)
+        return UpToConstant(found.log_density, example, found.anywhere)
     labels = isinstance(found, Multinomial) and found.total.size == np.size(example)
     if labels and (found.parameters["total"] == 1).all():
         return Categorical(found.parameters["probs"].reshape(*np.shape(example), -1))

@@ -7,14 +7,20 @@ from numpy.typing import ArrayLike
 from scipy.special import gammaln, ndtri, xlogy
 
 from ..inputs.arrays import Array, Labels, numbers, positive
-from .base import Distribution
+from .base import Distribution, Seed
 from .elementwise import Elementwise
 
 
-class Discrete(Elementwise):
-    """Independent whole numbers that follow a SciPy law. `logpdf` is the log of the mass."""
-
+class _Whole(Distribution):
     is_discrete = True
+
+    def sample(self, size: int | tuple[int, ...] = (), seed: Seed = None) -> Any:
+        """As integers, which can index an array."""
+        return super().sample(size, seed).astype(int)
+
+
+class Discrete(_Whole, Elementwise):
+    """Independent whole numbers that follow a SciPy law. `logpdf` is the log of the mass."""
 
     @property
     def name(self) -> str:
@@ -85,10 +91,8 @@ class Categorical(Discrete):
             return np.log(_pick(probs, place - 1) * (values[place - 1] == at))
 
 
-class Multinomial(Distribution):
+class Multinomial(_Whole):
     """`total` items, each put in a category with these `probs`. Rows are independent."""
-
-    is_discrete = True
 
     def __init__(self, total: ArrayLike, probs: ArrayLike) -> None:
         total, probs = positive("total", total, or_zero=True), _probabilities(probs)

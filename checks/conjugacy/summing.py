@@ -169,11 +169,15 @@ class _Search:
         """Gaussian variables first, and children before their parents."""
         joint, built = self.joint, [part for part in self._matrices if left.issuperset(part.own)]
         plain = joint.ordered(left.difference(*(part.own for part in built)))[::-1]
+
+        def turn(name: str) -> tuple[bool, bool]:
+            return terms.touching([name]).names != (name,), name in joint.discrete
+
         grouped = any(found.section.part.name in joint.subjects for found in done)
         if not grouped and (group := self._gaussians(terms, plain)):
             yield group
         for part in [
-            *(Slice(joint, n) for n in sorted(plain, key=joint.discrete.__contains__)),
+            *(Slice(joint, n) for n in sorted(plain, key=turn)),
             *built,
         ]:
             own = terms.touching(part.own)

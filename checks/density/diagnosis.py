@@ -40,7 +40,11 @@ def without_prior(section: Section, claim: Distribution, noise: float) -> Iterat
     def passes(other: Target) -> bool:
         return comparison(replace(section, target=other), claim).looks_right(noise)
 
-    if name not in joint.symbols or passes(target):  # then these coarser tests prove nothing
+    # A prior whose parents are summed out is another law than the one at this point.
+    lost = isinstance(target, Terms) and not joint.scopes.get(name, set()) <= target.scope
+    if (
+        name not in joint.symbols or lost or passes(target)
+    ):  # then these coarser tests prove nothing
         return
 
     def likelihood(point: Point) -> float:

@@ -25,12 +25,23 @@ def require_digits(digits: int | None) -> None:
 
 def as_rounded(checker: Checker, block: Block, digits: int) -> Block:
     """A wrong block, judged again with its numbers taken as rounded."""
-    if block.verdict != "disagree" or (gap := _rounding_gap(checker, block, digits)) is None:
+    if block.verdict != "disagree" or block.right is None or block.point is None:
         return block
+    points = [block.point, *(state.point for state in islice(block.others, 12))]
+    pairs = [(checker.law(block.entry, p), right) for p in points if (right := block.right(p))]
     name, laws = block.entry.name, block.laws
-    if not gap <= WRONG:
+    if not _all_rounded(pairs, digits, loosely=True):
+        return block
+    gap, why = max(_gap(*pair) for pair in pairs), ""
+    if not _all_rounded(pairs, digits, loosely=False):
+        why = (
+            f"{name} is off by more than its last digit at some values of its parents. Rounded "
+            "coefficients could do that, and so could a small mistake: write them in full"
+        )
+    elif not gap <= WRONG:
         why = f"{digits} digits are too few for {name}: rounding to them moves it by {gap:.2g} sd"
-        return replace(block, match=Match.undecided(why), text=f"{why}.")
+    if why:
+        return replace(block, match=Match.undecided(why), text=f"{why}.", repair=None)
     if not (laws and laws.right and block.against):
         return block
     if isinstance(block.against, Section):
@@ -43,48 +54,41 @@ def as_rounded(checker: Checker, block: Block, digits: int) -> Block:
     return replace(block, match=match, text=text, rounded=True, repair=None)
 
 
-def _rounding_gap(checker: Checker, block: Block, digits: int) -> float | None:
-    """How far rounding has moved the law, in sds, or None if it is more than rounding."""
-    if block.right is None or block.point is None:
-        return None
-    points = [block.point, *(state.point for state in islice(block.others, 12))]
-    pairs = [(checker.law(block.entry, p), right) for p in points if (right := block.right(p))]
-    tables = [(_numbers(claim, right), _numbers(right, claim)) for claim, right in pairs]
-    for key in tables[0][0] or [""]:
-        if not all(key in mine and key in true for mine, true in tables):
-            return None
-        mine, true = np.swapaxes([np.broadcast_arrays(a[key], b[key]) for a, b in tables], 0, 1)
-        if not _is_rounded(mine, true, key, digits):
-            return None
-    return max(map(_gap, *zip(*pairs, strict=True)))
+def _all_rounded(
+    pairs: list[tuple[Distribution, Distribution]], digits: int, loosely: bool
+) -> bool:
+    """In any one of the ways to write the law."""
+    tables = [(_forms(claim, truth), _forms(truth, claim)) for claim, truth in pairs]
+
+    def fits(k: int, key: str) -> bool:
+        both = [np.broadcast_arrays(mine[k][key], true[k][key]) for mine, true in tables]
+        mine, true = np.swapaxes(both, 0, 1)
+        return _is_rounded(mine, true, key, digits, loosely)
+
+    alike = all(len(true) == len(tables[0][1]) for _, true in tables)
+    return alike and any(all(fits(k, key) for key in form) for k, form in enumerate(tables[0][1]))
 
 
-def _numbers(law: Distribution, other: Distribution) -> dict[str, Array]:
+def _forms(law: Distribution, other: Distribution) -> list[dict[str, Array]]:
     if law.is_gaussian and other.is_gaussian:
-        return {"mean": np.ravel(law.mean)} | _spread(law.cov)
-    if isinstance(law, MultivariateT):
-        return {"df": np.asarray(law.df), "mean": law.loc} | _spread(law.scale)
-    return law.parameters if is_like(law, other) else {}
+        return [{"mean": np.ravel(law.mean)} | each for each in _spreads(law.cov)]
+    if isinstance(law, MultivariateT) and isinstance(other, MultivariateT):
+        return [{"df": np.asarray(law.df), "mean": law.loc} | each for each in _spreads(law.scale)]
+    return [law.parameters] if is_like(law, other) else []
 
 
-def _spread(cov: Array) -> dict[str, Array]:
+def _spreads(cov: Array) -> list[dict[str, Array]]:
     sd = np.sqrt(cov.diagonal())
-    return {"sd": sd, "correlations": cov / np.outer(sd, sd)}
+    corr = np.nan_to_num(cov / np.outer(sd, sd))
+    return [{"sd": sd, "correlations": corr}, {"cov": cov}, {"precision": np.linalg.pinv(cov)}]
 
 
-def _is_rounded(mine: Array, true: Array, key: str, digits: int) -> bool:
+def _is_rounded(mine: Array, true: Array, key: str, digits: int, loosely: bool) -> bool:
     """Less than one unit of the last digit. The first axis runs over the parents' values."""
-    if key == "correlations":  # each comes from three rounded numbers
-        return bool((np.abs(mine - true) <= 2 * 10.0 ** (1 - digits)).all())
-    close = (mine == true) | (
-        np.abs(mine - true) < 1e-9 * np.abs(true[np.isfinite(true)]).max(initial=0)
-    )
-    size = np.abs(true).max(axis=0)
-    # Where a parameter depends on a parent, its coefficients were rounded, and not the result.
-    close |= (np.ptp(true, axis=0) > 1e-9 * size) & (
-        np.abs(mine - true)
-        < 10.0 ** (1 - digits) * (size if key in ("mean", "loc") else np.abs(true))
-    )
+    size, gaps = np.abs(true).max(axis=0), np.abs(mine - true)
+    close = (mine == true) | (gaps < 1e-9 * size[np.isfinite(size)].max(initial=0))
+    if loosely:  # a parameter that depends on a parent may come from rounded coefficients
+        close |= (np.ptp(true, axis=0) > 1e-9 * size) & (gaps < 10.0 ** (1 - digits) * size)
     for power in _POWERS.get(key, (1,)):
         unit = 10.0 ** (np.floor(np.log10(np.abs(true**power))) + 1 - digits)
         close |= np.abs(mine**power - true**power) < 0.99 * unit
@@ -92,10 +96,16 @@ def _is_rounded(mine: Array, true: Array, key: str, digits: int) -> bool:
 
 
 def _gap(claim: Distribution, right: Distribution) -> float:
-    z = np.outer([-1.0, 0.0, 1.0], np.ones(right.n_scores))
+    """How far apart they are in sds, in the worst direction."""
     if right.is_discrete:
         return float(np.max(np.abs(claim.mean - right.mean) / np.maximum(right.sd, 1e-3)))
-    x = right.from_scores(z).reshape(3, *claim.event_shape)
     if right.is_gaussian and claim.size > 1:
-        return float(np.abs(claim.to_scores(x)[1]).max())
+        z = np.vstack([np.zeros(right.n_scores), np.eye(right.n_scores)])
+        centre, *ends = claim.to_scores(right.from_scores(z).reshape(-1, *claim.event_shape))
+        if not np.isfinite(ends).all():
+            return np.inf
+        stretches = np.log(np.linalg.svdvals(ends - centre))
+        return float(max(np.linalg.norm(centre), np.abs(stretches).max()))
+    z = np.outer([-1.0, 0.0, 1.0], np.ones(right.n_scores))
+    x = right.from_scores(z).reshape(3, *claim.event_shape)
     return float(np.abs(claim.to_scores(x) - z).max())

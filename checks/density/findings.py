@@ -80,6 +80,7 @@ class DensityCheck:
             return self
         if measured is None:
             cause = "the claim leaves some variables out"
+            cause = "a law has no normaliser" if self.scope.whole and not self.in_sds else cause
             return self._unchecked(cause if self.verdict == "agree" else "it needs a proven law")
         gap = claimed - measured.value
         # Six decimals are taken as written in full.

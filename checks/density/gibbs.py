@@ -26,6 +26,8 @@ from .walk import Proposal
 #: After a variable's first site, each of its others is tested at this many states.
 SITE_STATES = 4
 
+type Names = frozenset[str]
+
 
 @dataclass(frozen=True)
 class Checked:
@@ -106,9 +108,8 @@ class Gibbs:
     def check(self, step: Step) -> Checked:
         blocks, collapsed = list[Block](), frozenset[str]()
         for k, entry in enumerate(step.entries):
-            block, summed = self._block(
-                entry, k if step.sites else 0, bool(step.sites and collapsed)
-            )
+            known = collapsed if step.sites else frozenset()
+            block, summed = self._block(entry, k if step.sites else 0, known)
             blocks, collapsed = [*blocks, block], collapsed | summed
             if block.verdict != "agree" and step.sites:
                 blocks[-1] = self._with_own_value(block)
@@ -122,37 +123,60 @@ class Gibbs:
             return replace(found, repair=by_site(wrong.against, step.sites, wrong.entry.parents))
         return replace(found, repair=wrong.repair)
 
-    def _block(self, entry: Entry, site: int, collapse: bool) -> tuple[Block, frozenset[str]]:
-        """Against the full conditional, or else with what it ignores summed out."""
+    def _block(self, entry: Entry, site: int, known: Names) -> tuple[Block, Names]:
+        """Against the full conditional, or else with what it ignores summed out.
+
+        `known` are the variables that the step's earlier sites sum out.
+        """
         joint, own, held = self.joint, self._own(entry), self.joint.sources(entry.parents)
         reason = grounds.why_no_density(joint, [entry.name]) if not site else None
         if reason or self.states.start is None:
             match = Match.undecided(reason or grounds.nowhere_finite(joint), True)
             return self.finish(Block(entry, match)), frozenset()
-        ignored, tied = joint.neighbours(own) - held, frozenset(joint.tied_to(own, held))
-        if collapse:
-            return self.finish(self._against(entry, self._summed(tied), site)), tied
-        full = self._against(_given(entry, joint.ordered(ignored)), Terms.of(joint), site)
+        if known:
+            return self.finish(self._against(entry, self._summed(known), site)), known
+        ignored, tied = frozenset(joint.neighbours(own) - held), frozenset(joint.tied_to(own, held))
+        full = self._against(entry, Terms.of(joint), site)
         if full.verdict != "disagree" or not ignored:
             return self.finish(full), frozenset()
-        try:
-            collapsed = self._against(entry, self._summed(tied), site)
-        except NotConjugate as failure:
-            return self._unsure(self.finish(full), tied, str(failure)), frozenset()
-        if collapsed.verdict == "inconclusive":
-            return self._unsure(self.finish(full), tied, collapsed.match.remark), frozenset()
-        collapsed = self.finish(collapsed)
-        if collapsed.verdict == "agree":
-            return collapsed, tied
-        # Both readings are wrong. A slip shows which was meant, or else a neighbour with no step.
-        updated = {name for step in self.steps for each in step.entries for name in self._own(each)}
-        full, meant = self.finish(full), updated.isdisjoint(ignored)
-        meant &= len(self.steps) > 1 or bool(self.steps[0].sites)
-        if full.verdict != "disagree":  # it is right to the digits given
+        readings, why = dict[Names, Block](), ""
+        for names in dict.fromkeys([ignored, tied]):
+            try:
+                block = self._against(entry, self._summed(names), site)
+            except NotConjugate as failure:
+                why = str(failure)
+                continue
+            if block.verdict == "agree":
+                return self.finish(block), names
+            if block.verdict == "disagree":
+                readings[names] = block
+            why = block.match.remark
+        return self._likeliest(self.finish(full), ignored, tied, readings, why)
+
+    def _likeliest(
+        self, full: Block, ignored: Names, tied: Names, readings: dict[Names, Block], why: str
+    ) -> tuple[Block, Names]:
+        """No reading is right. A slip shows which was meant, or else a neighbour with no step."""
+        summed = listed(self.joint.ordered(tied))
+        if full.verdict != "disagree" or not full.text:  # it is right to the digits given
             return full, frozenset()
+        if tied not in readings:
+            if full.named:
+                return full, frozenset()
+            text = (
+                f"{full.entry.name} does not match its full conditional. It may be a collapsed "
+                f"step, but {summed} could not be summed out: {why}."
+            )
+            return replace(
+                full, match=Match.undecided(why), text=text, hint="", repair=None
+            ), frozenset()
+        updated = {name for step in self.steps for each in step.entries for name in self._own(each)}
+        meant = updated.isdisjoint(ignored) and (len(self.steps) > 1 or bool(self.steps[0].sites))
+        collapsed = self.finish(readings[tied])
+        if collapsed.rounded:
+            return collapsed, tied
         if (collapsed.named and (meant or not full.named)) or (meant and not full.named):
-            summed = f"(With {listed(joint.ordered(tied))} summed out.)"
-            return replace(collapsed, text=f"{collapsed.text} {summed}"), tied
+            return replace(collapsed, text=f"{collapsed.text} (With {summed} summed out.)"), tied
         return full, frozenset()
 
     def _with_own_value(self, block: Block) -> Block:
@@ -171,38 +195,26 @@ class Gibbs:
                 return replace(block, text=f"{block.text} {note}", hint=f"{block.hint} {note}")
         return block
 
-    def _unsure(self, full: Block, tied: frozenset[str], why: str) -> Block:
-        """It is no full conditional. A slip or the right family shows that it was meant as one."""
-        laws = full.laws
-        alike = laws and laws.right and laws.right.name == laws.claimed.name
-        if (
-            full.named
-            or full.rounded
-            or not full.text
-            or (alike and laws and not laws.claimed.is_discrete)
-        ):
-            return full
-        text = (
-            f"{full.entry.name} does not match its full conditional. It may be a collapsed step, "
-            f"but {listed(self.joint.ordered(tied))} could not be summed out: {why}."
-        )
-        return replace(full, match=Match.undecided(why), text=text, hint="", repair=None)
-
     def _against(self, entry: Entry, terms: Terms, site: int) -> Block:
         try:
             part = self._part(entry, self.first)
-            states = self._some_states(site) if site else self.states
+            states, terms = (
+                self._some_states(site) if site else self.states,
+                terms.touching(part.own),
+            )
+            held = self.joint.sources(entry.parents)
+            entry = _given(entry, self.joint.ordered(terms.scope - held - set(part.own)))
             block = self.checker.by_ratio(
                 entry,
                 part,
-                terms.touching(part.own),
+                terms,
                 states,
                 self._extra(entry),
                 1 if site else FIRST,
             )
         except DoesNotApply as reason:
             return Block(entry, Match.undecided(f"the density check does not apply: {reason}"))
-        return replace(block, own=part.own, held=frozenset(self.joint.sources(entry.parents)))
+        return replace(block, own=part.own, held=frozenset(held))
 
     def _some_states(self, site: int) -> Iterator[State]:
         """Each site has its own, of which the first is typical."""

@@ -135,7 +135,7 @@ class Masses(_Pointwise):
         allowed = ((probes >= low) & (probes <= high)).reshape(len(probes), -1).all(axis=1)
         log_p, log_q = np.full((2, len(probes)), -np.inf)
         log_p[allowed] = self.section.at(probes[allowed])
-        asked = allowed | self.law.is_normalised
+        asked = allowed | getattr(self.law, "anywhere", True)
         log_q[asked] = np.fmax(self.law.logpdf(probes[asked]), -np.inf)
         return log_p, log_q
 
@@ -152,6 +152,25 @@ class Proportional(_Pointwise):
             if self.chart.size != section.point[part.own[0]].size:
                 raise DoesNotApply("its entries cannot move one at a time")
             self.free = part.places[part.own[0]][1]
+
+    def match(self) -> Match:
+        found = super().match()
+        if found.verdict == "agree" and getattr(self.law, "anywhere", False) and self._spills():
+            return Match("disagree", np.inf, remark=MASS_OUTSIDE)
+        return found
+
+    def _spills(self) -> bool:
+        """Whether the law has mass beyond the model's edges."""
+        if not self.section.part.is_free:
+            raise DoesNotApply("its range is not known, and the claim has one of its own")
+        here, shares = self.section.here, 10.0 ** np.arange(-6, 1)
+        for edge in edges.edges(self.section, here):
+            rows = np.where(np.isfinite(edge), edge + np.multiply.outer(shares, edge - here), here)
+            xs = one_at_a_time(here, rows)
+            xs = xs[np.isneginf(self.section.at(xs))]
+            if (self.law.logpdf(xs) - self.law.logpdf(here) > np.log(DUST)).any():
+                return True
+        return False
 
     def _probes(self, closely: bool) -> Array:
         u = self.chart.coordinates(self.section.point)
@@ -201,6 +220,7 @@ class Proportional(_Pointwise):
 
     def _own_noise(self, probes: Array) -> float:
         """Along a short line, fourth differences are pure rounding."""
-        line = probes[0] + 1e-3 * np.arange(9)[:, None] * (probes[-1] - probes[0]) / 90
+        line = probes[0] + 1e-3 * np.arange(1, 17)[:, None] * (probes[-1] - probes[0]) / 90
         rough = np.diff(self._read(line)[1], 4)
-        return 2 * float(np.abs(rough[np.isfinite(rough)]).max(initial=0))
+        # The median passes over a kink.
+        return 6 * float(np.median([0.0, *np.abs(rough[np.isfinite(rough)])]))

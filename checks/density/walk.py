@@ -183,8 +183,9 @@ class Walk:
             point, level = self.point, self.joint.log_density(self.point) - drop
             if point[name].size == 1:
                 yield from self._other_values(name, level - 2 * drop)
-            for _ in range(4 * (point[name].size > 1)):
-                yield (point := self._hopped(point, name, level))
+            # Labels that are all but certain must change too, or a count could pass for a constant.
+            for floor in (level, level, -np.inf, -np.inf) if point[name].size > 1 else ():
+                yield (point := self._hopped(point, name, floor))
         states, names = np.array(self.history), names - self.joint.discrete
         if not (names and len(states) > 1):
             return

@@ -19,7 +19,7 @@ from twinbayes.analytic.distributions import (
 
 from ..claims import FunctionOf, Point, listed
 from ..conjugacy.account import Account, account
-from ..conjugacy.fitting import Fit, candidates
+from ..conjugacy.fitting import Fit, candidates, is_right
 from ..conjugacy.functions import conditional, parents_of
 from ..conjugacy.standard import GAUSSIAN, NORMAL
 from ..conjugacy.summing import NotConjugate, summed_out
@@ -160,6 +160,7 @@ def _assembled(judge: DensityJudge, fits: list[Fit]) -> Derivation:
         for name in maps or [part.name]:
             own = law if name == part.name else _image(mixture or law, *maps[name])
             marginal = mixture and mixture.mapped(*maps[name]).marginal(joint.example(name).shape)
+            marginal = marginal or (_predictive(found) if parents else None)
             marginals[name] = _labelled(marginal or own, joint.model, name)
             if parents:
                 conditionals[name] = own
@@ -172,6 +173,18 @@ def _assembled(judge: DensityJudge, fits: list[Fit]) -> Derivation:
         raise ValueError(f"the law found for {wrong[-1]} fails the density check")
     posterior = Posterior(marginals, check.log_evidence, conditionals, together)
     return Derivation(posterior, [account(f, parents_of(f, fits)) for f in fits], examples)
+
+
+def _predictive(found: Fit) -> Distribution | None:
+    """The marginal law of a count that is not yet observed."""
+    part, point = found.section.part, found.section.point
+    if part.is_discrete and Terms.of(part.joint).touching(part.own).names == part.own:
+        with suppress(DoesNotApply):
+            others = part.joint.tied_to(set(part.own), held=set())
+            terms = summed_out(part.joint, others, [point])[0].touching(part.own)
+            section = Section(part, terms, point)
+            return next((f.law for f in candidates(section) if is_right(section, f.law)), None)
+    return None
 
 
 def _linear_in(found: Fit, with_deterministics: bool) -> dict[str, tuple[Array, Array]]:

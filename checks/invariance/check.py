@@ -16,7 +16,7 @@ from ..draws.verdict import Verdict
 from ..result import Finding
 from ..threads import one_blas_thread
 from . import statistics
-from .simulation import CannotSimulate, Simulation, Step
+from .simulation import TIGHTER, CannotSimulate, Simulation, Step
 
 #: Steps from each start. More let a small bias build up, and fewer leave time for more starts.
 STEPS = 5
@@ -107,9 +107,14 @@ def _judged(simulation: Simulation, replicates: int, seed: int) -> Invariance:
         return _Round(before, after, names, np.subtract(*np.split(values, 2)[::-1]))
 
     after = simulation.moved(before, STEPS)
-    if strays := _strays(simulation, after):
+    if strays := _strays(simulation, before, after):
         return wrong([strays], before, after)
     still = [name for name in free if np.array_equal(before[name], after[name])]
+    if still and simulation.ignored:
+        raise ValueError(
+            f"step returned {listed(sorted(map(repr, simulation.ignored)))}, which is not among "
+            f"the free variables, and never changed {listed(still)}"
+        )
     if still == free:
         return Invariance("inconclusive", "the step never moves", [_NO_MIXING], seed, before, after)
     first = last = measured(before, after)
@@ -119,7 +124,7 @@ def _judged(simulation: Simulation, replicates: int, seed: int) -> Invariance:
         # Enough fresh starts to confirm the largest, if it is real, up to four times as many.
         share = np.clip(((threshold + 4) / np.abs(first.t).max()) ** 2, 0.25, 4)
         before = simulation.draws(int(share * replicates))
-        if strays := _strays(simulation, after := simulation.moved(before, STEPS)):
+        if strays := _strays(simulation, before, after := simulation.moved(before, STEPS)):
             return wrong([strays], before, after)
         last = measured(before, after)
         confirmed = suspects[(np.sign(first.t) * last.t)[suspects] > threshold]
@@ -138,7 +143,21 @@ def _judged(simulation: Simulation, replicates: int, seed: int) -> Invariance:
     return Invariance("agree", headline, findings, seed, last.before, last.after, resolution)
 
 
-def _strays(simulation: Simulation, after: Points) -> str | None:
+def _strays(simulation: Simulation, before: Points, after: Points) -> str | None:
+    """A draw that underflows or overflows from an extreme start is no fault of the step's."""
+    if (text := _outside(simulation, after)) is None:
+        return None
+    faulty = ~np.isfinite(simulation.joint.term_sums(after)).all(axis=1)
+    extreme = np.zeros(len(faulty), bool)
+    for name in set(simulation.free) - simulation.joint.discrete:
+        for x in (points[name].reshape(len(faulty), -1) for points in (before, after)):
+            extreme |= ((np.abs(x) < 1e-100) | (np.abs(x) > 1e100) | (x == 1)).any(axis=1)
+    if faulty.any() and faulty.mean() < 0.2 and extreme[faulty].all():
+        raise CannotSimulate(f"some of the step's draws underflow or overflow. {TIGHTER}")
+    return text
+
+
+def _outside(simulation: Simulation, after: Points) -> str | None:
     joint = simulation.joint
     for name in simulation.free:
         x = after[name].reshape(len(after[name]), -1)

@@ -31,6 +31,8 @@ class Simulation:
         self.free = [rv.name for rv in model.free_RVs]
         #: Whether draws are kept only if their data are within reach of the real ones.
         self.selective = False
+        #: The keys that the step has returned, and that are no variables of the state.
+        self.ignored: set[str] = set()
         data = {rv.name: 1.0 * self.joint.data[rv.name] for rv in model.observed_RVs}
         self._observed = {n: (np.ptp(x), np.abs(x).max() or 1) for n, x in data.items() if x.size}
         if model.potentials:
@@ -67,12 +69,12 @@ class Simulation:
                 if len(rows) == count or tries > MOST_TRIES * (len(rows) + 20):
                     break
         if len(rows) < count:
-            raise CannotSimulate(f"the prior cannot be drawn from ({failure}). {_TIGHTER}")
+            raise CannotSimulate(f"the prior cannot be drawn from ({failure}). {TIGHTER}")
         points = {name: np.array([row[name] for row in rows]) for name in self.joint.symbols}
         if (faulty := ~np.isfinite(self.joint.term_sums(points))).any():
             raise CannotSimulate(
                 f"{faulty.any(axis=1).sum():,} of {count:,} draws from the prior have no finite "
-                f"density, at {self.terms_in(faulty)}. {_TIGHTER}, and with no ordering transform"
+                f"density, at {self.terms_in(faulty)}. {TIGHTER}, and with no ordering transform"
             )
         return points
 
@@ -106,6 +108,7 @@ class Simulation:
                 f"step must return the next state, a dict with the keys {listed(old)}, but "
                 f"returned {new!r:.80}"
             )
+        self.ignored |= new.keys() - self.joint.symbols.keys()
         state = {name: np.asarray(new.get(name, value)) for name, value in old.items()}
         for name, value in state.items():
             if value.shape != old[name].shape:
@@ -117,4 +120,4 @@ class Simulation:
         return {name: value[()] for name, value in state.items()}
 
 
-_TIGHTER = "A right step is right for any prior, so test it with a proper and tighter one"
+TIGHTER = "A right step is right for any prior, so test it with a proper and tighter one"

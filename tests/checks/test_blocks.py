@@ -324,3 +324,59 @@ def test_a_step_is_tested_at_both_values_of_an_indicator_that_the_chain_never_sw
     for wrong in (0, 1):
         steps = {"x": lambda on, wrong=wrong: stats.norm(20.0 * on + 0.1 * (on == wrong))}
         assert tb.check_conditionals(model, steps).verdict == "disagree"
+
+
+@pytest.mark.parametrize(
+    ("prior", "claim", "verdict"),
+    [
+        (pm.HalfNormal.dist, lambda: pm.SkewNormal.dist(alpha=0), "disagree"),
+        (pm.Exponential.dist, lambda: pm.Truncated.dist(pm.Laplace.dist(0, 1), lower=0), "agree"),
+        (lambda: pm.Binomial.dist(3, 0.5), lambda: pm.ZeroInflatedPoisson.dist(1, 2), "disagree"),
+        *(
+            (dist, dist, "agree")
+            for dist in (
+                lambda: pm.Triangular.dist(lower=0, c=0.5, upper=1),
+                lambda: pm.NormalMixture.dist([0.3, 0.7], [0, 3], 1),
+                lambda: pm.ZeroInflatedPoisson.dist(0.6, 2),
+                lambda: pm.Dirichlet.dist([[1, 2], [3, 4]]),
+                lambda: pm.MvNormal.dist([1, 2], [[2, 0.5], [0.5, 1]], shape=(2, 2)),
+            )
+        ),
+    ],
+)
+def test_any_pymc_law_is_held_to_its_own_support(prior, claim, verdict):
+    with pm.Model() as model:
+        model.register_rv(prior(), "x")
+    assert tb.check_density(model, {"x": claim()}).verdict == verdict
+
+
+def test_digits_excuse_no_wrong_correlation_or_coefficient():
+    with pm.Model() as model:
+        pm.MvNormal("x", [0, 0], [[1, 0.9034], [0.9034, 1]])
+        pm.Normal("b", 1.5 + 3 * pm.Normal("a"), 1)
+    for corr, verdict in [(0.903, "agree"), (0.89, "disagree")]:
+        claim = {"x": stats.multivariate_normal([0, 0], [[1, corr], [corr, 1]])}
+        assert tb.check_density(model, claim, digits=3).verdict == verdict
+    assert not tb.check_conditionals(model, {"b": lambda a: stats.norm(1.53 + 3 * a)}, digits=3)
+
+
+def test_labels_that_are_all_but_certain_are_changed_too():
+    y = np.array([-5.1, -4.8, 5.2, 4.9])
+    with pm.Model() as model:
+        mu = pm.Normal("mu", [-5, 5], 1)
+        pm.Normal("y", mu[pm.Bernoulli("z", 0.5, shape=4)], 1, observed=y)
+
+    def two_each(z):
+        return stats.norm(np.add([-5, 5], np.bincount(z, y, minlength=2)) / 3, 3**-0.5)
+
+    assert tb.check_conditionals(model, {"mu": two_each}).verdict == "disagree"
+
+
+def test_a_step_may_sum_out_its_neighbours_alone():
+    """The slope, and its scale of no standard law, play no part in the collapsed step."""
+    with pm.Model() as model:
+        a, b = pm.Normal("a", pm.Normal("centre")), pm.Normal("b", 0, pm.HalfCauchy("spread", 1))
+        pm.Normal("y", a + b * np.array([-1, 1]), observed=[1.0, 4.0])
+    result = tb.check_conditionals(model, {"centre": stats.norm(1, 0.6**0.5)})
+    assert (result.verdict, result.collapsed) == ("agree", {"centre": ["a"]})
+    assert tb.check_conditionals(model, {"centre": stats.norm(1.1, 0.6**0.5)}).verdict != "agree"

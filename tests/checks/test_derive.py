@@ -249,3 +249,16 @@ def test_data_augmentation_is_derived():
         )[0]
 
     assert found["tau2"](beta=beta).mean[0] == pytest.approx(moment(1) / moment(0), rel=1e-7)
+
+
+def test_a_count_that_is_not_yet_observed_gets_its_predictive():
+    with pm.Model() as model:
+        lam = pm.Gamma("lam", 3, 2)
+        pm.Poisson("y", lam, observed=COUNTS)
+        pm.Poisson("new", lam)
+    found = tb.exact_posterior(model)
+    assert found["lam"].parameters == pytest.approx({"shape": 10, "rate": 5})
+    np.testing.assert_allclose(
+        found["new"].pmf(np.arange(9)), stats.nbinom(10, 5 / 6).pmf(np.arange(9))
+    )
+    assert found["new"].sample(3, seed=0).dtype == int

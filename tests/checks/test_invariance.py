@@ -69,3 +69,22 @@ def test_a_vague_prior_is_tested_on_data_like_the_real_ones(count, verdict):
         return {"tau": rng.gamma(0.01 + count / 2, 1 / (0.01 + np.sum(data["y"] ** 2) / 2))}
 
     assert tb.check_sampler(model, step, seed=0, replicates=500).verdict == verdict
+
+
+def test_a_key_that_is_no_free_variable_is_not_passed_over():
+    with pm.Model() as model:
+        pm.Normal("x", 0, pm.Deterministic("sd", pm.Gamma("var", 2, 1) ** 0.5))
+
+    def step(state, data, rng):
+        return {"x": rng.normal(0, state["var"] ** 0.5), "sd": 99.0}
+
+    with pytest.raises(ValueError, match=r"returned 'sd'.*never changed var"):
+        tb.check_sampler(model, step, seed=0, replicates=500)
+
+
+def test_a_draw_that_underflows_is_no_fault_of_the_step():
+    with pm.Model() as model:
+        pm.Gamma("x", 0.0095, 1)
+    for seed in range(4):
+        step = lambda state, data, rng: {"x": rng.gamma(0.0095)}  # noqa: E731
+        assert tb.check_sampler(model, step, seed, replicates=500).verdict != "disagree"

@@ -120,11 +120,11 @@ def test_too_few_draws(model):
 
 
 def test_draws_decide_where_the_density_cannot():
-    model = CASES["normal-inverse-gamma"]()[0]
-    claim = {"var": stats.invgamma(2.5, scale=11.375), "mu": stats.t(5, 2.25, (11.375 / 10) ** 0.5)}
-    right = tb.verify(model, claim, seed=1)
+    with pm.Model() as model:
+        pm.Deterministic("square", pm.Normal("x") ** 2)
+    right = tb.verify(model, {"square": stats.chi2(1)}, seed=1)
     assert (right.verdict, right.density.verdict) == ("agree", "inconclusive"), right
-    wrong = tb.verify(model, claim | {"mu": stats.t(5, 2.25, 1.15)}, seed=1)
+    wrong = tb.verify(model, {"square": stats.chi2(1, scale=1.16)}, seed=1)
     assert (wrong.verdict, wrong.blame) == ("disagree", None)
 
 
