@@ -38,10 +38,10 @@ class Conjugate(Posterior):
         self._rule, self.as_prior, self.known = rule, as_prior, known or {}
 
     @property
-    def log_evidence(self) -> float:
+    def log_evidence(self) -> Any:
         if callable(self._evidence):
             self._evidence = self._evidence()
-        return float(self._evidence)
+        return self._evidence if self._evidence is None else float(self._evidence)
 
     @log_evidence.setter
     def log_evidence(self, value: Any) -> None:

@@ -23,6 +23,9 @@ MAX_VALUES = 20_000
 
 
 class _Pointwise(ABC):
+    #: The model's rounding is measured at probes within this many nats of the anchor.
+    likely = 20
+
     def __init__(self, section: Section, law: Distribution, extra: float = 0.0) -> None:
         self.section, self.law, self.allowance = section, law, FLOOR + extra
         self.allowance += SLACK * (law.eps / rounding.EPS - 1)
@@ -51,7 +54,7 @@ class _Pointwise(ABC):
 
     def _noise(self, probes: Array) -> float:
         log_p, moves = self._read(probes[:40])[0], [0.0]
-        likely = np.isfinite(log_p) & (log_p > log_p[0] - 20)
+        likely = np.isfinite(log_p) & (log_p > log_p[0] - self.likely)
         for replica in (1, 2) if likely.any() else ():
             with self.section.shaken(replica):
                 shift = self._read(probes[:40][likely])[0] - log_p[likely]
@@ -142,6 +145,8 @@ class Masses(_Pointwise):
 
 class Proportional(_Pointwise):
     """For a density with no normaliser. Probes are unconstrained, so they stay in the support."""
+
+    likely = 5  # further out lie the edges, where x itself has few digits
 
     def __init__(self, section: Section, law: Distribution, extra: float = 0.0) -> None:
         super().__init__(section, law, extra)

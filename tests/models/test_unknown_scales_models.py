@@ -16,7 +16,7 @@ def test_the_fast_density_is_the_textbooks_with_z_summed_out(name, rng):
     for inputs in [first, others[0] | others[1]] if others else [first]:
         fast = import_module(f"twinbayes.models.fast.{name}").build_model(**inputs)
         textbook = topics.load(name).build_model(**inputs)
-        scales = {key: np.array(rng.normal(-0.5, 0.5)) for key in fast.initial_point()}
+        scales = {k: rng.normal(-0.5, 0.5, x.shape) for k, x in fast.initial_point().items()}
         zero = np.zeros_like(textbook.initial_point()["z"])
         logp = textbook.compile_logp(mode="FAST_COMPILE")
         slope = textbook.compile_dlogp([textbook["z"]], mode="FAST_COMPILE")
