@@ -121,8 +121,8 @@ def _judged(simulation: Simulation, replicates: int, seed: int) -> Invariance:
     suspects = np.flatnonzero(np.abs(first.t) > SUSPECT)
     threshold = -ndtri(ALPHA / 2 / max(len(suspects), 1))
     if len(suspects):
-        # Enough fresh starts to confirm the largest, if it is real, up to four times as many.
-        share = np.clip(((threshold + 4) / np.abs(first.t).max()) ** 2, 0.25, 4)
+        # Enough fresh starts to confirm the largest, even if chance gave it 2.5 of its size.
+        share = np.clip(((threshold + 3) / (np.abs(first.t).max() - 2.5)) ** 2, 0.25, 4)
         before = simulation.draws(int(share * replicates))
         if strays := _strays(simulation, before, after := simulation.moved(before, STEPS)):
             return wrong([strays], before, after)
