@@ -128,7 +128,7 @@ def teach(lesson: Lesson) -> None:
         "Lindley's paradox",
         f"""
         Widen the prior sd to {VAGUE:,.0f}, as if to say nothing. The cubic's LOO moves by only
-        {abs(vague["leave_one_out"][true] - found["leave_one_out"][true]):.3f}, but its log evidence
+        {abs(vague["leave_one_out"][true] - found["leave_one_out"][true]):.1g}, but its log evidence
         falls by {-charge[0]:.0f}, and each further weight costs {charge[0] - charge[1]:.0f} more
         than it did. A vague prior is a prediction that the weights are huge, and they were not.
 
