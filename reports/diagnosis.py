@@ -117,14 +117,15 @@ def _parameters(law: Distribution) -> dict[str, Any]:
 
 def _figure(view: View, name: str, curves: Curves, given: dict[str, Any]) -> Image | None:
     first, last = (list(curves.values())[k][1] for k in (0, -1))
+    labels, draws = _entries(view, name, first, given)
+    extent = laws.bulk if draws is None else laws.span  # far draws may be the very fault
     spans = {
-        k: [laws.span(law, k) for _, law in curves.values()]
+        k: [extent(law, k) for _, law in curves.values()]
         for k in _telling_entries(first, last)
         if np.ravel(first.sd)[k] != 0 and np.ravel(last.sd)[k] != 0
     }
     if not spans:
         return None
-    labels, draws = _entries(view, name, first, given)
     title = f"Given {_given(given)}" if given else ""
     title = title if len(title) <= 60 else f"Given one value of {', '.join(given)}"
     remarks = []
@@ -176,7 +177,8 @@ def _densities(on: canvas.Canvas, curves: Curves, index: int, within: laws.Span)
             on.bars(x, y, role, label, place, len(curves))
         else:
             on.line(x, y, role, label)
-        tops.append((laws.span(law, index) == within, y[np.isfinite(y)].max(initial=0)))
+        is_own = within in (laws.span(law, index), laws.bulk(law, index))
+        tops.append((is_own, y[np.isfinite(y)].max(initial=0)))
     return max(tops)[1]
 
 
@@ -196,10 +198,18 @@ def _entries(
 
 
 def _telling_entries(claimed: Distribution, right: Distribution) -> list[int]:
+    (mean, sd), (right_mean, right_sd) = _place_and_size(claimed), _place_and_size(right)
     with np.errstate(all="ignore"):
-        gaps = np.abs(np.ravel(claimed.mean) - np.ravel(right.mean)) / np.ravel(right.sd)
-        gaps += np.abs(np.log(np.ravel(claimed.sd) / np.ravel(right.sd)))
+        gaps = np.abs(mean - right_mean) / right_sd + np.abs(np.log(sd / right_sd))
     return np.argsort(-np.nan_to_num(gaps).round(9), kind="stable")[:2].tolist()
+
+
+def _place_and_size(law: Distribution) -> tuple[np.ndarray, np.ndarray]:
+    """The means and sds. A law with none gives the middle and half-width of a 68% interval."""
+    if np.isfinite(law.sd).all() or law.marginals is None:
+        return np.ravel(law.mean), np.ravel(law.sd)
+    low, high = law.marginals.interval(0.68)
+    return np.ravel(low + high) / 2, np.ravel(high - low) / 2
 
 
 def _wrongest_pair(claimed: Distribution, right: Distribution) -> list[int]:

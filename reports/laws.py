@@ -22,6 +22,13 @@ def span(law: Distribution, index: int, prob: float = 0.996) -> Span:
     return float(low - pad), float(high + pad)
 
 
+def bulk(law: Distribution, index: int) -> Span:
+    """The span, cut short where a heavy tail would squeeze the quartiles into a corner."""
+    (low, high), (lower, upper) = span(law, index), span(law, index, 0.5)
+    reach = np.inf if law.is_discrete else 8 * (upper - lower) or np.inf
+    return max(low, lower - reach), min(high, upper + reach)
+
+
 def union(*spans: Span) -> Span:
     return min(low for low, _ in spans), max(high for _, high in spans)
 

@@ -34,10 +34,10 @@ def arrange(figure: Figure, height: float, legend: Mapping[str, Any] | None = No
     for axes in grid:
         _thin_ticks(axes.xaxis, width)
         letters = int((width + 0.3) / LETTER)
-        axes.set(
-            xlabel=wrapped(axes.get_xlabel(), letters), title=wrapped(axes.get_title(), letters)
-        )
-    above = max(_lines(a.get_title()) or bool(_offset(a.yaxis)) for a in grid) * LINE + 0.14
+        axes.set_xlabel(wrapped(axes.get_xlabel(), letters))
+        over_offset = 1 + LINE / height * bool(_offset(axes.yaxis))
+        axes.set_title(wrapped(axes.get_title(), letters), y=over_offset)
+    above = max(_lines(a.get_title()) + bool(_offset(a.yaxis)) for a in grid) * LINE + 0.14
     below = max(1 + _lines(a.get_xlabel()) + bool(_offset(a.xaxis)) for a in grid) * LINE + TICK
     under = _add_legend(figure, legend) if legend else 0
     total = rows * (above + height + below) + under + 0.05

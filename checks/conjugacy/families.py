@@ -108,12 +108,21 @@ class Independent(Family):
                 -np.log(xs).reshape(len(xs), -1).sum(axis=1) if link is np.log else 0.0,
             )
         flat = {name: value for name, (_, value) in self.parameters.items()}
-        return Basis(
-            ByEntry(xs, self.statistics),
-            lambda c: self.law(*(x + k for x, k in zip(c, flat.values(), strict=True)), *edges),
-            lambda c: dict(zip(flat, c, strict=True)),
-            flat,
-        )
+
+        def shares(c: Array) -> Shares:
+            return dict(zip(flat, c, strict=True))
+
+        def law(c: Array) -> Distribution:
+            found = {name: x + flat[name] for name, x in shares(c).items()}
+            return self.law(*(_count(x) if k == "shape" else x for k, x in found.items()), *edges)
+
+        return Basis(ByEntry(xs, self.statistics), law, shares, flat)
+
+
+def _count(value: Array) -> Array:
+    """Moments become infinite at whole and half numbers, so rounding must not step past one."""
+    nearest = np.round(2 * value) / 2
+    return np.where(np.abs(value - nearest) < 1e-11 * nearest, nearest, value)
 
 
 def _mean_and_sd(centre: Array, precision: Array, slope: Array) -> tuple[Array, Array]:
@@ -204,6 +213,6 @@ class Matrices(Family):
         def law(c: Array) -> Distribution:
             df, matrix = shares(c).values()
             scale = np.linalg.inv(matrix) if sign > 0 else matrix
-            return self._law(df + sign * (d + 1), (scale + scale.mT) / 2)
+            return self._law(_count(df + sign * (d + 1)), (scale + scale.mT) / 2)
 
         return Basis(Scattered(xs, statistics), law, shares, {"df": sign * (d + 1.0)})

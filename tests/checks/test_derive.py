@@ -262,3 +262,12 @@ def test_a_count_that_is_not_yet_observed_gets_its_predictive():
         found["new"].pmf(np.arange(9)), stats.nbinom(10, 5 / 6).pmf(np.arange(9))
     )
     assert found["new"].sample(3, seed=0).dtype == int
+
+
+def test_a_fitted_shape_of_one_has_no_mean(rng):
+    with pm.Model() as model:
+        mixing = pm.InverseGamma("mixing", 0.5, 1.0, shape=8)
+        pm.InverseGamma("variance", 0.5, 1 / mixing, observed=rng.lognormal(size=8))
+    law = tb.exact_posterior(model)["mixing"]
+    assert (law.shape == 1).all()
+    assert np.isinf(law.mean).all()

@@ -118,6 +118,14 @@ def test_a_wrong_claim_is_never_called_exact(tmp_path):
     plt.close(figure)
 
 
+def test_the_entries_shown_are_the_wrongest_though_the_law_has_no_mean(tmp_path):
+    with pm.Model() as model:
+        pm.InverseGamma("v", 1.0, 1.0, shape=4)
+    result = tb.check_density(model, {"v": stats.invgamma(1, scale=[1, 1.01, 2, 3])})
+    labels = page_of(result, tmp_path)[1]
+    assert {label for label in labels if label.startswith("v[")} == {"v[2]", "v[3]"}
+
+
 def test_exact_is_kept_for_what_the_density_proved(tmp_path):
     law = stats.gamma(15, scale=0.2)
     drawn = tb.check_draws({"lam": law.rvs((1, 8000), 1)}, {"lam": law})
