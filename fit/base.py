@@ -37,8 +37,6 @@ class Fit(ABC):
     posterior: Any
     #: Each part of the prior: its `law` in words, its numbers, and their `source`.
     priors: dict[str, dict[str, Any]]
-    #: Whether the model fits the data: its `verdict`, `checks`, `scores` and `advice`.
-    adequacy: Adequacy
     #: A row for each estimate, with `mean`, `sd`, `low` and `high`.
     _summary: pd.DataFrame
     #: The columns that new rows need, from `new_rows.pattern`.
@@ -49,8 +47,6 @@ class Fit(ABC):
     def __init__(self, data: Data, options: Options) -> None:
         self._progress = vars(options).pop("progress")
         self.options = options
-        #: Shown, and included in the JSON.
-        self.tables: dict[str, pd.DataFrame] = {}
         #: A row for each row or step of the data. The command writes each as NAME.csv.
         self.details: dict[str, pd.DataFrame] = {}
         #: What the latest `verify()` found.
@@ -71,6 +67,10 @@ class Fit(ABC):
     @abstractmethod
     def _fit(self, table: Table, options: Options) -> None:
         """Keep no closure and not the table: a fit must survive `pickle`."""
+
+    @abstractmethod
+    def _judge(self) -> Adequacy:
+        """The check of fit."""
 
     @abstractmethod
     def _build_model(self) -> Any:
@@ -114,6 +114,20 @@ class Fit(ABC):
     def summary(self) -> pd.DataFrame:
         """Each estimate's mean, sd, low and high; after `verify()`, also nuts_mean and nuts_sd."""
         return self._summary.assign(**self._sampled)
+
+    @cached_property
+    def tables(self) -> dict[str, pd.DataFrame]:
+        """Shown, and included in the JSON."""
+        return {}
+
+    @cached_property
+    def adequacy(self) -> Adequacy:
+        """Whether the model fits the data: its `verdict`, `checks`, `scores` and `advice`.
+
+        It is found on first use, as it often costs more than the fit.
+        """
+        with one_blas_thread():
+            return self._judge()
 
     def predict(self, new: Any) -> pd.DataFrame:
         """A row for each row of the DataFrame `new`, on its index. One with a gap gets NaN.

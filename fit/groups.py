@@ -57,7 +57,7 @@ class GroupFit(Fit):
         options, labels, law = self.options, data.labels, self.posterior[self._variable]
         self._limit_sampling(len(labels), MAX_SAMPLED_GROUPS, "groups for NUTS")
         self.title = f"{title}, by {options.group}" if options.group else title
-        self.rows, self._inputs = len(data.events), data.inputs
+        self.rows, self._inputs, self._data = len(data.events), data.inputs, data
         self._size_name, self._group_name = data.size_name, data.group_name
         self._summary = pd.DataFrame(answer.describe(law, options.interval, self._unit), labels)
         of_rates = self.kind == "rate"
@@ -76,7 +76,9 @@ class GroupFit(Fit):
             self.tables["probability that the row exceeds the column"] = pd.DataFrame(
                 chances, labels, [labels[j] for j in rivals]
             )
-        self.adequacy = _dispersion(data, of_rates, options.seed)
+
+    def _judge(self) -> adequacy.Adequacy:
+        return _dispersion(self._data, self.kind == "rate", self.options.seed)
 
     def _build_model(self) -> Any:
         return answer.build_model(self._topic, **self._keywords)
@@ -131,8 +133,8 @@ def read_counts(
     groups = frame[group] if group else pd.Series("all", frame.index, dtype="category")
     labels = list(groups.cat.categories)
     design.require_at_most(len(labels), MAX_GROUPS, "groups")
-    codes, inputs = groups.cat.codes.to_numpy(int), new_rows.pattern(frame.drop(columns=name))
-    return Counts(events.to_numpy(), sizes.to_numpy(), codes, labels, size, group, inputs)
+    columns = np.array(events), np.array(sizes), np.array(groups.cat.codes, int)
+    return Counts(*columns, labels, size, group, new_rows.pattern(frame.drop(columns=name)))
 
 
 def _dispersion(data: Counts, of_rates: bool, seed: int) -> adequacy.Adequacy:

@@ -26,10 +26,10 @@ def run(options: Namespace, sampling: dict[str, Any]) -> str | None:
         fit = _fitted(options)
         if not options.exact_only:
             fit.verify(**sampling)
-    texts: dict[str, Any] = {f"{name}.csv": frame for name, frame in fit.details.items()}
-    if not options.no_report:
-        texts[output.PAGE] = fit.to_html()
-    record = fit.to_dict()
+        texts: dict[str, Any] = {f"{name}.csv": frame for name, frame in fit.details.items()}
+        if not options.no_report:
+            texts[output.PAGE] = fit.to_html()
+        record = fit.to_dict()
     document = folder.write(texts, record)
     if options.json:
         print(document)

@@ -1,11 +1,13 @@
 """`fit classifier`: a Gaussian for each class."""
 
+from functools import cached_property
 from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
 
 from ...analytic import classification
+from ...checks.threads import one_blas_thread
 from .. import adequacy, answer, design, influence, new_rows, normal_rows
 from .. import keywords as kw
 from ..base import Draws, Fit
@@ -66,7 +68,7 @@ class ClassifierFit(Fit):
         advice = f"; try {kind('regression')}"
         design.require_at_most(found, MAX_CLASSES, f"classes in {name!r}", advice)
         frame, plan = normal_rows.read(table, options, name)
-        classes, codes = list(frame[name].cat.categories), frame[name].cat.codes.to_numpy()
+        classes, codes = list(frame[name].cat.categories), np.array(frame[name].cat.codes)
         (n, d), K, X = plan.X.shape, len(classes), plan.X
         if K < 2 or n <= K:
             raise ValueError(f"{name!r} needs two classes or more, and more rows than classes")
@@ -104,9 +106,8 @@ class ClassifierFit(Fit):
         of_means = answer.describe(exact["mu"], options.interval, plan.scale, plan.centre)
         self._summary = pd.concat([pd.DataFrame(of_shares, shares), pd.DataFrame(of_means, means)])
         alone = np.r_[sizes / n, np.ravel(centres * plan.scale + plan.centre)]
-        influence.report(self._summary, alone, self.notes, self.tables)
-        self._say("cross-validating")
-        self._cross_validate(options.seed)
+        self._influence: dict[str, pd.DataFrame] = {}
+        influence.report(self._summary, alone, self.notes, self._influence)
 
     def _held_out(self, rows: np.ndarray, covariance: str, seed: int) -> np.ndarray:
         """Each row's log probabilities. The other folds give the default prior as well."""
@@ -125,25 +126,39 @@ class ClassifierFit(Fit):
             logs[fold] = rest.classifier.log_probabilities(X[fold])
         return logs
 
-    def _cross_validate(self, seed: int) -> None:
-        classes, K = self.classes, len(self.classes)
+    @cached_property
+    def _cross_validated(self) -> tuple[np.ndarray, dict[str, np.ndarray]]:
+        """The classes of some rows, and their held-out log probabilities under each covariance."""
+        self._say("cross-validating")
+        seed = self.options.seed
         some = np.sort(np.random.default_rng(seed).permutation(self.rows)[:CHECKED_ROWS])
-        truth = self._codes[some]
-        logs = {each: self._held_out(some, each, seed) for each in COVARIANCES}
+        with one_blas_thread():
+            logs = {each: self._held_out(some, each, seed) for each in COVARIANCES}
+        return self._codes[some], logs
+
+    def _calls(self) -> tuple[np.ndarray, np.ndarray]:
+        """How sure each held-out call was, and whether it was right."""
+        truth, logs = self._cross_validated
         own = logs[self._keywords["covariance"]]
-        guess = own.argmax(axis=1)
-        self._confidence, self._right = np.exp(own.max(axis=1)), guess == truth
-        commonest = np.bincount(self._codes).max() / self.rows
-        self.adequacy = adequacy.Adequacy(
-            "10-fold cross-validation",
-            _calibration(self._confidence, self._right),
-            _scores(own, truth) | {"accuracy of the commonest class": commonest},
-        )
+        return np.exp(own.max(axis=1)), own.argmax(axis=1) == truth
+
+    def _judge(self) -> adequacy.Adequacy:
+        truth, logs = self._cross_validated
+        scores = _scores(logs[self._keywords["covariance"]], truth)
+        scores["accuracy of the commonest class"] = np.bincount(self._codes).max() / self.rows
+        return adequacy.Adequacy("10-fold cross-validation", _calibration(*self._calls()), scores)
+
+    @cached_property
+    def tables(self) -> dict[str, pd.DataFrame]:
+        (truth, logs), classes, K = self._cross_validated, self.classes, len(self.classes)
+        guess = logs[self._keywords["covariance"]].argmax(axis=1)
         confusion = np.bincount(truth.astype(int) * K + guess, minlength=K * K).reshape(K, K)
         called = [f"called {label}" for label in classes]
-        self.tables["held-out rows by true class"] = pd.DataFrame(confusion, classes, called)
         rivals = pd.DataFrame({each: _scores(found, truth) for each, found in logs.items()}).T
-        self.tables[f"held-out scores by {option('covariance').rstrip('=')}"] = rivals
+        return self._influence | {
+            "held-out rows by true class": pd.DataFrame(confusion, classes, called),
+            f"held-out scores by {option('covariance').rstrip('=')}": rivals,
+        }
 
     def _build_model(self) -> Any:
         return answer.build_model("classification", **self._keywords)
@@ -158,15 +173,15 @@ class ClassifierFit(Fit):
         return {"class": np.array(self.classes, object)[p.argmax(axis=1)]} | chances
 
     def _pictured(self) -> dict[str, Any]:
-        plan, shown = self._plan, answer.evenly(self.rows)
+        plan, shown, (confidence, right) = self._plan, answer.evenly(self.rows), self._calls()
         raw = pd.DataFrame(plan.X[shown] * plan.scale + plan.centre, columns=plan.names)
         return {
             "target": self.target,
             "columns": raw.iloc[:, np.argsort(self._within)[:2]],
             "classes": self.classes,
             "codes": self._codes[shown],
-            "confidence": self._confidence,
-            "right": self._right,
+            "confidence": confidence,
+            "right": right,
         }
 
 

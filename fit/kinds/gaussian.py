@@ -107,8 +107,6 @@ class GaussianFit(Fit):
     def _find_anomalies(self, frame: pd.DataFrame, called: pd.Series) -> None:
         n, names = self.rows, self._plan.names
         p = mean_and_covariance.anomaly_p_values(X=self._plan.X)
-        z = -special.ndtri(p.clip(1e-300) / 2)
-        self.adequacy = adequacy.Adequacy("leave-one-out", adequacy.coverage(z, "ellipsoids"), z=z)
         scored = pd.DataFrame({"p_value": p, "anomalous": p < FALSE_ALARM / n}, frame.index)
         flagged = scored[scored.anomalous].sort_values("p_value", kind="stable")
         self.notes.append(
@@ -122,6 +120,10 @@ class GaussianFit(Fit):
         )
         named = scored.assign(name=called.reindex(scored.index))
         self.details["anomalies"] = named.rename_axis("row").reset_index()
+
+    def _judge(self) -> adequacy.Adequacy:
+        z = -special.ndtri(self.details["anomalies"].p_value.to_numpy().clip(1e-300) / 2)
+        return adequacy.Adequacy("leave-one-out", adequacy.coverage(z, "ellipsoids"), z=z)
 
     def _build_model(self) -> Any:
         return answer.build_model("mean_and_covariance", **self._keywords)

@@ -12,6 +12,7 @@ from ...analytic.process import Averaged, Process
 from ...analytic.process.model import TRENDS
 from .. import answer, backtest, design, influence, new_rows
 from .. import keywords as kw
+from ..adequacy import Adequacy
 from ..base import Draws, Fit
 from ..keywords import Options
 from ..table import TIME_NAME, Data, Table
@@ -105,7 +106,6 @@ class ProcessFit(Fit):
         self.compared = self._twins.describe()
         self._summarise(X[at], names)
         self._describe_priors()
-        self._judge()
 
     def _limit_inducing(self, count: int) -> None:
         what = "values for NUTS (rows × inducing points)"
@@ -148,21 +148,18 @@ class ProcessFit(Fit):
         else:
             self.priors["function's mean"] = answer.prior("fixed", True, value=self._shift)
 
-    def _judge(self) -> None:
-        fit, unit, shift, (first, *others) = (
-            self.posterior,
-            self._unit,
-            self._shift,
-            self._plan.names,
-        )
+    def _judge(self) -> Adequacy:
+        fit, unit, shift = self.posterior, self._unit, self._shift
+        first, *others = self._plan.names
         self._say("cross-validating")
-        self.adequacy = gp_checks.cross_validated(fit, unit, shift, self.options.seed)
+        found = gp_checks.cross_validated(fit, unit, shift, self.options.seed)
         timed = first in self._inputs and (
             self._inputs[first].dtype.kind in "mM" or TIME_NAME.fullmatch(first)
         )
         if self.options.period or (timed and not others):
             trials = gp_checks.forecasts(fit, unit, shift, _Occasional(self._say, "backtest, "))
-            backtest.add(self.adequacy, trials, gp_checks.ADVICE, self.options.interval)
+            backtest.add(found, trials, gp_checks.ADVICE, self.options.interval)
+        return found
 
     def _build_model(self) -> Any:
         return self._twins.model()

@@ -10,7 +10,6 @@ from ...analytic import Gaussian
 from ...analytic import kalman as state_space
 from ...analytic.kalman_unknown_scales import MAX_VALUES, SeriesScalesPosterior
 from ...analytic.scales import ScalesPosterior
-from ...checks.threads import one_blas_thread
 from ...reports.fit_text import number
 from .. import answer, design, influence, series, series_checks, steps
 from .. import keywords as kw
@@ -97,12 +96,9 @@ class SeriesFit(Fit):
             return self._at_mode
         return SeriesScalesPosterior(found.structure, found.scales, found.components)
 
-    @cached_property
-    def adequacy(self) -> Adequacy:  # type: ignore[override]
-        """On first use, since its backtest fits the series again."""
+    def _judge(self) -> Adequacy:
         readings = self.details["states"].reading.to_numpy()
-        with one_blas_thread():
-            return series_checks.judge(readings, self._series, self.options, self._say)
+        return series_checks.judge(readings, self._series, self.options, self._say)
 
     def _summarise(self, readings: np.ndarray) -> None:
         found, prob, rows = self._series, self.options.interval, {}

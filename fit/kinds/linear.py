@@ -52,6 +52,8 @@ class LinearFit(Fit):
         offsets = np.r_[[0.0] * intercept, plan.centre / plan.scale, shift / unit]
         rounding = design.EPS * (1 + np.abs(offsets))
         problem = regression_prior.Problem(X, y, names, self._start, size, unit, rounding)
+        #: Before any orthogonalising.
+        self._columns = X
         return problem, inputs[group]
 
     def _for_twins(self, problem: regression_prior.Problem, flat: np.ndarray) -> pd.DataFrame:
@@ -70,6 +72,15 @@ class LinearFit(Fit):
 
     def _in_basis(self, X: np.ndarray) -> np.ndarray:
         return X if self._basis is None else X @ self._basis
+
+    def _left_out(
+        self, rows: np.ndarray, predicted: np.ndarray, z: np.ndarray, fitted: np.ndarray
+    ) -> adequacy.Adequacy:
+        """From the standardised predictions of `rows` that were left out, and their scores."""
+        y, mean = (v * self._unit + self._shift for v in (self._keywords["y"][rows], predicted))
+        found = adequacy.of_predictions("leave-one-out", y, mean, z)
+        found.checks += _curvature(z, [fitted, *self._columns.T], rows)
+        return found
 
     def _against(self, fitted: np.ndarray, shown: np.ndarray) -> dict[str, Any]:
         """What is pictured, from the standardised fit at the rows that are `shown`."""
@@ -109,7 +120,7 @@ def _columns(
     return frame.drop(columns=target), frame[target], code, True
 
 
-def curvature(z: np.ndarray, columns: list[np.ndarray], rows: np.ndarray) -> list[adequacy.Check]:
+def _curvature(z: np.ndarray, columns: list[np.ndarray], rows: np.ndarray) -> list[adequacy.Check]:
     """The square of the fit, and of each column, is what a straight line would miss first."""
     curves = []
     for column in columns:

@@ -1,5 +1,6 @@
 """`fit regression` with `group`: each group has its own intercept, and perhaps its own slopes."""
 
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -14,7 +15,7 @@ from ..caller import option
 from ..cells import MISSING
 from ..keywords import Options
 from ..table import Table, listed, loose, match, unused
-from .linear import LinearFit, curvature
+from .linear import LinearFit
 
 #: A coefficient's default prior sd, in sds of the target for each sd of its column.
 NEARLY_FLAT = 1000.0
@@ -40,7 +41,7 @@ class MultilevelFit(LinearFit):
         table.labels(group)
         problem, frame = self._standardise(table, options, [group])
         self.title += f", by {group}"
-        self._labels, codes = list(frame[group].cat.categories), frame[group].cat.codes.to_numpy()
+        self._labels, codes = list(frame[group].cat.categories), np.array(frame[group].cat.codes)
         self._slopes = self._find_slopes(options.slopes)
         spread = self._require_estimable(problem, codes)
 
@@ -68,7 +69,6 @@ class MultilevelFit(LinearFit):
         self.compared += SUMMED_OUT if exact.scales.lattice else GIVEN_SCALES
         self._summarise(problem.names, REACH * spread, options.interval)
         self._tabulate(np.bincount(codes), options.interval)
-        self._check(problem.X)
 
     def _find_slopes(self, wanted: list[str]) -> list[int]:
         """A category stands for all its coded columns."""
@@ -157,24 +157,24 @@ class MultilevelFit(LinearFit):
         shown = table.set_axis(table.group + ": " + table.effect)
         self.tables[title] = shown.drop(columns=["group", "effect"])
 
-    def _check(self, columns: np.ndarray) -> None:
-        """Each row is predicted from the others, with the sds held at their likeliest values."""
+    @cached_property
+    def _likeliest(self) -> tuple[float, np.ndarray, np.ndarray]:
+        """With the sds at their likeliest values: the noise sd, and each row's fit and its sd."""
         scales, given = self.posterior.scales, self._keywords
-        node, y = scales.nodes[scales.weights.argmax()], given["y"]
+        node = scales.nodes[scales.weights.argmax()]
         found = self.posterior.rows.fitted(
             node[None], given["X"].to_numpy(), given["Z"], given["groups"]
         )
-        self._fitted, free = found[0][0], 1 - (found[1][0] / node[0]) ** 2
+        return node[0], found[0][0], found[1][0]
+
+    def _judge(self) -> adequacy.Adequacy:
+        (noise_sd, fitted, sd), y = self._likeliest, self._keywords["y"]
+        free = 1 - (sd / noise_sd) ** 2
         rows = np.flatnonzero(free > 1e-9)
         if len(rows) < adequacy.FEWEST_ROWS or not y[rows].std():
-            self.adequacy = adequacy.Adequacy("there are too few rows")
-            return
-        error = (y - self._fitted)[rows] / free[rows]
-        z, readings = error * np.sqrt(free[rows]) / node[0], y[rows] * self._unit + self._shift
-        self.adequacy = adequacy.of_predictions(
-            "leave-one-out", readings, readings - error * self._unit, z
-        )
-        self.adequacy.checks += curvature(z, [self._fitted, *columns.T], rows)
+            return adequacy.Adequacy("there are too few rows")
+        error = (y - fitted)[rows] / free[rows]
+        return self._left_out(rows, y[rows] - error, error * np.sqrt(free[rows]) / noise_sd, fitted)
 
     def _build_model(self) -> Any:
         return answer.build_model("multilevel_regression", **self._keywords)
@@ -228,7 +228,7 @@ class MultilevelFit(LinearFit):
 
     def _pictured(self) -> dict[str, Any]:
         shown = answer.evenly(self.rows)
-        return self._against(self._fitted[shown], shown)
+        return self._against(self._likeliest[1][shown], shown)
 
 
 def _correlations(scales: np.ndarray, q: int) -> list[np.ndarray]:

@@ -14,7 +14,7 @@ from ..base import Draws
 from ..caller import option
 from ..keywords import Options
 from ..table import Data, Table, unused
-from .linear import LinearFit, curvature
+from .linear import LinearFit
 from .multilevel import MultilevelFit
 
 MAX_SAMPLED_COLUMNS = 300
@@ -69,13 +69,7 @@ class RegressionFit(LinearFit):
             raise ValueError(f"{option('slopes')} vary by group, so they need {option('group')}")
         problem, _ = self._standardise(table, options, [])
         self._limit_sampling(len(self._plan.names), MAX_SAMPLED_COLUMNS, "coded columns for NUTS")
-        X, y, names, unit, to_units = (
-            problem.X,
-            problem.y,
-            problem.names,
-            self._unit,
-            self._to_units,
-        )
+        y, names, unit, to_units = problem.y, problem.names, self._unit, self._to_units
         alone, noise = problem.least_squares() or (None, np.nan)
         keywords, self.priors = regression_prior.choose(problem, noise, options, self.notes)
         self._known = options.noise_sd is not None
@@ -91,7 +85,16 @@ class RegressionFit(LinearFit):
         else:
             without = np.r_[to_units @ alone + self._start, noise * unit][: len(self._summary)]
             influence.report(self._summary, without, self.notes, self.tables)
-        self.adequacy = _check(keywords["X"].to_numpy(), X, y, self.posterior, unit, self._shift)
+
+    def _judge(self) -> adequacy.Adequacy:
+        X, y, exact = self._keywords["X"].to_numpy(), self._keywords["y"], self.posterior
+        rows = np.flatnonzero(exact.leverage(X) < 0.999)  # the others cannot predict the rest
+        no_spare_row = "noise_var" in exact and exact["noise_var"].shape <= 0.5
+        if len(rows) < adequacy.FEWEST_ROWS or not y[rows].std() or no_spare_row:
+            return adequacy.Adequacy("there are too few rows")
+        law = exact.leave_one_out(X=X if len(rows) == len(X) else X[rows], y=y[rows])
+        centre, z = law.loc if "noise_var" in exact else law.mean, law.to_scores(y[rows])
+        return self._left_out(rows, centre, z, X @ _centre(exact["weights"]))
 
     def _summarise(self, names: list[str], prob: float) -> None:
         exact, weights = self.posterior, self.posterior["weights"]
@@ -135,19 +138,3 @@ def _noise_sd(exact: Any, prob: float) -> np.ndarray:
     mean = np.sqrt(law.scale) / special.poch(a - 0.5, 0.5) if a > 0.5 else np.inf
     sd = np.sqrt(law.mean - mean**2) if a > 1 else np.inf
     return np.array([mean, sd, *np.sqrt(law.interval(prob))], float)
-
-
-def _check(
-    X: np.ndarray, columns: np.ndarray, y: np.ndarray, exact: Any, unit: float, shift: float
-) -> adequacy.Adequacy:
-    """`X` is what the twins see, and `columns` the same before any orthogonalising."""
-    rows = np.flatnonzero(exact.leverage(X) < 0.999)  # the others cannot predict the rest
-    no_spare_row = "noise_var" in exact and exact["noise_var"].shape <= 0.5
-    if len(rows) < adequacy.FEWEST_ROWS or not y[rows].std() or no_spare_row:
-        return adequacy.Adequacy("there are too few rows")
-    law = exact.leave_one_out(X=X if len(rows) == len(X) else X[rows], y=y[rows])
-    centre = law.loc if "noise_var" in exact else law.mean
-    z, mean = law.to_scores(y[rows]), centre * unit + shift
-    fits = adequacy.of_predictions("leave-one-out", y[rows] * unit + shift, mean, z)
-    fits.checks += curvature(z, [X @ _centre(exact["weights"]), *columns.T], rows)
-    return fits

@@ -67,6 +67,16 @@ def test_a_pickled_fit_predicts_and_reports_the_same(fitted, data, tmp_path):
     assert "data:image/" in copy.report(tmp_path / "fit.html").read_text(encoding="utf-8")
 
 
+@pytest.mark.parametrize("case", ["regression", "known gp", "gaussian", "classifier", "rate"])
+def test_a_check_of_fit_that_is_read_late_is_of_the_rows_that_were_fitted(case, data):
+    (kind, keywords), data = CASES[case], data.astype({"y": float, "g": "category"})
+    expected = repr(getattr(tb.fit, kind)(data.copy(), **keywords))
+    fit = getattr(tb.fit, kind)(data, **keywords)
+    assert "adequacy" not in vars(fit)
+    data.loc[:20, ["x", "y"]], data.loc[:20, "g"] = 1.0, "u"
+    assert repr(fit) == expected
+
+
 def test_verify_adds_the_sampled_moments_and_survives_pickle(data):
     fit = tb.fit.regression(data, "y")
     assert list(fit.summary()) == ["mean", "sd", "low", "high"]
