@@ -29,10 +29,11 @@ class Observed:
     def of(cls, values: ArrayLike, discrete: bool = False) -> "Observed":
         """The values row by row. A NaN is a reading that was not taken."""
         rows = np.atleast_1d(np.asarray(values, float))
-        if np.count_nonzero(gaps := np.isnan(rows)):
-            rows = rows[~gaps]
+        if np.isnan(least := rows.min(initial=0)):
+            rows = rows[~np.isnan(rows)]
         head = (rows[:HEAD].ravel()[:HEAD] + 0.0).tobytes()
-        checksum = int(rows.view(np.uint64).sum()) + int(np.count_nonzero(rows < 0))
+        signs = 0 if least == 0 else int(np.count_nonzero(rows < 0))
+        checksum = int(rows.view(np.uint64).sum()) + signs
         return cls(rows.size, head, checksum % MODULUS, discrete)
 
     def then(self, later: "Observed") -> "Observed":
@@ -71,4 +72,5 @@ def observes[F: Callable[..., Any]](
 
 def censored_readings(y: ArrayLike, censored: ArrayLike = False) -> ArrayLike:
     """A lower bound is other data than a reading of the same size."""
-    return np.where(np.ravel(censored), -1 - np.ravel(y), np.ravel(y))
+    values = np.ravel(y)
+    return np.where(np.ravel(censored), -1 - values, values) if np.any(censored) else values
