@@ -1,4 +1,4 @@
-"""Every public call that has a peer, timed beside it at a small and a large size.
+"""Every public call, timed at a small and a large size, beside its peer if it has one.
 
 Each file here has `FAMILIES`. A family takes a `Draw`, makes one random problem, and yields its
 `Case`s. The two sides of a case must give the same answer before they are timed.
@@ -15,9 +15,9 @@ from typing import NamedTuple
 
 import numpy as np
 from threadpoolctl import threadpool_limits
-from timing import header, row, times
+from timing import header, row, show, times
 
-FILES = ["gaussians", "regressions", "conjugate", "processes", "series", "fits"]
+FILES = ["gaussians", "regressions", "conjugate", "processes", "series", "changes", "fits"]
 
 
 @dataclass
@@ -35,9 +35,14 @@ class Case(NamedTuple):
     peer_name: str
     #: Each returns an array, or a tuple of them.
     ours: Callable
-    peer: Callable
+    peer: Callable | None
     #: As a share of the largest entry. It is wider where the peer plugs in what we integrate out.
     tolerance: float = 1e-6
+
+
+def alone(name, calls):
+    """Cases with no peer, from {what: call}."""
+    return (Case(f"`{name}`: {what}", "", call, None) for what, call in calls.items())
 
 
 class Timed(NamedTuple):
@@ -46,7 +51,7 @@ class Timed(NamedTuple):
     size: str
     large: bool
     ours: float
-    peer: float
+    peer: float = np.nan
 
     @property
     def ratio(self):
@@ -84,9 +89,10 @@ def _seconds(call, repeats=1):
 
 def race(case, large):
     """Each side's best CPU time, taking turns. The small size has compiled what the large needs."""
-    calls = case.ours, case.peer
+    calls = [call for call in (case.ours, case.peer) if call]
     best, answers = zip(*map(_seconds, calls), strict=True)
-    require_match(case, *answers)
+    if case.peer:
+        require_match(case, *answers)
     best = list(best)
     for turn in range(3):
         for side, call in enumerate(calls):
@@ -113,6 +119,8 @@ def run(seed, only=()):
 def report(found, seed):
     """As Markdown: a summary, and then each call, with the worst at the large size first."""
     print(f"Seed {seed}.\n")
+    single = [each for each in found if not each.peer_name]
+    found = [each for each in found if each.peer_name]
     header("Inputs", "Worst call", "Calls", "Slower than the peer", "Worst", "Median", texts=2)
     sizes = {
         name: [each for each in found if each.large == (name == "Large")]
@@ -131,3 +139,9 @@ def report(found, seed):
         other = small[each[:2]]
         ending = other.size, times(other.ours, other.peer)[2]
         row(*each[:3], *times(each.ours, each.peer), *ending)
+    print()
+    small = {each.call: each for each in single if not each.large}
+    header("Call with no peer", "Large", "Time", "Small", "Time")
+    for each in sorted((each for each in single if each.large), key=lambda each: -each.ours):
+        other = small[each.call]
+        row(each.call, each.size, show(each.ours), other.size, show(other.ours))

@@ -21,7 +21,7 @@ from twinbayes.analytic import (
     von_mises,
 )
 
-from . import Case
+from . import Case, alone
 
 GAMMA, BETA = {"prior_shape": 1e-9, "prior_rate": 1e-9}, {"prior_alpha": 1e-9, "prior_beta": 1e-9}
 
@@ -68,6 +68,27 @@ def groups(draw):
         mean_of(dirichlet_multinomial, counts=shares, prior_alpha=1e-9),
         lambda: (totals := shares.sum().to_numpy()) / totals.sum(),
     )
+    trials = {"successes": table.events, "trials": table["size"], "groups": table.number}
+    waits = {"failures": table.rest, "successes": table["size"], "groups": table.number}
+    for topic, data, prior in [
+        (gamma_poisson, counts | {"groups": table.number}, GAMMA),
+        (beta_binomial, trials, BETA),
+        (beta_negative_binomial, waits, BETA),
+        (dirichlet_multinomial, {"counts": shares}, {"prior_alpha": 1.0}),
+    ]:
+        yield from _later(topic, topic.posterior(**data, **prior), data)
+
+
+def _later(topic, exact, data):
+    """What can be asked of a conjugate posterior."""
+    calls = {"update": lambda: exact.update(**data)}
+    if hasattr(exact, "predict"):
+        calls["predict"] = exact.predict
+    if hasattr(exact, "exceeds") and "groups" in data:
+        calls["exceeds"] = lambda: exact.exceeds(0, 1)
+    if hasattr(exact, "log_predictive"):
+        calls["log_predictive"] = lambda: exact.log_predictive(data["angles"])
+    return alone(topic.__name__.rpartition(".")[2], calls)
 
 
 def samples(draw):
@@ -110,6 +131,10 @@ def samples(draw):
     for topic, (inputs, peer) in pairs.items():
         name = topic.__name__.rpartition(".")[2]
         yield Case(f"`{name}`", "SciPy's `fit`", mean_of(topic, **inputs), peer, 1e-4)
+        data = {key: inputs[key] for key in inputs.keys() & {"y", "angles"}}
+        yield from _later(topic, topic.posterior(**inputs), data)
+    two = mean_and_variance.posterior(**pairs[mean_and_variance][0], groups=np.arange(n) % 2)
+    yield from alone("mean_and_variance", {"exceeds": lambda: two.exceeds(0, 1)})
 
 
 def pooling(draw):
@@ -125,6 +150,8 @@ def pooling(draw):
         lambda: combine_effects(y, sd**2).mean_effect_re,
         0.02,
     )
+    exact = hierarchical_normal.posterior(**given)
+    yield from alone("hierarchical_normal", {"predict": lambda: exact.predict(1).noisy.interval()})
 
 
 FAMILIES = [groups, samples, pooling]

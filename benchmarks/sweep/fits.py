@@ -1,7 +1,7 @@
-"""Each kind of `tb.fit`, to its answer and its predictions.
+"""Each kind of `tb.fit`: to its answer or its predictions, and then to its check of fit.
 
-Ours also reads the table, averages over unknown scales and, but for a series, cross-validates. So
-each peer gets the nearest check of fit that it offers, except the GP's, which would refit often.
+Ours also reads the table and averages over unknown scales. For a check, each peer gets the nearest
+that it offers.
 """
 
 import numpy as np
@@ -23,22 +23,36 @@ from .processes import surface
 from .series import seasonal
 
 
+def _both(name, peer_name, fit, answer, peer, peer_check, tolerance):
+    """`peer` gives its fit and its answer."""
+
+    def checked():
+        found = fit()
+        found.to_dict()
+        return answer(found)
+
+    def peer_checked():
+        found, answered = peer()
+        peer_check(found)
+        return answered
+
+    yield Case(f"`fit.{name}`", peer_name, lambda: answer(fit()), lambda: peer()[1], tolerance)
+    yield Case(f"`fit.{name}`, checked", peer_name, checked, peer_checked, tolerance)
+
+
 def fit_tables(draw):
     n, d, rng = draw.size(200, 100_000), draw.size(3, 10), draw.rng
     label = rng.permutation(np.arange(n) % 4)
     X = pd.DataFrame(rng.normal(size=(n, d)) + rng.normal(size=(4, d))[label]).add_prefix("x")
     data = X.assign(y=X.sum(axis=1) + rng.normal(size=n))
     yield f"{n:,} × {d}"
-
-    def least_squares():
-        fit = smf.ols("y ~ " + " + ".join(X), data).fit()
-        return fit.conf_int()[0].to_numpy(), fit.get_influence().resid_press
-
-    yield Case(
-        "`fit.regression`",
+    yield from _both(
+        "regression",
         "statsmodels",
-        lambda: tb.fit.regression(data, "y").summary().low.to_numpy()[: d + 1],
-        lambda: least_squares()[0],
+        lambda: tb.fit.regression(data, "y"),
+        lambda fit: fit.summary().low.to_numpy()[: d + 1],
+        lambda: (fit := smf.ols("y ~ " + " + ".join(X), data).fit(), fit.conf_int()[0]),
+        lambda fit: fit.get_influence().resid_press,
         1e-3,
     )
 
@@ -53,17 +67,14 @@ def fit_tables(draw):
         lambda: moments()[0],
         1e-3,
     )
-
-    def discriminant():
-        cross_val_predict(LinearDiscriminantAnalysis(), X[:20_000], label[:20_000], cv=10)
-        return LinearDiscriminantAnalysis().fit(X, label).predict_proba(X)
-
     labelled = X.assign(y=pd.Categorical(label))
-    yield Case(
-        "`fit.classifier`",
+    yield from _both(
+        "classifier",
         "scikit-learn",
-        lambda: tb.fit.classifier(labelled, "y").predict(X).filter(like="probability").to_numpy(),
-        discriminant,
+        lambda: tb.fit.classifier(labelled, "y"),
+        lambda fit: fit.predict(X).filter(like="probability").to_numpy(),
+        lambda: (fit := LinearDiscriminantAnalysis().fit(X, label), fit.predict_proba(X)),
+        lambda fit: cross_val_predict(fit, X[:20_000], label[:20_000], cv=10),
         0.2,
     )
 
@@ -71,24 +82,31 @@ def fit_tables(draw):
     counts = pd.DataFrame({"y": rng.binomial(size, 0.3), "size": size, "g": label.astype(str)})
     counts["rest"] = size - counts.y
     yield f"{n:,} rows"
-    yield Case(
-        "`fit.rate`",
-        "statsmodels' GLM",
-        lambda: tb.fit.rate(counts, "y", group="g", exposure="size").summary()["mean"].to_numpy(),
-        lambda: np.exp(
-            smf.glm("y ~ 0 + g", counts, family=sm.families.Poisson(), exposure=size).fit().params
+
+    def glm(formula, family, **more):
+        fit = smf.glm(f"{formula} ~ 0 + g", counts, family=family, **more).fit()
+        return fit, family.link.inverse(fit.params)
+
+    pairs = {
+        "rate": (
+            lambda: tb.fit.rate(counts, "y", group="g", exposure="size"),
+            lambda: glm("y", sm.families.Poisson(), exposure=size),
         ),
-        0.01,
-    )
-    yield Case(
-        "`fit.proportion`",
-        "statsmodels' GLM",
-        lambda: tb.fit.proportion(counts, "y", group="g", trials="size").summary()["mean"],
-        lambda: stats.logistic.cdf(
-            smf.glm("y + rest ~ 0 + g", counts, family=sm.families.Binomial()).fit().params
+        "proportion": (
+            lambda: tb.fit.proportion(counts, "y", group="g", trials="size"),
+            lambda: glm("y + rest", sm.families.Binomial()),
         ),
-        0.01,
-    )
+    }
+    for name, (ours, peer) in pairs.items():
+        yield from _both(
+            name,
+            "statsmodels' GLM",
+            ours,
+            lambda fit: fit.summary()["mean"],
+            peer,
+            lambda fit: fit.pearson_chi2,
+            0.01,
+        )
 
 
 def _by_scikit_learn(kernel, X, y, new):

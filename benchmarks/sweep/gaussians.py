@@ -17,7 +17,7 @@ from twinbayes.analytic import (
     multivariate_mean,
 )
 
-from . import Case
+from . import Case, alone
 
 
 def moments(rng, size):
@@ -103,6 +103,16 @@ def rows(draw):
         vector_mean,
         lambda: stats.multivariate_normal.fit(X, fix_cov=cov)[0],
     )
+    known = multivariate_mean.posterior(X=X, noise_cov=cov, prior_mean=0.0, prior_cov=1e9)
+    calls = {"update": lambda: known.update(X=X), "predict": lambda: known.predict().cov}
+    yield from alone("multivariate_mean", calls)
+    exact = mean_and_covariance.posterior(X=X, **prior)
+    calls = {
+        "update": lambda: exact.update(X=X),
+        "correlation": lambda: exact.correlation(0, 1).interval(),
+        "leave one out": lambda: exact.leave_one_out(X=X),
+    }
+    yield from alone("mean_and_covariance", calls)
 
 
 def matrices(draw):
@@ -183,6 +193,7 @@ def classifiers(draw):
             lambda: fitted.predict_proba(X),
             0.2,
         )
+        yield from alone("classification", {f"update, {form}": lambda: exact.update(X=X, y=y)})
 
 
 FAMILIES = [rows, matrices, classifiers]

@@ -20,7 +20,7 @@ from twinbayes.analytic import (
 )
 from twinbayes.analytic.kernels import RBF, Matern12, Matern32, Periodic
 
-from . import Case
+from . import Case, alone
 
 
 def surface(rng, rows, columns):
@@ -73,6 +73,13 @@ def dense(draw):
         improvement,
     )
 
+    def search():
+        return bayesian_optimisation.maximise(
+            lambda x: np.sin(x).sum(), **given, X_new=new, steps=3
+        )
+
+    yield from alone("bayesian_optimisation", {"maximise, 3 steps": search})
+
 
 def sparse(draw):
     n, m = draw.size(200, 30_000), draw.size(10, 100)
@@ -117,6 +124,8 @@ def scales(draw):
         lambda: peer(sk.Matern(nu=2.5)).predict(X),
         0.15,
     )
+    exact = gp_unknown_scales.posterior(X=X, y=y, **priors)
+    yield from alone("gp_unknown_scales", {"predict": lambda: exact.predict(X[:50]).noisy.sd})
 
 
 def _matern32(length, sd):

@@ -11,7 +11,7 @@ from statsmodels.tsa.statespace.structural import UnobservedComponents
 from twinbayes.analytic import hyperparameters, kalman, kalman_unknown_scales
 from twinbayes.analytic.inputs.structural import trend_and_season
 
-from . import Case
+from . import Case, alone
 from .gaussians import moments
 
 
@@ -125,6 +125,9 @@ def variances(draw):
                 lambda: peer().smoothed_state[0],
                 0.5,
             )
+            exact = kalman_unknown_scales.posterior(y=y, **priors)
+            calls = {"forecast": lambda: exact.forecast(12).noisy.interval()}
+            yield from alone("kalman_unknown_scales", calls)
 
 
 FAMILIES = [state_space, trend_and_cycle, variances]
