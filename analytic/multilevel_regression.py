@@ -3,7 +3,7 @@
     weights ~ N(prior_mean, prior_sd²)        effectsⱼ ~ N(0, D), for each group j
     yᵢ ~ N(xᵢ · weights + zᵢ · effects[groupᵢ], noise_sd²)
 
-The sds in D and the noise sd are half-normal, and D's correlations are LKJ(2), or zero. Given those
+The sds in D and the noise sd are half-normal, and D's correlations are LKJ(η), or zero. Given those
 scales, this is one large regression, whose normal equations are Henderson's. The scales are then
 summed out. `posterior` solves group by group, so its time is linear in the rows and in the groups.
 """
@@ -13,6 +13,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy.special import beta
 
 from .conjugate.grouped_laws import EffectsGiven, WeightsGiven, components
 from .conjugate.grouped_rows import GroupedRows, pairs
@@ -35,6 +36,7 @@ def formula(
     group_scale: np.ndarray,
     noise_scale: float,
     correlated: bool = True,
+    eta: float = 2.0,
 ) -> tuple:
     """The means of the variances, weights and effects, and the log evidence, for Z of 1 or 2."""
     (n, p), q, J = X.shape, Z.shape[1], groups.max() + 1
@@ -55,7 +57,7 @@ def formula(
         D = sds[:, 1:, None] ** 2 * np.eye(q)
         if d > q + 1:
             D[:, 0, 1] = D[:, 1, 0] = s[:, 1] * s[:, 2] * np.cos(s[:, 3])
-            prior *= 0.75 * np.sin(s[:, 3]) ** 3
+            prior *= np.sin(s[:, 3]) ** (2 * eta - 1) / beta(0.5, eta)
 
         P0 = np.zeros((len(s), p + J * q, p + J * q))
         P0[:, :p, :p], P0[:, p:, p:] = np.diag(prior_sd**-2.0), np.kron(np.eye(J), np.linalg.inv(D))
@@ -90,6 +92,7 @@ def posterior(
     noise_scale: float,
     Z: ArrayLike | None = None,
     correlated: bool = True,
+    eta: float = 2.0,
     prior_mean: ArrayLike = 0.0,
 ) -> "MultilevelPosterior":
     """The laws of `weights`, of each group's `effects` on the columns of Z, and of the scales.
@@ -109,7 +112,9 @@ def posterior(
     for k, scale in enumerate(check.vector("group_scale", group_scale, q, names)):
         priors[f"group_sd_{k}"] = half_normal("group_scale", scale)
     linked = pairs(q) if records.switch("correlated", correlated) else []
-    priors |= {f"correlation_{j}{k}": OddsPrior(2 + (q - 2 - j) / 2) for j, k in linked}
+    if (eta := check.scalar("eta", eta)) < 1:
+        raise ValueError(f"eta must be at least 1, but is {eta:g}")
+    priors |= {f"correlation_{j}{k}": OddsPrior(eta + (q - 2 - j) / 2) for j, k in linked}
     mean = check.vector("prior_mean", prior_mean, p, columns)
     sd = check.positive("prior_sd", check.vector("prior_sd", prior_sd, p, columns))
     rows = GroupedRows(inputs, targets, varying, index, mean, sd)

@@ -18,7 +18,7 @@ from .keywords import Options
 
 PRIOR_OPTIONS = ["prior_mean", "prior_sd", "level_sd", "slope_sd", "season_sd", "noise_sd"]
 #: The scale of each sd's half-Cauchy prior, as a share of the series' irregular change in a step.
-SHARES = {"level_sd": 0.4, "slope_sd": 0.04, "season_sd": 0.1, "noise_sd": 0.5}
+SHARES = {"level_sd": 0.55, "slope_sd": 0.03, "season_sd": 0.08, "noise_sd": 0.65}
 #: A model needs this many more readings than states.
 SPARE = 5
 #: The odds against a slope at which it is left out. A needless slope only widens the intervals,

@@ -2,7 +2,7 @@
 
     weights  ~ Normal(prior_mean, prior_sd)
     noise_sd ~ HalfNormal(noise_scale)
-    D        has sds ~ HalfNormal(group_scale), and correlations ~ LKJ(2) if `correlated`
+    D        has sds ~ HalfNormal(group_scale), and correlations ~ LKJ(eta) if `correlated`
     effects  ~ MvNormal(0, D)      for each group
     y        ~ Normal(X · weights + Z · effects[group], noise_sd)
 
@@ -32,6 +32,7 @@ def model(
     group_scale: np.ndarray,
     noise_scale: float,
     correlated: bool = True,
+    eta: float = 2.0,
     centred: bool = False,
     coords: dict | None = None,
 ) -> pm.Model:
@@ -47,7 +48,7 @@ def model(
         for k in range(q):
             sd = pm.HalfNormal(f"group_sd_{k}", group_scale[k])
             for j in range(k if correlated else 0):
-                a = 2 + (q - 2 - j) / 2
+                a = eta + (q - 2 - j) / 2
                 r = pm.Deterministic(f"correlation_{j}{k}", 2 * pm.Beta(f"beta_{j}{k}", a, a) - 1)
                 L, sd = L[k, j].set(sd * r), sd * (1 - r**2) ** 0.5
             L = L[k, k].set(sd)
@@ -74,6 +75,7 @@ def read_inputs(
     noise_scale: float,
     Z: ArrayLike | None = None,
     correlated: bool = True,
+    eta: float = 2.0,
     prior_mean: ArrayLike = 0.0,
     centred: bool | None = None,
 ) -> Arguments:
@@ -100,6 +102,7 @@ def read_inputs(
         "group_scale": check.positive("group_scale", group_scale, (len(names),), names),
         "noise_scale": check.positive("noise_scale", noise_scale),
         "correlated": records.switch("correlated", correlated),
+        "eta": check.positive("eta", eta),
         "centred": records.switch("centred", centred),
         "coords": {"feature": columns, "group": labels, "effect": names},
     }

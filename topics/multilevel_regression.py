@@ -67,7 +67,7 @@ MODEL = r"""
 Row $i$ is in group $g(i)$. All groups share the `weights` $w$, and group $j$ adds its own `effects`
 $u_j$ on the columns of $Z$: a column of ones gives it an intercept, and any other a slope. The
 noise sd $\sigma$ and the sds in $D$ are half-normal, and a correlation $r$ in $D$ has a density
-proportional to $1 - r^2$.
+proportional to $(1 - r^2)^{\eta - 1}$.
 """
 
 DERIVATION = r"""

@@ -1,6 +1,7 @@
 """GP draws and fixed smooth functions, of one to four correlated columns; signals weak to strong.
 
-The truths do not follow the default priors. Some have a trend, and some a cycle of known period.
+Few rows say almost nothing of a length scale, so those are drawn from their default prior, and no
+other truth is. Some have a trend, and some a cycle of known period.
 """
 
 import numpy as np
@@ -11,7 +12,7 @@ import twinbayes as tb
 
 from . import correlation_factor, covers, log_uniform, units
 
-REPLICATES, NEW = 350, 200
+REPLICATES, NEW = 400, 200
 SHAPES = [
     lambda u: np.sin(2 * u),
     lambda u: np.tanh(2 * u),
@@ -33,7 +34,7 @@ def simulate(rng, rows):
     Z = Z @ correlation_factor(rng, width).T
     signal, drawn, options = log_uniform(rng, 0.2, 30), rng.random() < 0.5, {}
     if drawn:
-        lengths = log_uniform(rng, 0.2, 5, width) * width**0.5
+        lengths = rng.lognormal(0, 1.3, width) * (1 if width == 1 else 1.5 * width**0.5)
         root = np.linalg.cholesky(Matern(lengths, nu=2.5)(Z) + 1e-9 * np.eye(total))
         f = signal * root @ rng.normal(size=total)
     else:

@@ -11,7 +11,7 @@ import twinbayes as tb
 
 from . import covers, log_uniform, units
 
-REPLICATES = 600
+REPLICATES = 1200
 
 
 def simulate(rng, rows):

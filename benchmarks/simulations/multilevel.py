@@ -7,7 +7,7 @@ import twinbayes as tb
 
 from . import correlation_factor, covers, log_uniform, unequal_groups, units
 
-REPLICATES, NEW = 240, 10
+REPLICATES, NEW = 800, 10
 
 
 def simulate(rng, rows):

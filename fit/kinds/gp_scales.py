@@ -58,7 +58,7 @@ def scales(plan: design.Design, unit: float, options: Options) -> list[Scale]:
         found.append(Scale(label, variable, plan.scale[k], median, 1.3, lengths[k]))
     if options.period:
         found += [
-            Scale("cycle's sd", "cycle_sd", unit, 0.3, 1.5, cycle[0]),
+            Scale("cycle's sd", "cycle_sd", unit, 0.5, 1.5, cycle[0]),
             Scale("cycle's decay", "cycle_decay", plan.scale[0], 5.0, 1.0, cycle[1]),
             Scale("cycle's smoothness", "cycle_smoothness", 1.0, 1.0, 0.5, cycle[2]),
         ]

@@ -20,7 +20,9 @@ from .linear import LinearFit
 #: A coefficient's default prior sd, in sds of the target for each sd of its column.
 NEARLY_FLAT = 1000.0
 #: The scale of each sd's half-normal prior, in sds of what least squares leaves without groups.
-REACH = 2.5
+REACH = 2.0
+#: Of the LKJ prior. At the usual 2, a few groups would rule out a correlation of 0.85.
+ETA = 1.5
 MAX_SAMPLED, MOST_SHOWN, ROWS_AT_ONCE = 30_000, 24, 50_000
 SUMMED_OUT = " NUTS samples the coefficients and the sds, with the groups' own effects summed out."
 GIVEN_SCALES = (
@@ -62,6 +64,7 @@ class MultilevelFit(LinearFit):
             "prior_sd": np.where(np.isinf(sd), NEARLY_FLAT, sd),
             "group_scale": REACH * spread,
             "noise_scale": REACH * spread,
+            "eta": ETA,
         }
         if self._slopes and self._intercept:
             self.notes.append("Each group's intercept is for its slopes' columns at their means.")
@@ -136,7 +139,7 @@ class MultilevelFit(LinearFit):
             else:
                 law = exact[f"correlation_0{k}"]
                 table.loc[label] = np.hstack([*answer.describe(law, prob).values()])
-            self.priors[label] = answer.prior("LKJ", False, eta=2)
+            self.priors[label] = answer.prior("LKJ", False, eta=ETA)
 
     def _tabulate(self, rows: np.ndarray, prob: float) -> None:
         """How far each group's intercept and slopes are from the common ones."""

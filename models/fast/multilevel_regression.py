@@ -29,6 +29,7 @@ def model(
     group_scale: Array,
     noise_scale: float,
     correlated: bool,
+    eta: float,
     coords: dict | None = None,
 ) -> pm.Model:
     q = Z.shape[1]
@@ -40,7 +41,7 @@ def model(
         for k in range(q):
             sd = pm.HalfNormal(f"group_sd_{k}", group_scale[k])
             for j in range(k if correlated else 0):
-                a = 2 + (q - 2 - j) / 2
+                a = eta + (q - 2 - j) / 2
                 r = pm.Deterministic(f"correlation_{j}{k}", 2 * pm.Beta(f"beta_{j}{k}", a, a) - 1)
                 L[k, j], sd = sd * r, sd * pt.sqrt(1 - r**2)
             L[k, k] = sd

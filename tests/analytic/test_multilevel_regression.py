@@ -67,9 +67,9 @@ def test_the_evidence_keeps_its_digits_with_little_noise_and_a_far_column(rng):
     assert found == pytest.approx(float(expected), abs=1e-4)
 
 
-@pytest.mark.parametrize("correlated", [True, False])
-def test_the_integral_over_a_slopes_scales_matches_a_plain_grid(correlated, rng):
-    given = problem(rng, 4, 24, 2) | {"correlated": correlated}
+@pytest.mark.parametrize(("correlated", "eta"), [(True, 2), (True, 1.5), (False, 2)])
+def test_the_integral_over_a_slopes_scales_matches_a_plain_grid(correlated, eta, rng):
+    given = problem(rng, 4, 24, 2) | {"correlated": correlated, "eta": eta}
     variances, weights, effects, log_evidence = formula(**given)
     exact = posterior(**given)
     sds = [exact[name] for name in ("noise_sd", "group_sd_0", "group_sd_1")]
@@ -103,15 +103,15 @@ def test_with_plenty_of_data_it_matches_mixedlm(q, rng):
 
 @pytest.mark.parametrize("centred", [True, False, "fast"])
 def test_three_correlated_effects_have_the_models_prior(centred, rng, uncompiled):
-    """Under LKJ(2) in three dimensions, every correlation has the variance 1 / 6."""
-    given = problem(rng, 4, 24, 3)
+    """Under LKJ(1.5) in three dimensions, every correlation has the variance 1 / 5."""
+    given = problem(rng, 4, 24, 3) | {"eta": 1.5}
     exact = posterior(**given)
     if centred == "fast":
         scales = exact.scales.target.priors
         odds = {name: law.sample(40_000, rng) for name, law in scales.items()}
         L = effects_factor(np.column_stack([*odds.values()]), 3)
         r = np.vecdot(L[:, 1], L[:, 2]) / odds["group_sd_1"] / odds["group_sd_2"]
-        assert r.var() == pytest.approx(1 / 6, rel=0.03)
+        assert r.var() == pytest.approx(1 / 5, rel=0.03)
     model = (
         fast.build_model(**given) if centred == "fast" else build_model(**given, centred=centred)
     )

@@ -4,9 +4,7 @@ import numpy as np
 import pytest
 
 from twinbayes.analytic.classification import posterior
-from twinbayes.checks.sampler.nuts import Sampler, Settings
 from twinbayes.models.classification import class_probabilities
-from twinbayes.models.fast.classification import build_model
 from twinbayes.topics.classification import iris
 
 NEW = [[6.2, 4.7], [6.0, 5.0], [5.4, 4.6], [6.9, 5.1], [5.0, 2.4]]
@@ -32,29 +30,13 @@ def assert_same_probabilities(sample, exact):
     assert error[likely].max() < PRECISION
 
 
-def test_nuts_gives_the_same_class_probabilities(rng):
-    inputs = iris("separate")
-    exact = posterior(**inputs)
-    nuts = Sampler(build_model(**inputs), list(exact), "nutpie", None, None)
-
-    def sample(length):
-        trace = nuts.run(Settings(draws=length), int(rng.integers(2**31)))
-        return {name: trace.posterior[name].to_numpy() for name in exact}
-
-    assert_same_probabilities(sample, exact)
-
-
-@pytest.mark.parametrize(("covariance", "spread"), [("shared", "Sigma"), ("diagonal", "variance")])
-def test_the_other_covariances_average_to_their_student_ts(covariance, spread, rng):
+@pytest.mark.parametrize("covariance", ["separate", "shared", "diagonal"])
+def test_the_draws_average_to_the_student_ts(covariance, rng):
     """On exact draws: the contract suite shows that NUTS draws the same law."""
     exact = posterior(**iris(covariance))
-    counts = 0.05 + exact["shares"].alpha - [2.0, 3.0, 2.5]
 
     def sample(length):
-        draws = {name: exact[name].sample((4, length), rng) for name in ("shares", spread)}
-        z = rng.normal(size=(4, length, 3, 2)) / np.sqrt(counts)[:, None]
-        cov = draws[spread]
-        scaled = z @ np.linalg.cholesky(cov).mT if spread == "Sigma" else z * cov**0.5
-        return draws | {"mu": exact["mu"].mean + scaled}
+        draws = exact.sample(4 * length, rng)
+        return {name: x.reshape(4, length, *x.shape[1:]) for name, x in draws.items()}
 
     assert_same_probabilities(sample, exact)
