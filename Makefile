@@ -2,13 +2,16 @@ BIN := .venv/bin
 PYTHON ?= $$(scripts/find-python)
 SOURCE := analytic app checks fit lessons models reports topics
 
-.PHONY: report test lint bench install
+.PHONY: report test test-slow lint bench install
 
 report: install
 	$(BIN)/twinbayes run
 
 test: install
-	$(BIN)/pytest -n auto --dist worksteal
+	$(BIN)/pytest -n auto --dist worksteal -m "not slow"
+
+test-slow: install
+	$(BIN)/pytest -n auto --dist worksteal -m slow
 
 lint: install
 	$(BIN)/ruff check .

@@ -6,6 +6,8 @@ import pytest
 
 from twinbayes.cli import main
 
+pytestmark = pytest.mark.slow
+
 EXAMPLES = Path(__file__).parents[2] / "examples"
 SLIPS = {
     "pumps": ["lam's prior counts its 10 values as one", "alpha runs too low"],

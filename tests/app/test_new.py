@@ -19,11 +19,14 @@ from sklearn.datasets import load_diabetes
 import twinbayes as tb
 from twinbayes import cli, topics
 
-pytestmark = pytest.mark.filterwarnings(
-    "ignore::pymc.exceptions.ImputationWarning",
-    "ignore::pymc.exceptions.ShapeWarning",
-    "ignore:The effect of Potentials",
-)
+pytestmark = [
+    pytest.mark.slow,
+    pytest.mark.filterwarnings(
+        "ignore::pymc.exceptions.ImputationWarning",
+        "ignore::pymc.exceptions.ShapeWarning",
+        "ignore:The effect of Potentials",
+    ),
+]
 EXAMPLES = [
     (name, key)
     for name in topics.CATALOGUE

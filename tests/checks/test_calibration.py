@@ -3,6 +3,9 @@
 from collections import Counter
 
 import calibration
+import pytest
+
+pytestmark = pytest.mark.slow
 
 
 def test_synthetic_chains():

@@ -17,6 +17,8 @@ import twinbayes as tb
 from twinbayes.checks.sampler.compiling import Program
 from twinbayes.checks.sampler.reduction import Reduction
 
+pytestmark = pytest.mark.slow
+
 
 def program_of(model):
     return Program(Reduction(model).model, [])

@@ -4,6 +4,8 @@ import gibbs_mutation
 import mutation
 import pytest
 
+pytestmark = pytest.mark.slow
+
 #: Models whose constraint lies between two neighbouring single-precision numbers.
 EDGE_IN_FLOAT32 = 279, 1058
 #: A Wishart model, one of whose mutants rules out a region that reaches no far probe.

@@ -6,6 +6,8 @@ import pytest
 from interval_coverage import HIGH, LOW, study
 from simulations import covers
 
+pytestmark = pytest.mark.slow
+
 #: Rows and replicates. Few rows are where a default matters most.
 SLICES = {
     "regression": (10, 150),

@@ -31,6 +31,8 @@ from twinbayes.topics import source
 from twinbayes.topics.exercise import Exercise
 from twinbayes.topics.topic import for_side
 
+pytestmark = pytest.mark.slow
+
 NAMES = [*topics.CATALOGUE, *LESSONS]
 WITH_SLIDERS = {
     "conditioning": 1,

@@ -10,7 +10,10 @@ from twinbayes.topics.exercise import Exercise
 from twinbayes.topics.topic import for_side
 from twinbayes.topics.worked import Worked
 
-pytestmark = pytest.mark.filterwarnings("ignore::pymc.exceptions.ImputationWarning")
+pytestmark = [
+    pytest.mark.slow,
+    pytest.mark.filterwarnings("ignore::pymc.exceptions.ImputationWarning"),
+]
 
 
 def worked(name):

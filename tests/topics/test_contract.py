@@ -25,7 +25,14 @@ def twins(name, key):
     return form.build_model(**for_side(inputs, "model")), exact
 
 
-@each_example
+@pytest.mark.parametrize(
+    ("name", "key"),
+    [
+        pytest.param(name, key, marks=[pytest.mark.slow] if place else [])
+        for name in topics.CATALOGUE
+        for place, key in enumerate(topics.load(name).examples)
+    ],
+)
 def test_nuts_agrees_and_planted_errors_are_caught(name, key):
     model, exact = twins(name, key)
     result = tb.assert_agrees(model, exact, seed=1)

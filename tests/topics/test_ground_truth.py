@@ -9,6 +9,8 @@ from scipy.optimize import approx_fprime
 import twinbayes as tb
 from twinbayes import topics
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(scope="module")
 def target():

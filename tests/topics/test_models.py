@@ -44,6 +44,7 @@ def test_the_file_opens_with_the_model(name):
 
 
 @each_topic
+@pytest.mark.slow
 def test_the_bare_model_has_the_closed_forms_posterior(name, rng):
     for inputs in easy_inputs(name, rng, 20):
         given = for_side(inputs, "model")
