@@ -49,9 +49,7 @@ def twin(case, side, fast=False):
 def ours(case, _):
     import twinbayes as tb
 
-    topic, example = case.split("/")
-    large = example == "large"
-    fast = topic == "gaussian_process" if large else tb.topics.load(topic).examples[example].fast
+    fast = case == "gaussian_process/large"
     return tb.assert_agrees(twin(case, "model", fast), twin(case, "analytic")).trace
 
 
@@ -86,7 +84,7 @@ def run(side, measure, job):
 if __name__ == "__main__":
     jobs, measure = list(json.loads(sys.argv[2]).items()), len(sys.argv) > 3
     work = partial(run, sys.argv[1], measure)
-    if len(jobs) == 1 or measure:
+    if len(jobs) == 1:
         found = list(map(work, jobs))
     else:
         from twinbayes.workers import side_by_side

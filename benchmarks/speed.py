@@ -20,7 +20,7 @@ from twinbayes import topics
 
 SCRIPT = Path(__file__).parent / "sampling.py"
 #: A peer that would draw for longer than this many seconds is extrapolated.
-PATIENCE = 600
+PATIENCE = 60
 DEFAULT_DRAWS = 1000
 SAMPLING_COLUMNS = "Work", "Cache", "Ours", "Peer's", "Speed-up", "Peak MB, ours / peer's"
 
@@ -87,14 +87,15 @@ def sampling():
 
 
 def zoo():
-    """We run every example. The peer is spared those that would take it too long."""
-    cases = [f"{name}/{key}" for name in topics.CATALOGUE for key in topics.load(name).examples]
-    found = needs(cases)
+    """Both sides run the same examples: those that sample the textbook, and that the peer can."""
+    examples = {name: topics.load(name).examples for name in topics.CATALOGUE}
+    found = needs([f"{n}/{k}" for n in examples for k, e in examples[n].items() if not e.fast])
     spared = {case: seconds for case, (_, seconds) in found.items() if seconds > PATIENCE}
     plan = {case: draws for case, (draws, _) in found.items() if case not in spared}
+    print("Left out, with the peer's extrapolated time:", end=" ")
+    print(", ".join(f"{case} {show(seconds)}" for case, seconds in spared.items()), end="\n\n")
     header(*SAMPLING_COLUMNS, texts=2)
-    race(f"The zoo: all {len(cases)} examples, against the peer's {len(plan)}", cases, plan)
-    print("\nSpared, extrapolated:", ", ".join(f"{case} {show(s)}" for case, s in spared.items()))
+    race(f"The zoo, {len(plan)} examples", list(plan), plan)
 
 
 if __name__ == "__main__":
