@@ -10,6 +10,8 @@ The reparameterisation trick differentiates the loss of one draw, with z held st
 that gives `gradient` = Bᵀ mapped: one more linear map, whose average is the gradient above.
 """
 
+from functools import cached_property
+
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -45,13 +47,21 @@ class MapPosterior(Posterior):
     def __init__(self, x: Gaussian, B: Array, b: Array, rows: check.Labels) -> None:
         mapped = x.affine(B, b, labels=rows)
         gradient = mapped.affine(B.T, labels=x.labels)
-        self.expected_loss = 0.5 * float(mapped.mean @ mapped.mean + mapped.var.sum())
-        self.mean_gradient, self.cov_gradient = gradient.mean, 0.5 * B.T @ B
+        self.mean_gradient, self._B = gradient.mean, B.copy()
         super().__init__({"x": x, "mapped": mapped, "gradient": gradient}, 0.0)
 
     @property
     def joint(self) -> JointLaw:
         return JointLaw(tuple(self), self["x"].joined(self["mapped"], self["gradient"]))
+
+    @property
+    def expected_loss(self) -> float:
+        mapped = self["mapped"]
+        return 0.5 * float(mapped.mean @ mapped.mean + mapped.var.sum())
+
+    @cached_property
+    def cov_gradient(self) -> Array:
+        return 0.5 * self._B.T @ self._B
 
     @property
     def factor_gradient(self) -> Array:

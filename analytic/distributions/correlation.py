@@ -1,11 +1,12 @@
 """Fisher's law of a correlation coefficient."""
 
 from collections.abc import Callable
+from functools import cache
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.special import hyp2f1
+from scipy.special import hyp2f1, ndtri
 
 from ..inputs.arrays import Array, scalar
 from ..numerics.linalg import LOG_2PI
@@ -30,6 +31,7 @@ class Correlation(Elementwise):
         if self.df <= 1 or abs(self.rho) >= 1:
             raise ValueError(f"df must exceed 1 and rho lie inside ±1, but they are {df} and {rho}")
         self._centre = np.arctanh(self.rho)
+        self._constant = np.log(self.df - 1) - log_rising(self.df, 0.5) - LOG_2PI / 2
         super().__init__(None, df=self.df, rho=self.rho)
 
     def _log_density(self, z: Array | float) -> Array:
@@ -41,9 +43,8 @@ class Correlation(Elementwise):
             k = np.arange(40)
             ratios = np.multiply.outer(x, (k + 0.5) ** 2 / (k + df + 0.5) / (k + 1))
             series = 1 + np.cumprod(ratios, axis=-1).sum(axis=-1)
-        constant = np.log(df - 1) - log_rising(df, 0.5) - LOG_2PI / 2
         skew = (_log_cosh(centre + z) - _log_cosh(centre)) / 2
-        return constant + skew - (df - 0.5) * _log_cosh(z) + np.log(series)
+        return self._constant + skew - (df - 0.5) * _log_cosh(z) + np.log(series)
 
     def _outwards(self, start: float, side: int) -> tuple[Array, Array]:
         """Points from `start` to side · ∞, and the mass that each stands for."""
@@ -66,11 +67,17 @@ class Correlation(Elementwise):
 
         if not 0 < mass < 1:
             return {0: side, 1: -side}.get(mass, np.nan)  # type: ignore[call-overload]
+
+        @cache
+        def excess(outward: float) -> float:
+            return self._beyond(side * outward, side) - mass
+
+        near = (np.array([-0.5, 0.5]) - ndtri(mass)) / np.sqrt(self.df)
         reach = 40 + abs(self._centre)  # beyond it, r rounds to ±1
-        if not self._beyond(side * reach, side) < mass < self._beyond(-side * reach, side):
-            return side if mass <= self._beyond(side * reach, side) else -side
-        z = brentq(lambda z: self._beyond(z, side) - mass, -reach, reach, xtol=1e-14)
-        return np.tanh(self._centre + z)
+        for low, high in (near.tolist(), (-reach, reach)):
+            if excess(low) > 0 > excess(high):
+                return np.tanh(self._centre + side * brentq(excess, low, high, xtol=1e-14))
+        return side if excess(reach) >= 0 else -side
 
     def _shift(self, z: Array) -> Array:
         """r − rho, without cancellation."""
