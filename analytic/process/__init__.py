@@ -2,7 +2,7 @@
 
 from .inducing import settled, with_points
 from .model import Process
-from .posterior import Averaged, Priors, affordable, average, costly, pilot
+from .posterior import Averaged, Priors, affordable, average, costly, modes, pilot
 
 __all__ = [
     "Averaged",
@@ -11,6 +11,7 @@ __all__ = [
     "affordable",
     "average",
     "costly",
+    "modes",
     "pilot",
     "settled",
     "with_points",

@@ -57,7 +57,7 @@ class Cycle:
         if counts.sum() > self._most:
             raise TooManyTerms(
                 "the cycle changes shape too fast, or is too sharp, to follow over this many "
-                "rows. Check the period, or use fewer rows"
+                "rows. Check the period, use fewer rows, or fix the cycle's decay at a long one"
             )
         if counts.max() > len(self._waves):
             j = np.arange(counts.max())[:, None]

@@ -71,6 +71,11 @@ class Process:
         return markov and not (self.period and len(self.y) <= SHORT_ROWS)
 
     @property
+    def limits_cycle(self) -> bool:
+        """Whether a cycle with too many terms is impossible, as a dense solve is too slow."""
+        return bool(self.period) and self.filtered and len(self.y) > 2 * DENSE_ROWS
+
+    @property
     def cost(self) -> float:
         """Roughly the seconds that a solve takes. Budgets follow this, and never the clock."""
         n, d = self.X.shape
@@ -140,7 +145,7 @@ class Process:
                 W = np.empty((n, cycle.shape[1] + self._columns.shape[1]))
                 return solver, np.concatenate([cycle[:n], self._columns], 1, W), cycle[n:]
             except TooManyTerms:
-                if n > 2 * DENSE_ROWS:
+                if self.limits_cycle:
                     raise
         if self.Z is None:
             return Dense(self.kernel(scales), self.X, noise_var), self._columns, none
@@ -171,7 +176,8 @@ class Process:
         for j in np.flatnonzero(np.isnan(each[:, 0])):
             with suppress(ValueError):
                 each[j] = self._factor(*self._parts(scales[j])[:2])[1]
-        return np.logaddexp.reduce(each, axis=1) - np.log(len(self._ends))
+        with np.errstate(invalid="ignore"):
+            return np.logaddexp.reduce(each, axis=1) - np.log(len(self._ends))
 
     def _all_at_once(self, scales: Array) -> Array:
         """A short column's filter takes less time than the algebra of one row of scales."""

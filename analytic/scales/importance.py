@@ -71,9 +71,13 @@ def _refit(t: Array, weights: Array, centre: Array, shape: Array) -> tuple[Array
 
 
 def marginal(u: Array, weights: Array) -> tuple[Array, Array]:
-    """Weighted quantiles of one log scale, and their normal scores, as far as the points reach."""
-    order = np.argsort(u)
-    reach = -ndtri(min(2 * (weights @ weights), 0.05))
+    """Weighted quantiles of one log scale, and their normal scores, as far as the points reach.
+
+    The k-th of n draws has k / (n + 1) of the law below it on average. Any other count would make
+    intervals too short.
+    """
+    order, one = np.argsort(u), weights @ weights
+    reach = -ndtri(min(2 * one, 0.05))
     z = np.linspace(-reach, reach, 25)
-    scores = ndtri((np.cumsum(weights[order]) - weights[order] / 2).clip(1e-16, 1 - 1e-16))
-    return np.interp(z, scores, u[order]), z
+    below = (np.cumsum(weights[order]) + (one - weights[order]) / 2) / (1 + one)
+    return np.interp(z, ndtri(below), u[order]), z

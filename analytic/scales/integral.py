@@ -19,11 +19,14 @@ from ..inputs import arrays as check
 from ..inputs.arrays import Array
 from . import importance, lattice, rule
 from .laws import Scale
-from .modes import curvature_cost, find_modes
+from .modes import Mode, curvature_cost, find_modes
 from .target import Progress, Stretch, Target
 
 MAX_SAMPLED = 16_384
 COMPONENTS = 130
+#: A sampled point this many nats above every mode shows that the search overlooked one. The search
+#: then starts again from there, with a new budget, so many times at most.
+OVERLOOKED, MAX_SEARCHES = 3.0, 4
 
 
 def least_evaluations(unknown: int) -> int:
@@ -68,19 +71,30 @@ def integrate(
     )
 
     rng, target.progress = np.random.default_rng(seed), progress
-    target.stage = "finding the likely scales"
     overrun = 2 * least_evaluations(d) if draws else 0
-    modes = find_modes(target, guesses, max_evaluations // 2, rng, scan, overrun)
-    stretch = Stretch(np.array([mode.place for mode in modes]).min(axis=0) - 2.0)
-    target.stage, left = "integrating over the scales", max_evaluations - target.evaluations
-    grid = lattice.grow(target, modes, stretch, left - min(left // 3, MAX_SAMPLED))
-    if grid:
-        t, heights, log_masses = grid.t, grid.heights, grid.log_masses
-    else:
-        left = min(max_evaluations - target.evaluations, MAX_SAMPLED)
-        t, heights, log_masses = importance.sample(target, modes, stretch, left, rng, draws)
+    for _ in range(MAX_SEARCHES):
+        target.stage, stop = "finding the likely scales", target.evaluations + max_evaluations
+        modes = find_modes(target, guesses, max_evaluations // 2, rng, scan, overrun)
+        target.stage = "integrating over the scales"
+        found = _around(modes, target, stop, rng, draws)
+        if found.lattice or found.top < max(mode.height for mode in modes) + OVERLOOKED:
+            break
+        guesses, scan = np.exp([found.top_place, *(mode.place for mode in modes)]), False
     target.progress = None
-    return Scales(target, stretch, t, heights, log_masses, grid)
+    return found
+
+
+def _around(
+    modes: list[Mode], target: Target, stop: int, rng: np.random.Generator, draws: int | None
+) -> "Scales":
+    """On a lattice, or by sampling if none fits before the evaluations reach `stop`."""
+    stretch = Stretch(np.array([mode.place for mode in modes]).min(axis=0) - 2.0)
+    left = stop - target.evaluations
+    if grid := lattice.grow(target, modes, stretch, left - min(left // 3, MAX_SAMPLED)):
+        return Scales(target, stretch, grid.t, grid.heights, grid.log_masses, grid)
+    left = min(stop - target.evaluations, MAX_SAMPLED)
+    points = importance.sample(target, modes, stretch, left, rng, draws)
+    return Scales(target, stretch, *points, None)
 
 
 class Scales:
@@ -104,9 +118,10 @@ class Scales:
         self._t, self.weights = t[kept], np.exp(log_masses[kept] - self.log_evidence)
         self.logs = stretch.logs(self._t)
         self.nodes = target.complete(np.exp(self.logs))
-        top = np.argmax(heights - stretch.log_slope(t).sum(axis=1))
-        #: Of the points tried, that where the log scales have the highest density.
-        self.mode = target.complete(np.exp(stretch.logs(t[top])))
+        heights = heights - stretch.log_slope(t).sum(axis=1)
+        #: Of the points tried, the highest log density of the log scales, and where it is.
+        self.top, self.top_place = float(heights.max()), stretch.logs(t[heights.argmax()])
+        self.mode = target.complete(np.exp(self.top_place))
         self.method = "quadrature" if grid else "importance sampling"
         if grid:
             self.error = float(np.sum(grid.roughness() ** 2)) + 1e-5

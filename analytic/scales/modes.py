@@ -1,5 +1,6 @@
 """Find where the posterior of the log scales has its mass: every mode, and its curvature."""
 
+from contextlib import suppress
 from typing import NamedTuple
 
 import numpy as np
@@ -83,10 +84,13 @@ def _climb(
     best, top, tops = start, -np.inf, list[float]()
     steps = 1e-5 * np.eye(d + 1, d, k=-1)
 
+    def is_over() -> bool:
+        highest = all(top > mode.height for mode in known)
+        return target.evaluations + d + 1 > stop + overrun * highest or _is_known(best, known)
+
     def loss(v: Array, unit: Array) -> tuple[float, Array]:
         nonlocal best, top
-        highest = all(top > mode.height for mode in known)
-        if target.evaluations + d + 1 > stop + overrun * highest or _is_known(best, known):
+        if is_over():
             raise StopIteration
         heights = target.of_logs(v * unit + steps)
         if not np.isfinite(heights).all():
@@ -112,11 +116,10 @@ def _climb(
             near / unit[:, None],
             {"ftol": 1e-11, "gtol": 0.005, "maxls": 8, "maxcor": 30},
         )
-        try:
+        tops.clear()
+        with suppress(StopIteration):
             minimize(loss, best / unit, unit, "L-BFGS-B", jac=True, bounds=bounds, options=options)
-        except StopIteration:
-            break
-        if np.abs(best - origin).max() < 2.99:
+        if is_over() or np.abs(best - origin).max() < 2.99:
             break
     return best, top
 

@@ -12,7 +12,7 @@ import twinbayes as tb
 
 from . import covers, log_uniform, units
 
-REPLICATES = 300
+REPLICATES = 700
 MEDIANS, LOG_SDS = np.log([1, 5, 1]), [1.3, 1, 0.5]
 
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from ...analytic import process as gp
 from ...analytic.distributions import Elementwise
-from ...analytic.process.model import DENSE_ROWS
+from ...analytic.process.model import DENSE_ROWS, SHORT_ROWS
 from ...analytic.scales import log_normal
 from ...analytic.scales.target import Progress
 from .. import answer, design
@@ -58,7 +58,7 @@ def scales(plan: design.Design, unit: float, options: Options) -> list[Scale]:
         found.append(Scale(label, variable, plan.scale[k], median, 1.3, lengths[k]))
     if options.period:
         found += [
-            Scale("cycle's sd", "cycle_sd", unit, 0.5, 1.5, cycle[0]),
+            Scale("cycle's sd", "cycle_sd", unit, 0.8, 1.5, cycle[0]),
             Scale("cycle's decay", "cycle_decay", plan.scale[0], 5.0, 1.0, cycle[1]),
             Scale("cycle's smoothness", "cycle_smoothness", 1.0, 1.0, 0.5, cycle[2]),
         ]
@@ -85,6 +85,8 @@ def integrated(
     if sparse:
         process, start, settled = _sparse(exact, priors, starts[0], inducing, say)
         starts = [start]
+    for start in starts:
+        _require_lasting_cycle(process, priors, start)
     fit = gp.average(process, priors, starts, say)
     if sparse and not gp.affordable(process, priors):  # the points were chosen for a mere guess
         process, _, settled = _sparse(exact, priors, fit.medians, inducing, say)
@@ -113,6 +115,20 @@ def _caveats(fit: gp.Averaged, settled: bool) -> Iterator[str]:
             f"The average over the scales is worth only {draws:.0f} independent draws, so their "
             "own intervals are rough. Fewer columns would help."
         )
+
+
+def _require_lasting_cycle(process: gp.Process, priors: gp.Priors, start: np.ndarray) -> None:
+    """A search of all the rows would take a cycle that it cannot follow for noise.
+
+    A short stretch of them can follow any cycle, and so shows what they want.
+    """
+    if not process.limits_cycle or not isinstance(priors["cycle_decay"], Elementwise):
+        return
+    middle, half = len(process.y) // 2, SHORT_ROWS // 2
+    stretch = process.on(slice(middle - half, middle + half))
+    if process.period and np.ptp(stretch.X) > 10 * process.period:  # or the smooth part follows it
+        fleeting = np.r_[start[:4], 3 * process.period, start[5:]]
+        process.require_room(gp.modes([stretch], priors, [fleeting, start], 3)[0])
 
 
 def again(fit: gp.Averaged, rows: slice, say: Progress) -> gp.Averaged:
@@ -144,7 +160,17 @@ def _starts(
         tries[:, 0] = max(np.std(np.diff(process.y)) / 2**0.5, 1e-5)
     if isinstance(priors["amplitude"], Elementwise):
         tries = np.vstack([tries, np.c_[tries[:, [0, 0]], tries[:, 2:]]])
-    return [tries[np.nan_to_num(process.log_evidence(tries), nan=-np.inf).argmax()]]
+    best = _likeliest(process, tries)
+    if process.period and isinstance(priors["cycle_decay"], Elementwise):
+        # A cycle that soon loses its shape looks like noise to one that keeps it.
+        tries = np.tile(best, (3, 1))
+        tries[:, 4] = start[4] / np.array([1, 5, 25])
+        best = _likeliest(process, tries)
+    return [best]
+
+
+def _likeliest(process: gp.Process, tries: np.ndarray) -> np.ndarray:
+    return tries[np.nan_to_num(process.log_evidence(tries), nan=-np.inf).argmax()]
 
 
 def _sparse(

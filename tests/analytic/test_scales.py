@@ -11,7 +11,7 @@ from scipy.special import gammaln
 
 from twinbayes.analytic import InverseGamma
 from twinbayes.analytic.distributions import Elementwise
-from twinbayes.analytic.scales import ScalesPosterior, half_normal, integrate
+from twinbayes.analytic.scales import ScalesPosterior, half_normal, integrate, log_normal
 
 PRIOR = InverseGamma(3.0, scale=2.0)
 WIDE = Elementwise("lognorm", s=2.0)
@@ -166,3 +166,18 @@ def test_asking_for_draws_finishes_the_climb_and_the_sampling():
     scales = integrate(log_evidence, priors, vectorised=True, max_evaluations=680, draws=150)
     assert scales.error**-2 >= 150
     assert scales.marginals["a"].mean == pytest.approx(np.exp(2), rel=0.015)
+
+
+def test_a_mode_that_the_search_overlooked_is_found_by_the_sampled_points():
+    """The search starts on a low bump. The real peak is narrow, and far higher."""
+    priors = {name: log_normal(name, 1, 1) for name in "abcde"}
+
+    def log_evidence(scales):
+        u = np.log(scales)
+        return np.logaddexp(0, 5000 - 0.5 * (((u - 5) / 0.1) ** 2).sum(axis=1))
+
+    found = integrate(
+        log_evidence, priors, vectorised=True, starts=[np.ones(5)], scan=False, draws=100
+    )
+    assert found.error**-2 >= 100
+    assert found.weights @ found.logs == pytest.approx(np.full(5, 5 / 1.01), abs=0.03)

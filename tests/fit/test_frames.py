@@ -163,7 +163,8 @@ def test_a_notebook_shows_users_text_as_text(data):
     assert "<b>" not in shown
 
 
-def test_progress_is_reported_and_nothing_is_printed(data, capsys):
+def test_progress_is_reported_and_nothing_is_printed(data, capsys, monkeypatch):
+    monkeypatch.setattr("twinbayes.fit.kinds.gp.QUIET", 0)
     lines = []
     tb.fit.gp(data, "y", columns="n", progress=lines.append)
     assert lines

@@ -192,14 +192,27 @@ def test_a_cycle_with_too_many_terms_is_solved_densely(rng, monkeypatch):
     assert replace(process).log_evidence(scales) == pytest.approx(before, abs=1e-3)
 
 
-def test_a_cycle_that_outruns_its_terms_is_refused(rng, monkeypatch):
-    x = np.arange(300.0)
+def fleeting_cycle(seed):
+    """Its size jumps every four periods."""
+    rng, x = np.random.default_rng(seed), np.arange(300.0)
     sizes = np.repeat(rng.normal(size=15), 20)
-    data = pd.DataFrame({"x": x, "y": sizes * np.sin(x * np.pi / 2.5) + 0.1 * rng.normal(size=300)})
+    return pd.DataFrame({"x": x, "y": sizes * np.sin(x * np.pi / 2.5) + 0.1 * rng.normal(size=300)})
+
+
+def test_a_cycle_that_soon_loses_its_shape_is_not_taken_for_noise():
+    data = fleeting_cycle(2)
+    fit = tb.fit.gp(data, "y", period=5)
+    assert 5 < fit.summary().loc["cycle's decay", "mean"] < 20
+    assert fit.summary().loc["noise_sd", "mean"] < data.y.std() / 2
+    assert not fit.notes
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_cycle_that_outruns_its_terms_is_refused(seed, monkeypatch):
     monkeypatch.setattr(model, "DENSE_ROWS", 10)
     monkeypatch.setattr(cycle, "MAX_TERMS", 100)
     with pytest.raises(ValueError, match="changes shape too fast"):
-        tb.fit.gp(data, "y", period=5)
+        tb.fit.gp(fleeting_cycle(seed), "y", period=5)
 
 
 def test_scales_that_cost_too_much_come_from_fewer_rows_and_say_so(rng, monkeypatch):
