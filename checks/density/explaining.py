@@ -152,7 +152,8 @@ class _Mistake:
         plain = slips.named(claim, truth, wrong, passes)
         # An exact slip of the whole law is the better story, but a count may be off for a reason.
         exact = plain and not plain[0].startswith(("A count", "The shape is", "The df is"))
-        named = plain if exact else [*found, *plain]
+        found = [] if exact else list(found)
+        named = [*found, *["Or, what gives the same law:"] * bool(found and plain), *plain]
         if not named and claim.is_gaussian and truth.is_gaussian:
             own = self.joint.ordered(self.checker.component(self.entry))
             named += diagnosis.jitter(self.joint, own, self.point, self.entry.name, claim, truth)
