@@ -61,6 +61,15 @@ def groups(draw):
         lambda: gamma_poisson.posterior(**counts, **held).log_evidence,
         lambda: stats.poisson.logpmf(table.events, 0.3 * size).sum(),
     )
+    trials = {"successes": table.events, "trials": table["size"], "groups": table.number}
+    waits = {"failures": table.rest, "successes": table["size"], "groups": table.number}
+    for topic, data, prior in [
+        (gamma_poisson, counts | {"groups": table.number}, GAMMA),
+        (beta_binomial, trials, BETA),
+        (beta_negative_binomial, waits, BETA),
+    ]:
+        yield from _later(topic, topic.posterior(**data, **prior), data)
+    yield f"{n:,} × 3"
     shares = table[["events", "rest", "size"]]
     yield Case(
         "`dirichlet_multinomial`",
@@ -68,15 +77,8 @@ def groups(draw):
         mean_of(dirichlet_multinomial, counts=shares, prior_alpha=1e-9),
         lambda: (totals := shares.sum().to_numpy()) / totals.sum(),
     )
-    trials = {"successes": table.events, "trials": table["size"], "groups": table.number}
-    waits = {"failures": table.rest, "successes": table["size"], "groups": table.number}
-    for topic, data, prior in [
-        (gamma_poisson, counts | {"groups": table.number}, GAMMA),
-        (beta_binomial, trials, BETA),
-        (beta_negative_binomial, waits, BETA),
-        (dirichlet_multinomial, {"counts": shares}, {"prior_alpha": 1.0}),
-    ]:
-        yield from _later(topic, topic.posterior(**data, **prior), data)
+    exact = dirichlet_multinomial.posterior(counts=shares, prior_alpha=1.0)
+    yield from _later(dirichlet_multinomial, exact, {"counts": shares})
 
 
 def _later(topic, exact, data):
