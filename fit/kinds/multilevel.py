@@ -22,7 +22,7 @@ NEARLY_FLAT = 1000.0
 #: The scale of each sd's half-normal prior, in sds of what least squares leaves without groups.
 REACH = 2.0
 #: Of the LKJ prior. At the usual 2, a few groups would rule out a correlation of 0.85.
-ETA = 1.5
+ETA = 1.7
 MAX_SAMPLED, MOST_SHOWN, ROWS_AT_ONCE = 30_000, 24, 50_000
 SUMMED_OUT = " NUTS samples the coefficients and the sds, with the groups' own effects summed out."
 GIVEN_SCALES = (
