@@ -167,17 +167,17 @@ class Process:
         z = solve_lower(L, self.y - self.prior_mean)
         return -0.5 * (z @ z + len(z) * LOG_2PI) - np.log(L.diagonal()).sum()
 
-    def _rotated(self, scales: Array) -> Iterator[tuple[Any, Array, Array, Array]]:
-        """For each ℓ: its rows, U, and the means and sds of Uᵀ (f − prior_mean)."""
+    def _rotated(self, scales: Array) -> Iterator[tuple[Any, Array, Array, Array, Array]]:
+        """For each ℓ: its rows, λ, U, and the means and sds of Uᵀ (f − prior_mean)."""
         for length, rows in _by_length(scales):
             lam, U, r = self._eigen(length)
             signal, noise = scales[rows, 1:2] ** 2 * lam, scales[rows, 2:]
             share = signal / (signal + noise**2)
-            yield rows, U, share * r, np.sqrt(share) * noise
+            yield rows, lam, U, share * r, np.sqrt(share) * noise
 
     def law(self, scales: Array) -> SpectralGaussian:
-        _, U, mean, sd = next(self._rotated(check.positive("scales", scales)[None]))
-        return SpectralGaussian(self.prior_mean + U @ mean[0], U, sd[0])
+        _, lam, U, mean, sd = next(self._rotated(check.positive("scales", scales)[None]))
+        return SpectralGaussian(self.prior_mean + U @ mean[0], U, sd[0], lam.max() / lam)
 
     def standardise(self, x: Array, scales: Array, inverse: bool) -> Array:
         """By the symmetric root of the covariance, which has no arbitrary signs."""
@@ -199,7 +199,7 @@ class Process:
     def at_rows(self, scales: Scales) -> NormalMixture:
         nodes, weights = scales.rule(COMPONENTS)
         means, sds = np.empty((2, len(nodes), len(self.y)))
-        for rows, U, mean, sd in self._rotated(nodes):
+        for rows, _, U, mean, sd in self._rotated(nodes):
             means[rows], sds[rows] = self.prior_mean + mean @ U.T, np.sqrt(sd**2 @ U.T**2)
         return NormalMixture(weights, means, sds)
 

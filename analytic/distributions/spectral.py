@@ -15,12 +15,14 @@ class SpectralGaussian(Distribution):
 
     Nothing is inverted, so a check need not allow for the rounding of an inverse, as it does for
     a `Gaussian`. Where the sds span many decades, that allowance would leave nothing to test.
+    An eigenvalue still rounds at the size of the largest, and `conditions` has each such ratio.
     """
 
     is_gaussian = True
 
-    def __init__(self, mean: Array, axes: Array, sds: Array) -> None:
+    def __init__(self, mean: Array, axes: Array, sds: Array, conditions: Array) -> None:
         self._mean, self.axes, self.event_shape = mean, axes, mean.shape
+        self.conditions = conditions
         self._along = Normal(np.zeros(len(sds)), sds)
         self.factor = axes * sds
 

@@ -15,7 +15,7 @@ from pytensor.compile.ops import ViewOp
 from pytensor.graph.traversal import ancestors
 from pytensor.tensor.extra_ops import CumOp, SearchsortedOp
 
-from ..interpreter import interpreted
+from ..interpreter import Interpreter, interpreted
 
 
 def with_picks_as_variables(model: pm.Model) -> pm.Model:
@@ -68,16 +68,9 @@ def _pick(model: pm.Model, variable: Any) -> Any:
     if [getattr(each, "data", None) for each in ends] != [0, 1]:
         return None
     with interpreted():
-        total = model.compile_fn(
-            model.replace_rvs_by_values([p.sum()]),
-            inputs=model.value_vars,
-            on_unused_input="ignore",
-        )
-        # Probabilities that do not add up to one would be cut off, or leave a value over.
-        starts = (model.initial_point(random_seed=0) for _ in range(2))
-        rng = np.random.default_rng(0)
-        points = [
-            {k: x + rng.uniform(-1, 1, x.shape).astype(x.dtype) for k, x in s.items()}
-            for s in starts
-        ]
-        return (first, p, u) if np.allclose([total(x) for x in points], 1, rtol=1e-9) else None
+        start, rng = model.initial_point(random_seed=0), np.random.default_rng(0)
+    total = Interpreter(model.value_vars, model.replace_rvs_by_values([p.sum()]))
+    values = [start[each.name] for each in model.value_vars]
+    points = ([x + rng.uniform(-1, 1, x.shape).astype(x.dtype) for x in values] for _ in range(2))
+    # Probabilities that do not add up to one would be cut off, or leave a value over.
+    return (first, p, u) if np.allclose([total(x) for x in points], 1, rtol=1e-9) else None

@@ -18,6 +18,7 @@ from twinbayes.analytic.distributions import (
     MultivariateT,
     Wishart,
 )
+from twinbayes.analytic.distributions.spectral import SpectralGaussian
 
 from ..draws.verdict import Verdict
 
@@ -115,7 +116,8 @@ def _allowances(law: Distribution) -> Array | float:
     size, spread = np.abs(ends).max(axis=0), np.abs(ends[1] - ends[0]) / 2
     if isinstance(law, Elementwise):
         return SLACK * np.divide(size, spread, out=np.full(law.size, np.inf), where=spread > 0)
-    return SLACK * float(np.linalg.norm(size[spread > 0] / spread[spread > 0]))
+    offset = float(np.linalg.norm(size[spread > 0] / spread[spread > 0]))
+    return SLACK * (offset + law.conditions if isinstance(law, SpectralGaussian) else offset)
 
 
 def cancellation(law: Distribution) -> float:
