@@ -51,7 +51,7 @@ def posterior(
     prior_mean: ArrayLike = 0.0,
     reference_prior: bool = False,
     intercept: bool = True,
-) -> "SeriesPosterior":
+) -> SeriesPosterior:
     """The laws of `weights` (the intercept, then lags 1 to `order`) and `noise_var`."""
     series, p = check.vector("y", y), _count("order", order)
     if len(series) < p:
@@ -72,7 +72,7 @@ class SeriesPosterior(StudentRegression):
         self.recent, self._intercept = recent, intercept
 
     @observes("y")
-    def update(self, *, y: ArrayLike) -> "SeriesPosterior":
+    def update(self, *, y: ArrayLike) -> SeriesPosterior:
         """Take in the values that follow: the result is that of the whole series."""
         series, p = np.append(self.recent, check.vector("y", y)), len(self.recent)
         state = observe(self._state, _lags(series, p, self._intercept)[:-1], series[p:])

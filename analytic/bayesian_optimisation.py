@@ -53,7 +53,7 @@ def posterior(
     X_new: ArrayLike,
     prior_mean: Mean = 0.0,
     best: float | None = None,
-) -> "ImprovementPosterior":
+) -> ImprovementPosterior:
     """The law of `gain` at the candidates X_new, over `best` (by default, the largest y)."""
     if X_new is None or not np.size(X_new):
         raise ValueError("X_new must hold at least one candidate")

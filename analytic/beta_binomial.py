@@ -41,7 +41,7 @@ def posterior(
     prior_alpha: PerGroup,
     prior_beta: PerGroup,
     groups: ArrayLike | None = None,
-) -> "BinomialPosterior":
+) -> BinomialPosterior:
     """The law of `probability`: one for all rows, or one for each label in `groups`."""
     same_rows(successes=successes, groups=groups)
     won, tried = aligned(successes=successes, trials=trials)

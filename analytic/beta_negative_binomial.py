@@ -42,7 +42,7 @@ def posterior(
     prior_alpha: PerGroup,
     prior_beta: PerGroup,
     groups: ArrayLike | None = None,
-) -> "WaitingPosterior":
+) -> WaitingPosterior:
     """The law of `probability`. With one success a row, the failures are geometric."""
     same_rows(failures=failures, groups=groups)
     lost, won = aligned(failures=failures, successes=successes)

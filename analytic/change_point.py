@@ -74,7 +74,7 @@ def posterior(
     prior_mean: float | None = None,
     prior_count: float | None = None,
     prior_scale: float | None = None,
-) -> "ChangePosterior":
+) -> ChangePosterior:
     """The laws of `change`, the number of rows before it, and of the parameters on its two sides.
 
     `counts`, with prior_rate, give `rate_before` and `rate_after`. `y`, with prior_mean,
@@ -99,7 +99,7 @@ def _sides(running: Callable[[Array], Array], values: Array) -> Array:
     return np.array([running(values)[:-1], running(values[::-1])[-2::-1]])
 
 
-def _of_counts(counts: Array, prior_shape: float, prior_rate: float) -> "ChangePosterior":
+def _of_counts(counts: Array, prior_shape: float, prior_rate: float) -> ChangePosterior:
     """Bayes' rule gives each side's evidence at any rate, so one rate serves all the changes."""
     counts, (a0, b0) = records.counts("counts", counts), gamma_prior(prior_shape, prior_rate)
     a, b = a0 + _sides(np.cumsum, counts), b0 + _sides(np.cumsum, np.ones(len(counts)))
@@ -112,7 +112,7 @@ def _of_counts(counts: Array, prior_shape: float, prior_rate: float) -> "ChangeP
 
 def _of_readings(
     y: Array, prior_shape: float, prior_mean: float, prior_count: float, prior_scale: float
-) -> "ChangePosterior":
+) -> ChangePosterior:
     prior, n = variance_prior(prior_shape, prior_scale), len(y)
     m0, k0 = (
         check.scalar("prior_mean", prior_mean),

@@ -70,7 +70,7 @@ def posterior(
     prior_alpha: PerGroup = 1.0,
     covariance: str = "separate",
     classes: ArrayLike | None = None,
-) -> "ClassPosterior":
+) -> ClassPosterior:
     """The laws of `shares`, `mu` and `Sigma` (`variance` if diagonal), with a row for each class.
 
     Classes are the sorted labels of y, unless `classes` lists them; it may list some without rows.
@@ -104,7 +104,7 @@ class _Belief:
     log_evidence: float
     observed: Observed = field(default_factory=lambda: Observed.of([]))
 
-    def observe(self, groups: list[Array]) -> "_Belief":
+    def observe(self, groups: list[Array]) -> _Belief:
         sizes = np.array([len(rows) for rows in groups])
         data: Any = {"shared": [groups], "separate": [[g] for g in groups], "diagonal": groups}
         steps = [p.observe(rows) for p, rows in zip(self.parts, data[self.covariance], strict=True)]
@@ -155,7 +155,7 @@ class ClassPosterior(Posterior):
         super().__init__({"shares": shares} | laws, belief.log_evidence, {"mu": mu})
         self.classifier = Classifier(self.classes, shares.mean, belief.students(1), belief.columns)
 
-    def update(self, *, X: ArrayLike, y: ArrayLike) -> "ClassPosterior":
+    def update(self, *, X: ArrayLike, y: ArrayLike) -> ClassPosterior:
         """Take in another batch: this posterior is its prior, and the log evidences add."""
         size = self.classifier.laws[0].size
         _, groups = by_class(X, y, self.classes, size, self._belief.columns)

@@ -25,7 +25,7 @@ def formula(counts: np.ndarray, prior_alpha: np.ndarray) -> np.ndarray:
 
 
 @observes("counts", discrete=True)
-def posterior(*, counts: ArrayLike, prior_alpha: records.PerGroup) -> "MultinomialPosterior":
+def posterior(*, counts: ArrayLike, prior_alpha: records.PerGroup) -> MultinomialPosterior:
     """The law of `shares`. `counts` has an entry for each category, or a row of them a sample."""
     table = np.atleast_2d(records.counts("counts", counts))
     if table.ndim != 2 or table.shape[1] < 2:

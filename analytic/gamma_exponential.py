@@ -34,7 +34,7 @@ def posterior(
     prior_rate: float,
     shape: float = 1.0,
     censored: ArrayLike = False,
-) -> "WaitingTimePosterior":
+) -> WaitingTimePosterior:
     """The law of `rate`. `censored` marks the times that are only known to exceed y."""
     k = check.positive_scalar("shape", shape)
     times, ended = lifetimes(y, censored)

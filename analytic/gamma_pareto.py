@@ -34,7 +34,7 @@ def posterior(
     prior_shape: float,
     prior_rate: float,
     censored: ArrayLike = False,
-) -> "TailPosterior":
+) -> TailPosterior:
     """The law of `tail_index`. `censored` marks the values that are only known to exceed y."""
     m = check.positive_scalar("minimum", minimum)
     values, seen = lifetimes(y, censored)

@@ -41,7 +41,7 @@ def posterior(
     prior_shape: records.PerGroup,
     prior_rate: records.PerGroup,
     groups: ArrayLike | None = None,
-) -> "PoissonPosterior":
+) -> PoissonPosterior:
     """The law of `rate`: one for all rows, or one for each label in `groups`."""
     records.same_rows(counts=counts, groups=groups)
     events, time = records.aligned(counts=counts, exposure=exposure)

@@ -31,7 +31,7 @@ def posterior(
     prior_shape: float,
     prior_rate: float,
     censored: ArrayLike = False,
-) -> "WeibullPosterior":
+) -> WeibullPosterior:
     """The law of `rate`, which is the usual Weibull scale to the power −shape."""
     k = check.positive_scalar("shape", shape)
     times, ended = lifetimes(y, censored)

@@ -64,7 +64,7 @@ def posterior(
     noise_sd: ArrayLike,
     prior_mean: Mean = 0.0,
     X_new: ArrayLike | None = None,
-) -> "ProcessPosterior":
+) -> ProcessPosterior:
     """The law of `f_new`, the function at X_new (by default, at X).
 
     `prior_mean` is a number, or a function from a (rows, columns) array to one value a row.

@@ -94,7 +94,7 @@ def posterior(
     length_scale_log_sd: float = 1.0,
     prior_mean: float = 0.0,
     kernel: str = "matern52",
-) -> "ProcessScalesPosterior":
+) -> ProcessScalesPosterior:
     """The laws of `length_scale`, `amplitude`, `noise_sd`, and of `f`, the function at X.
 
     The length scale's prior is log-normal, and the other two are half-normal.

@@ -74,7 +74,7 @@ def posterior(
     prior_mean: float = 0.0,
     tau: float | None = None,
     tau_scale: float | None = None,
-) -> "HierarchicalPosterior":
+) -> HierarchicalPosterior:
     """The laws of `mu` and `theta`; and of `tau`, if its prior's scale is given in its place."""
     values, labels = check.vector("y", y).copy(), check.row_labels(y)
     if labels and len(set(labels)) < len(labels):
@@ -124,7 +124,7 @@ class Groups:
         return B * np.asarray(mu)[..., None] + rest * self.y, np.sqrt(B * tau_var), B
 
 
-def known_tau(groups: Groups, tau: float) -> "HierarchicalPosterior":
+def known_tau(groups: Groups, tau: float) -> HierarchicalPosterior:
     m, sd, log_evidence = groups.pool(tau)
     mean, own, B = groups.shrink(m, tau)
     laws: dict[str, Any] = {"mu": Normal(m, sd)}
@@ -147,7 +147,7 @@ def known_tau(groups: Groups, tau: float) -> "HierarchicalPosterior":
     return HierarchicalPosterior(laws, float(log_evidence), conditionals, groups, tau)
 
 
-def unknown_tau(groups: Groups, scale: float) -> "HierarchicalPosterior":
+def unknown_tau(groups: Groups, scale: float) -> HierarchicalPosterior:
     n = len(groups.y)
     if n > MAX_GROUPS:
         raise ValueError(f"y has {n:,} groups, and an unknown tau is limited to {MAX_GROUPS:,}")

@@ -72,7 +72,7 @@ def posterior(
     noise_cov: ArrayLike,
     initial_mean: ArrayLike,
     initial_cov: ArrayLike,
-) -> "KalmanPosterior":
+) -> KalmanPosterior:
     """The law of `states`, shaped (time, state), given all of y. NaN marks a missing value.
 
     A matrix that varies is a 3-D stack, with one entry for each row of y, or for each of the

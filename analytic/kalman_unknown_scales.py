@@ -84,7 +84,7 @@ def posterior(
     slope_scale: float | None = None,
     season_scale: float | None = None,
     period: int | None = None,
-) -> "SeriesScalesPosterior":
+) -> SeriesScalesPosterior:
     """The laws of `level_sd`, `slope_sd`, `season_sd`, `noise_sd`, and of `states` as (time, part).
 
     Each sd has a half-normal prior of the given scale; a part without one is left out. The first

@@ -51,10 +51,10 @@ class Kernel(ABC):
         a = check.matrix("X", X).T
         return self.between(a, a)
 
-    def __add__(self, other: "Kernel | float") -> "Kernel":
+    def __add__(self, other: Kernel | float) -> Kernel:
         return Sum(self, _as_kernel(other))
 
-    def __mul__(self, other: "Kernel | float") -> "Kernel":
+    def __mul__(self, other: Kernel | float) -> Kernel:
         """A number multiplies the variance."""
         return Product(self, _as_kernel(other))
 

@@ -26,9 +26,7 @@ def formula(mean: np.ndarray, cov: np.ndarray, B: np.ndarray, b: np.ndarray) -> 
     return m, S, B.T @ m, B.T @ S @ B
 
 
-def posterior(
-    *, mean: ArrayLike, cov: ArrayLike, B: ArrayLike, b: ArrayLike = 0.0
-) -> "MapPosterior":
+def posterior(*, mean: ArrayLike, cov: ArrayLike, B: ArrayLike, b: ArrayLike = 0.0) -> MapPosterior:
     """The laws of `x`, `mapped` and one draw's `gradient`. A 1-D `B` is one row."""
     x = Gaussian(mean, cov)
     if x.rank == 0:

@@ -41,7 +41,7 @@ def posterior(
     prior_cov: ArrayLike | None = None,
     prior_mean: ArrayLike = 0.0,
     X_new: ArrayLike | None = None,
-) -> "RegressionPosterior":
+) -> RegressionPosterior:
     """The law of `weights`, and of `f_new` = X_new · weights. No intercept is added to X."""
     columns = np.shape(X)[1] if np.ndim(X) == 2 else 1
     prior = weight_prior(columns, check.column_labels(X), prior_mean, prior_sd, prior_cov)
@@ -77,7 +77,7 @@ class RegressionPosterior(Posterior):
         y: ArrayLike,
         noise_sd: ArrayLike | None = None,
         X_new: ArrayLike | None = None,
-    ) -> "RegressionPosterior":
+    ) -> RegressionPosterior:
         """Take in another batch: this posterior is its prior, and the log evidences add."""
         prior, noise_sd = self._weights, new_noise(noise_sd, self._noise_sd)
         rows, targets = check.observations(X, y, prior.size, prior.labels)

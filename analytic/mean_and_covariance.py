@@ -47,7 +47,7 @@ def posterior(
     prior_count: float,
     prior_df: float,
     prior_scale: ArrayLike,
-) -> "CovariancePosterior":
+) -> CovariancePosterior:
     """The laws of `mu` and `Sigma`, from one observation in each row of X."""
     check.matrix("X", X)
     prior = NormalInverseWishart.read(X, prior_mean, prior_count, prior_df, prior_scale)
@@ -64,7 +64,7 @@ class CovariancePosterior(Posterior):
         )
 
     @observes("X")
-    def update(self, *, X: ArrayLike) -> "CovariancePosterior":
+    def update(self, *, X: ArrayLike) -> CovariancePosterior:
         """Take in another batch: this posterior is its prior, and the log evidences add."""
         rows = check.matrix("X", X, self["mu"].size, self._joint.labels)
         joint, log_evidence = self._joint.observe([rows])

@@ -56,7 +56,7 @@ def posterior(
     prior_scale: records.PerGroup,
     log_normal: bool = False,
     groups: ArrayLike | None = None,
-) -> "NormalPosterior":
+) -> NormalPosterior:
     """The laws of `mu` and `variance`: one of each for all rows, or for each label in `groups`.
 
     With `log_normal`, they and the prior describe log y.

@@ -94,7 +94,7 @@ def posterior(
     correlated: bool = True,
     eta: float = 2.0,
     prior_mean: ArrayLike = 0.0,
-) -> "MultilevelPosterior":
+) -> MultilevelPosterior:
     """The laws of `weights`, of each group's `effects` on the columns of Z, and of the scales.
 
     Z is by default a column of ones, which gives each group its own intercept. None is added to X.

@@ -18,7 +18,7 @@ def formula(mean: np.ndarray, cov: np.ndarray) -> tuple:
     return mean, F, len(mean)
 
 
-def posterior(*, mean: ArrayLike, cov: ArrayLike) -> "GaussianPosterior":
+def posterior(*, mean: ArrayLike, cov: ArrayLike) -> GaussianPosterior:
     """The law of `x`. There is no data."""
     x = Gaussian(mean, cov)
     if x.rank == 0:

@@ -33,7 +33,7 @@ def formula(
 @observes("X")
 def posterior(
     *, X: ArrayLike, noise_cov: ArrayLike, prior_mean: ArrayLike, prior_cov: ArrayLike
-) -> "VectorMeanPosterior":
+) -> VectorMeanPosterior:
     """The law of `mu`, from one observation in each row of X. `prior_cov` may be singular."""
     d, labels = check.matrix("X", X).shape[1], check.column_labels(X)
     prior = weight_prior(d, labels, prior_mean, None, prior_cov)
@@ -46,7 +46,7 @@ class VectorMeanPosterior(Posterior):
         self._evidence, self._noise_lower = log_evidence, noise_lower
 
     @observes("X")
-    def update(self, *, X: ArrayLike) -> "VectorMeanPosterior":
+    def update(self, *, X: ArrayLike) -> VectorMeanPosterior:
         """Take in another batch: this posterior is its prior, and the log evidences add."""
         prior, L = self["mu"], self._noise_lower
         rows = check.matrix("X", X, prior.size, prior.labels)

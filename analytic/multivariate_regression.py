@@ -55,7 +55,7 @@ def posterior(
     prior_scale: ArrayLike | None = None,
     prior_mean: ArrayLike = 0.0,
     reference_prior: bool = False,
-) -> "MultivariatePosterior":
+) -> MultivariatePosterior:
     """The laws of `weights` (columns of X × columns of Y) and `Sigma`. X is by default all ones.
 
     `order` adds that many earlier rows of Y to X, and takes the first of them as given.

@@ -30,7 +30,7 @@ def formula(
 @observes("y")
 def posterior(
     *, y: ArrayLike, noise_sd: ArrayLike, prior_mean: float, prior_sd: float
-) -> "MeanPosterior":
+) -> MeanPosterior:
     """The law of `mu`. `noise_sd` is one number, or one for each reading."""
     values, noise = aligned(y=y, noise_sd=noise_sd)
     check.positive("noise_sd", noise_sd)

@@ -22,7 +22,7 @@ def formula(y: np.ndarray, mean: float, prior_shape: float, prior_scale: float) 
 @observes("y")
 def posterior(
     *, y: ArrayLike, mean: float, prior_shape: float, prior_scale: float
-) -> "VariancePosterior":
+) -> VariancePosterior:
     """The law of `variance`."""
     centre = check.scalar("mean", mean)
     values, prior = check.vector("y", y), variance_prior(prior_shape, prior_scale)

@@ -20,7 +20,7 @@ def formula(y: np.ndarray, prior_shape: float, prior_minimum: float) -> tuple:
 
 
 @observes("y")
-def posterior(*, y: ArrayLike, prior_shape: float, prior_minimum: float) -> "UpperEndPosterior":
+def posterior(*, y: ArrayLike, prior_shape: float, prior_minimum: float) -> UpperEndPosterior:
     """The law of `upper`."""
     values = check.positive("y", check.vector("y", y), or_zero=True)
     a = check.positive_scalar("prior_shape", prior_shape)

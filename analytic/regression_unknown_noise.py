@@ -65,7 +65,7 @@ def posterior(
     prior_mean: ArrayLike = 0.0,
     reference_prior: bool = False,
     X_new: ArrayLike | None = None,
-) -> "UnknownNoisePosterior":
+) -> UnknownNoisePosterior:
     """The laws of `weights`, `noise_var` and `f_new` = X_new · weights. No intercept is added."""
     rows, targets = check.observations(X, y)
     prior = prior_mean, prior_cov, prior_shape, prior_scale, reference_prior
@@ -159,7 +159,7 @@ class UnknownNoisePosterior(StudentRegression):
     @observes("y")
     def update(
         self, *, X: ArrayLike, y: ArrayLike, X_new: ArrayLike | None = None
-    ) -> "UnknownNoisePosterior":
+    ) -> UnknownNoisePosterior:
         """Take in another batch: this posterior is its prior, and the log evidences add."""
         state = observe(self._state, *check.observations(X, y, self.unit.size, self.unit.labels))
         return UnknownNoisePosterior(state, self._X_new if X_new is None else X_new)

@@ -67,7 +67,7 @@ def posterior(
     X_inducing: ArrayLike,
     prior_mean: Mean = 0.0,
     X_new: ArrayLike | None = None,
-) -> "SparsePosterior":
+) -> SparsePosterior:
     """The laws of `f_inducing` and, with X_new, of `f_new`. `log_evidence` is the lower bound."""
     return SparsePosterior(X, y, require_kernel(kernel), noise_sd, X_inducing, prior_mean, X_new)
 

@@ -29,7 +29,7 @@ def formula(
 @observes("angles")
 def posterior(
     *, angles: ArrayLike, concentration: float, prior_direction: float, prior_concentration: float
-) -> "DirectionPosterior":
+) -> DirectionPosterior:
     """The law of `direction`, in radians. A prior concentration of zero is uniform."""
     seen = _radians("angles", check.vector("angles", angles))
     start = check.scalar("prior_direction", _radians("prior_direction", prior_direction))

@@ -8,6 +8,7 @@ from numbers import Integral
 from pathlib import Path
 from typing import Any
 
+from .analytic.distributions.posterior import parameters_of
 from .checks.density.check import check_conditionals, check_density
 from .checks.density.findings import worst
 from .checks.draws.check import check_draws
@@ -80,7 +81,7 @@ def _is_step(step: Any) -> bool:
     """`step` is also a common name for a step size, and for one of PyMC's samplers."""
     if not inspect.isroutine(step) and not hasattr(step, "func"):
         return False
-    parameters = inspect.signature(step).parameters.values()
+    parameters = parameters_of(step).values()
     return sum(p.default is p.empty for p in parameters) == 3
 
 

@@ -59,7 +59,7 @@ def theory(name: str, topic: Topic) -> str:
     return page + by_hand(name, topic)
 
 
-def compare_twins(topic: Topic, inputs: Inputs, **options: Any) -> tuple[Any, "Result"]:
+def compare_twins(topic: Topic, inputs: Inputs, **options: Any) -> tuple[Any, Result]:
     from .checks.verify import verify
 
     exact = topic.posterior(**for_side(inputs, "analytic"))

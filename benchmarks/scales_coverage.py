@@ -25,7 +25,7 @@ def process(rng, rows):
     exact = gp_unknown_scales.posterior(
         X=x[:rows], y=y[:rows], length_scale_median=2, amplitude_scale=1.5, noise_scale=0.5
     )
-    scales = map(covers, exact.scales.marginals.values(), [length, amplitude, noise])
+    scales = map(covers, exact.scales.marginals.values(), [length, amplitude, noise], strict=True)
     new = exact.predict(x[rows:])
     return np.mean([*scales]), covers(new.latent, f[rows:]), covers(new.noisy, y[rows:])
 
@@ -37,7 +37,7 @@ def level(rng, rows):
     exact = kalman_unknown_scales.posterior(
         y=y[:rows], level_scale=0.5, noise_scale=1.5, initial_mean=2, initial_sd=3
     )
-    scales = map(covers, exact.scales.marginals.values(), sds)
+    scales = map(covers, exact.scales.marginals.values(), sds, strict=True)
     states = covers(exact["states"], path[:rows, None])
     return np.mean([*scales]), states, covers(exact.forecast(3).noisy, y[rows:])
 

@@ -85,7 +85,7 @@ def _by_its_density(rv: Any) -> UpToConstant:
     try:
         with interpreted(), warnings.catch_warnings(action="ignore", category=UserWarning):
             graph = pm.logp(rv, x := rv.type())
-    except (NotImplementedError, RuntimeError):
+    except NotImplementedError, RuntimeError:
         raise ValueError(_NOT_A_LAW) from None
     if is_random([graph]):
         raise ValueError(_NOT_A_LAW)

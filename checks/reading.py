@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from twinbayes.analytic.distributions import Array, Conditional
+from twinbayes.analytic.distributions.posterior import parameters_of
 
 from .claims import Claim, Entry, Point, listed
 from .subjects import Sites, Subject, read_key, require_known
@@ -97,7 +98,7 @@ class Reader:
         with np.errstate(all="ignore"):
             example = subject.of({name: self.example(name) for name in subject.variables}, np, 0)
         if site and _is_function(law):
-            if lacking := set(site) - set(inspect.signature(law).parameters):
+            if lacking := set(site) - set(parameters_of(law)):
                 raise ValueError(
                     f"{self.argument}[{subject.name!r}] must take the argument {min(lacking)}"
                 )
@@ -118,7 +119,7 @@ class Reader:
         try:
             with np.errstate(all="ignore"):
                 first = inner({name: self.example(name) for name in outer})
-        except (ValueError, ArithmeticError):
+        except ValueError, ArithmeticError:
             return []
         if not isinstance(first, Mapping):
             return []
@@ -144,7 +145,7 @@ class Reader:
         return Entry(name, (), partial(_same, found), example=example)
 
     def _parents(self, name: str, make: Callable[..., Any]) -> tuple[str, ...]:
-        parameters, says = inspect.signature(make).parameters.values(), f"{self.argument}[{name!r}]"
+        parameters, says = parameters_of(make).values(), f"{self.argument}[{name!r}]"
         starred = (inspect.Parameter.VAR_POSITIONAL, inspect.Parameter.VAR_KEYWORD)
         parents = [p.name for p in parameters if p.default is p.empty and p.kind not in starred]
         for parent in parents:
@@ -167,7 +168,7 @@ def _looked_up(make: Callable[..., Any], values: Point) -> Any:
             make(**values)
     except KeyError as missing:
         return next((key for key in missing.args if key not in values), None)
-    except (ValueError, ArithmeticError):  # it has all that it needs, and dislikes these values
+    except ValueError, ArithmeticError:  # it has all that it needs, and dislikes these values
         pass
     return None
 

@@ -155,7 +155,7 @@ class Fit(ABC):
         """What the closed form says of `model`, for `tb.verify` or `tb.check_density`."""
         return self.posterior
 
-    def verify(self, **sampling: Any) -> "Result":
+    def verify(self, **sampling: Any) -> Result:
         """Whether NUTS on `model` agrees with the closed form. Takes `tb.verify`'s keywords.
 
         Where the sampled twin cannot be built, the verdict is "inconclusive" and says why.

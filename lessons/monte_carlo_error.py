@@ -32,7 +32,7 @@ class Stage:
     error: float
 
     @classmethod
-    def of(cls, slopes: np.ndarray, exact_mean: float) -> "Stage":
+    def of(cls, slopes: np.ndarray, exact_mean: float) -> Stage:
         ess = effective_draws(slopes) / len(slopes)
         sd = np.sqrt(slopes.var(axis=1, ddof=1).mean())
         error = np.sqrt(np.mean((slopes.mean(axis=1) - exact_mean) ** 2))

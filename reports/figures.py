@@ -161,7 +161,7 @@ def pairs(view: View) -> Drawn:
         for label, (role, law) in curves.items() if variable else ():
             rings = laws.ellipses(law, [entry.index, focus.index])
             ends = [(side.min(), side.max()) for side in rings[-1].T] if rings else []
-            for ring in rings if all(map(laws.fits, body, ends)) else []:
+            for ring in rings if rings and all(map(laws.fits, body, ends, strict=True)) else []:
                 axes.plot(*ring.T, color=COLOURS[role], **LINES[role])
                 legend[f"{label}, 50% and 95%"] = _key(role)
     caption = f"How {focus.name} varies with {' and with '.join(e.name for e in others)}."

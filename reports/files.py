@@ -41,7 +41,7 @@ def require_replaceable(file: Path) -> None:
             raise ValueError(f"{file} exists and is not a twinbayes report; choose another place")
 
 
-def write_trace(trace: "xr.DataTree", path: Path) -> None:
+def write_trace(trace: xr.DataTree, path: Path) -> None:
     with staging(path.parent) as scratch:
         marked = trace.copy()
         marked.attrs["generator"] = "twinbayes"
@@ -62,5 +62,5 @@ def is_own_trace(file: Path) -> bool:
             each.get("trace") == file.name and each["draws"]["n_draws"] == draws
             for each in document["results"]
         )
-    except (OSError, ValueError, LookupError, TypeError):
+    except OSError, ValueError, LookupError, TypeError:
         return False

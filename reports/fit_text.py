@@ -148,7 +148,9 @@ def _aligned(grid: Grid, justify: Any) -> list[str]:
     rows = [grid.header, *grid.rows[:MOST_ROWS]] if grid.rows else []
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     lines = [
-        "  ".join(["", row[0].ljust(widths[0]), *map(justify, row[1:], widths[1:])]).rstrip()
+        "  ".join(
+            ["", row[0].ljust(widths[0]), *map(justify, row[1:], widths[1:], strict=True)]
+        ).rstrip()
         for row in rows
     ]
     more = len(grid.rows) - MOST_ROWS

@@ -22,7 +22,7 @@ class Image:
     name: str = ""
 
     @classmethod
-    def of(cls, figure: Figure | list[Figure], caption: str, name: str = "") -> "Image":
+    def of(cls, figure: Figure | list[Figure], caption: str, name: str = "") -> Image:
         each = figure if isinstance(figure, list) else [figure]
         return cls([Panel(data_url(one), _describe(one)) for one in each], caption, name)
 

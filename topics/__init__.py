@@ -57,7 +57,7 @@ def chapter(name: str) -> str:
     return next(CHAPTERS[each] for each in reversed(so_far) if each in CHAPTERS)
 
 
-def load(name: str) -> "Topic":
+def load(name: str) -> Topic:
     if name not in CATALOGUE:
         raise ValueError(f"there is no topic {name!r}; choose from {', '.join(CATALOGUE)}")
     return import_module(f".{name}", __name__).TOPIC
@@ -74,7 +74,7 @@ def inputs(
     return for_side(find_example(name, example).inputs(), side)
 
 
-def target(name: str, example: str | None = None) -> "Target":
+def target(name: str, example: str | None = None) -> Target:
     """An example as a test for a sampler of your own. It has the model that the report samples."""
     from .ground_truth import Target
 
@@ -83,7 +83,7 @@ def target(name: str, example: str | None = None) -> "Target":
     return Target(model, load(name).posterior(**inputs(name, example)))
 
 
-def find_example(name: str, key: str | None = None) -> "Example":
+def find_example(name: str, key: str | None = None) -> Example:
     examples = load(name).examples
     if key is not None and key not in examples:
         raise ValueError(f"{name} has no example {key!r}; choose from {', '.join(examples)}")

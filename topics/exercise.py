@@ -67,7 +67,7 @@ class Exercise:
     drawn_from: str
 
     @classmethod
-    def of(cls, name: str) -> "Exercise":
+    def of(cls, name: str) -> Exercise:
         topic = load(name)
         inputs, variable = topic.by_hand.inputs | topic.by_hand.then, topic.by_hand.ask
         exact = topic.posterior(**for_side(inputs, "analytic"))

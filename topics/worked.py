@@ -26,7 +26,7 @@ class Worked:
     results: list[Step]
 
     @classmethod
-    def of(cls, formula: Callable[..., Any], inputs: Inputs) -> "Worked":
+    def of(cls, formula: Callable[..., Any], inputs: Inputs) -> Worked:
         prior = {k: v for k, v in inputs.items() if any(part in k for part in _OF_THE_PRIOR)}
         data = {key: value for key, value in inputs.items() if key not in prior}
         working, results = arithmetic.steps(formula, for_side(inputs, "analytic"))

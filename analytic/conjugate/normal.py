@@ -125,7 +125,7 @@ class NormalInverseWishart:
         sizes, d = np.array([len(rows) for rows in groups]), len(self.lower)
         n, counts = sizes.sum(), self.counts + sizes
         kept, gained = (self.counts / counts)[:, None], (sizes / counts)[:, None]
-        means, gaps, deviations = zip(*map(centred, groups, self.locs), strict=True)
+        means, gaps, deviations = zip(*map(centred, groups, self.locs, strict=True), strict=True)
         added = np.vstack([*map(scatter_rows, deviations), np.sqrt(kept * sizes[:, None]) * gaps])
         lower = cholesky_of_rows(np.vstack([self.lower.T, added])) if n else self.lower
         if (np.diag(lower) < 1e-12 * row_norms(lower)).any():

@@ -79,11 +79,11 @@ class Distribution(ABC):
         raise NotImplementedError(f"{self.name} has no joint covariance matrix")
 
     @property
-    def marginals(self) -> "Elementwise | None":
+    def marginals(self) -> Elementwise | None:
         """The law of each entry alone, where it has a closed form."""
         return None
 
-    def entry(self, *keys: Any) -> "Elementwise":
+    def entry(self, *keys: Any) -> Elementwise:
         """One entry's own law, as a scalar with `cdf`. Give a label or position for each axis."""
         if len(keys) != len(self.event_shape):
             raise ValueError(
@@ -95,7 +95,7 @@ class Distribution(ABC):
             tuple(positions("entry", [key], len(axis), tuple(axis))[0] for key, axis in axes)
         )
 
-    def _entry(self, index: tuple[Any, ...]) -> "Elementwise":
+    def _entry(self, index: tuple[Any, ...]) -> Elementwise:
         if (each := self.marginals) is None:
             raise ValueError(f"this entry of {self.name} has no closed-form law; use `sample`")
         return each._entry(index)

@@ -67,7 +67,7 @@ class Categorical(Discrete):
         plain = self.values[0] == 0 and self.values[-1] == len(self.values) - 1
         return {"probs": self.probs} | ({} if plain else {"values": self.values})
 
-    def _entry(self, index: tuple[Any, ...]) -> "Categorical":
+    def _entry(self, index: tuple[Any, ...]) -> Categorical:
         return Categorical(self.probs[index], self.values)
 
     def _call(self, method: str, *x: ArrayLike) -> Any:

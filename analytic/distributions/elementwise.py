@@ -64,10 +64,10 @@ class Elementwise(Distribution):
         return np.diag(np.ravel(self.var))
 
     @property
-    def marginals(self) -> "Elementwise":
+    def marginals(self) -> Elementwise:
         return self
 
-    def _entry(self, index: tuple[Any, ...]) -> "Elementwise":
+    def _entry(self, index: tuple[Any, ...]) -> Elementwise:
         def own(values: Any) -> Any:
             return np.broadcast_to(values, self.event_shape)[index]
 
@@ -223,7 +223,7 @@ class Gamma(Elementwise):
     def from_scores(self, z: Array) -> Array:
         return _unit_gamma(self.shape, z.reshape(z.shape[:-1] + self.event_shape)) / self.rate
 
-    def exceeds(self, other: "Gamma") -> Array:
+    def exceeds(self, other: Gamma) -> Array:
         """P(this > other), if they are independent. At unit rates, their shares are beta."""
         return betainc(other.shape, self.shape, other.rate / (self.rate + other.rate))
 
@@ -271,7 +271,7 @@ class Beta(Elementwise):
         left, tail, a, b = z < 0, ndtr(-np.abs(z)), self.alpha, self.beta
         return np.where(left, betaincinv(a, b, tail * left), betainccinv(a, b, tail * ~left))
 
-    def exceeds(self, other: "Beta") -> Array:
+    def exceeds(self, other: Beta) -> Array:
         """P(this > other), if they are independent; by quadrature."""
         each = np.vectorize(beta_exceeds, otypes=[float])
         return each(self.alpha, self.beta, other.alpha, other.beta)[()]

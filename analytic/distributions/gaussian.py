@@ -78,14 +78,14 @@ class Gaussian(Distribution):
         self._mean, self.labels, self.event_shape = mean, labels, mean.shape
 
     @staticmethod
-    def of_root(mean: Array, root: Root, labels: Labels = None) -> "Gaussian":
+    def of_root(mean: Array, root: Root, labels: Labels = None) -> Gaussian:
         law = Gaussian.__new__(Gaussian)
         law._place(mean, labels)
         law.root = root
         return law
 
     @classmethod
-    def fit(cls, X: ArrayLike) -> "Gaussian":
+    def fit(cls, X: ArrayLike) -> Gaussian:
         """Maximum likelihood: mean x̄, and covariance Σᵢ (xᵢ − x̄)(xᵢ − x̄)ᵀ / N."""
         rows = check.matrix("X", X)
         n = len(rows)
@@ -200,7 +200,7 @@ class Gaussian(Distribution):
         """½ log |2πe cov|, in nats."""
         return 0.5 * (self.rank * (1 + LOG_2PI) + self.root.log_det)
 
-    def kl_divergence(self, other: "Gaussian") -> float:
+    def kl_divergence(self, other: Gaussian) -> float:
         """KL(self ‖ other) = ½ (tr(Σₒ⁻¹ Σ) + distanceₒ²(mean) − rank + log |Σₒ| − log |Σ|)."""
         if other.size != self.size:
             raise ValueError(f"other must have {self.size} dimensions, but has {other.size}")
@@ -212,19 +212,19 @@ class Gaussian(Distribution):
         spread = np.sum(z**2) - self.rank + other.root.log_det - self.root.log_det
         return max(0.5 * float(spread + other.squared_distance(self.mean)), 0.0)
 
-    def marginal(self, indices: Iterable[Any] | int | str) -> "Gaussian":
+    def marginal(self, indices: Iterable[Any] | int | str) -> Gaussian:
         """The law of some entries, chosen by position or label."""
         keys = [indices] if isinstance(indices, int | np.integer | str) else indices
         return self.entries(check.positions("indices", keys, self.size, self.labels))
 
-    def entries(self, index: Any) -> "Gaussian":
+    def entries(self, index: Any) -> Gaussian:
         """The marginal that a NumPy index selects."""
         keep = np.arange(self.size)[index]
         labels = tuple(self.labels[i] for i in keep) if self.labels else None
         root = Root.of_factor(self.factor[keep], self.root.scale[keep])
         return Gaussian.of_root(self.mean[keep], root, labels)
 
-    def affine(self, B: ArrayLike, b: ArrayLike = 0.0, *, labels: Labels = None) -> "Gaussian":
+    def affine(self, B: ArrayLike, b: ArrayLike = 0.0, *, labels: Labels = None) -> Gaussian:
         """The law of B x + b: N(B mean + b, B cov Bᵀ). A 1-D `B` is one row."""
         rows = B if np.ndim(B) == 2 else np.atleast_2d(B)
         if np.ndim(B) == 0:
@@ -238,7 +238,7 @@ class Gaussian(Distribution):
         """Each entry's loadings on independent normals, and the size of the numbers behind it."""
         return self.factor, self.sd
 
-    def joined(self, *images: "Gaussian") -> "Gaussian":
+    def joined(self, *images: Gaussian) -> Gaussian:
         """The joint law of x and of `images`, which came from it by one or more `affine` maps."""
         root, sources = self.root, [image._sources for image in images]
         lower = np.vstack([root.lower, *(loadings for loadings, _ in sources)])
@@ -251,7 +251,7 @@ class Gaussian(Distribution):
         joint.rounding = rounding_of_all(laws)
         return joint
 
-    def add_noise(self, noise_sd: ArrayLike) -> "Gaussian":
+    def add_noise(self, noise_sd: ArrayLike) -> Gaussian:
         """The law of x + ε, for independent ε ~ N(0, noise_sd²)."""
         noise_var = check.sds("noise_sd", noise_sd, self.size) ** 2
         return Deferred(
@@ -262,21 +262,21 @@ class Gaussian(Distribution):
             rounding=lambda: self.rounding,
         )
 
-    def observe(self, H: Array, y: Array, noise_sd: Array, name: str = "y") -> "Update":
+    def observe(self, H: Array, y: Array, noise_sd: Array, name: str = "y") -> Update:
         """Bayes' rule for y ~ N(H x, noise_sd²), on checked arrays. A zero sd is exact."""
         mean, root, log_evidence = gaussian_update.observe(
             self.mean, self.root, H, y, noise_sd, name
         )
         return Update(Gaussian.of_root(mean, root, self.labels), log_evidence)
 
-    def condition(self, given: Mapping[Any, float], noise_sd: Any = 0.0) -> "Gaussian":
+    def condition(self, given: Mapping[Any, float], noise_sd: Any = 0.0) -> Gaussian:
         """The law of the entries that are not in `given`."""
         readings = Readings.of(given, noise_sd, self.size, self.labels)
         if len(readings.y) == self.size:
             raise ValueError("given covers every entry, so none is left to describe")
         return self.hidden_given(readings).posterior
 
-    def hidden_given(self, readings: Readings) -> "Update":
+    def hidden_given(self, readings: Readings) -> Update:
         """The entries that were not read, and the log evidence."""
         seen, hidden = readings.H.argmax(axis=1), np.flatnonzero(~readings.H.any(axis=0))
         if not (self._plain and len(seen)) or readings.noise_sd.any():

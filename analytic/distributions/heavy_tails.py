@@ -65,7 +65,7 @@ class Exponentiated(Elementwise):
     def parameters(self) -> dict[str, Any]:
         return self.log_law.parameters | {"unit": self.unit}
 
-    def _entry(self, index: tuple[Any, ...]) -> "Exponentiated":
+    def _entry(self, index: tuple[Any, ...]) -> Exponentiated:
         return Exponentiated(self.log_law._entry(index), self.unit)
 
     def _call(self, method: str, *x: ArrayLike) -> Any:

@@ -25,7 +25,7 @@ class GeneralisedInverseGaussian(Elementwise):
         self._unit, self._omega = np.sqrt(self.b / self.a), np.sqrt(self.a * self.b)
 
     @cached_property
-    def _upper(self) -> "_Tail":
+    def _upper(self) -> _Tail:
         return _Tail(self.p, self._omega)
 
     def _call(self, method: str, *x: ArrayLike) -> Any:

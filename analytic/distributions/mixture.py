@@ -48,7 +48,7 @@ class GaussianMixture(Distribution):
         return cov + np.diag(self.weights @ self.sds**2)
 
     @cached_property
-    def marginals(self) -> "NormalMixture":
+    def marginals(self) -> NormalMixture:
         return NormalMixture(self.weights, self.means, np.hypot(self.loads, self.sds))
 
     @cached_property
@@ -115,7 +115,7 @@ class NormalMixture(Elementwise):
     def parameters(self) -> dict[str, Any]:
         return {"mean": self.mean, "sd": self.sd}
 
-    def _entry(self, index: tuple[Any, ...]) -> "NormalMixture":
+    def _entry(self, index: tuple[Any, ...]) -> NormalMixture:
         means, sds = np.broadcast_arrays(self.means, self.sds)
         return NormalMixture(self.weights, means[:, *index], sds[:, *index])
 

@@ -26,7 +26,7 @@ class Observed:
     discrete: bool = False
 
     @classmethod
-    def of(cls, values: ArrayLike, discrete: bool = False) -> "Observed":
+    def of(cls, values: ArrayLike, discrete: bool = False) -> Observed:
         """The values row by row. A NaN is a reading that was not taken."""
         rows = np.atleast_1d(np.asarray(values, float))
         if np.isnan(least := rows.min(initial=0)):
@@ -36,7 +36,7 @@ class Observed:
         checksum = int(rows.view(np.uint64).sum()) + signs
         return cls(rows.size, head, checksum % MODULUS, discrete)
 
-    def then(self, later: "Observed") -> "Observed":
+    def then(self, later: Observed) -> Observed:
         """As if both batches had come at once."""
         head, checksum = (self.head + later.head)[: 8 * HEAD], self.checksum + later.checksum
         return Observed(self.count + later.count, head, checksum % MODULUS, self.discrete)

@@ -1,6 +1,7 @@
 """What a closed form returns."""
 
 import inspect
+from annotationlib import Format
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
@@ -141,10 +142,15 @@ class Posterior(Mapping[str, Any]):
         return "\n".join(lines)
 
 
+def parameters_of(function: Callable[..., Any]) -> Mapping[str, inspect.Parameter]:
+    """A user's annotations may name what is not imported, so they are left as text."""
+    return inspect.signature(function, annotation_format=Format.STRING).parameters
+
+
 def _parents(law: Any) -> list[str]:
     if isinstance(law, Distribution):
         return []
-    parameters = inspect.signature(law.law if isinstance(law, Conditional) else law).parameters
+    parameters = parameters_of(law.law if isinstance(law, Conditional) else law)
     return [p.name for p in parameters.values() if p.default is p.empty]
 
 

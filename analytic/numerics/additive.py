@@ -89,7 +89,7 @@ def _harmonics(shares: Array, period: float, x: Array) -> Array:
     return np.column_stack([np.full(len(x), shares[0] ** 0.5), waves.view(float) * sizes])
 
 
-def as_additive(kernel: Kernel, X: Array, noise_var: Array) -> "Additive | None":
+def as_additive(kernel: Kernel, X: Array, noise_var: Array) -> Additive | None:
     """None unless the filter is right for these readings, and quicker than a dense solve."""
     if X.shape[1] > 1 or len(X) <= FEW_ROWS or (terms := _terms(kernel)) is None:
         return None
@@ -122,7 +122,7 @@ class Additive:
         self._layout = np.array(owner, np.uint64), np.array(shears, np.uint64).reshape(-1, 3)
         self._latest: tuple[Array, _Gains] | None = None
 
-    def _gains(self, series: Series, keep: bool = True) -> "_Gains":
+    def _gains(self, series: Series, keep: bool = True) -> _Gains:
         """Means and variances at the same inputs share one run of the filter."""
         from .additive_passes import forward
 

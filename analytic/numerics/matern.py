@@ -56,7 +56,7 @@ class Markov:
     variance: float
 
     @classmethod
-    def of(cls, family: type[Kernel], length_scale: float, variance: float) -> "Markov":
+    def of(cls, family: type[Kernel], length_scale: float, variance: float) -> Markov:
         states = STATES[family]
         return cls(states, (2 * len(states) - 1) ** 0.5 / length_scale, variance)
 

@@ -60,7 +60,7 @@ class Process:
     Z: Array | None = None
     _latest: dict[bytes, Cycle] = field(default_factory=dict, init=False, repr=False)
 
-    def on(self, rows: Any) -> "Process":
+    def on(self, rows: Any) -> Process:
         """The same model of some of the rows, which must stay in order."""
         return replace(self, X=self.X[rows], y=self.y[rows])
 

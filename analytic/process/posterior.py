@@ -39,7 +39,7 @@ class Averaged:
     informed_by: int
     _trends: list[Array] = field(default_factory=list, init=False, repr=False)
 
-    def on(self, rows: slice | np.ndarray, components: int) -> "Averaged":
+    def on(self, rows: slice | np.ndarray, components: int) -> Averaged:
         """The function given other rows, with the scales' posterior as it is."""
         return replace(self, process=self.process.on(rows), components=components)
 

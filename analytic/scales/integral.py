@@ -44,7 +44,7 @@ def integrate(
     draws: int | None = None,
     seed: int = 0,
     progress: Progress | None = None,
-) -> "Scales":
+) -> Scales:
     """Integrate over the scales in `priors`. A number in place of a law is a known scale.
 
     `log_evidence` takes an array of all the scales, in the order of `priors`; if `vectorised`, it
@@ -86,7 +86,7 @@ def integrate(
 
 def _around(
     modes: list[Mode], target: Target, stop: int, rng: np.random.Generator, draws: int | None
-) -> "Scales":
+) -> Scales:
     """On a lattice, or by sampling if none fits before the evaluations reach `stop`."""
     stretch = Stretch(np.array([mode.place for mode in modes]).min(axis=0) - 2.0)
     left = stop - target.evaluations

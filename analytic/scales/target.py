@@ -77,7 +77,7 @@ class Stretch:
 
     knee: Array
 
-    def __getitem__(self, axes: int | slice) -> "Stretch":
+    def __getitem__(self, axes: int | slice) -> Stretch:
         return Stretch(self.knee[axes])
 
     def logs(self, t: Array) -> Array:

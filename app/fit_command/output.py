@@ -30,7 +30,7 @@ class Folder:
         try:
             record = json.loads((self.path / RECORD).read_bytes())
             digests = dict(record["files"]) if record["format"] == "twinbayes fit" else None
-        except (OSError, ValueError, KeyError, TypeError):
+        except OSError, ValueError, KeyError, TypeError:
             return []
         if digests is None:
             return []

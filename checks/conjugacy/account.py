@@ -61,7 +61,7 @@ class Account:
         table += [[term, *map(shown, shares.values())] for term, shares in self.rows.items()]
         widths = [max(map(len, column)) for column in zip(*table, strict=True)]
         for row in table if self.rows else ():
-            lines.append("  " + "   ".join(map(str.ljust, row, widths)).rstrip())
+            lines.append("  " + "   ".join(map(str.ljust, row, widths, strict=True)).rstrip())
         return "\n".join(lines)
 
 

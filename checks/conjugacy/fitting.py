@@ -84,7 +84,7 @@ class Fit:
         alone = part.is_whole and part.joint.sources([part.name]) == set(part.own)
         return alone and self.family is not None and not self.family.follows_edges
 
-    def at(self, point: Point) -> "Fit | None":
+    def at(self, point: Point) -> Fit | None:
         """The same family, with the other variables at this point."""
         section = replace(self.section, point=point)
         if self.family is None:
@@ -99,7 +99,7 @@ class Fit:
         frames = chain([(found or self).law], self.family.frames(section.here))
         return next(filter(None, (_settled(section, self.family, each) for each in frames)), None)
 
-    def is_as_sharp_as(self, other: "Fit") -> bool:
+    def is_as_sharp_as(self, other: Fit) -> bool:
         """A statistic loses digits where it barely moves the density, or where others swamp it."""
         ratios = (self.rises + 0.3) / (other.rises + 0.3)
         return bool(ratios.min() > 0.1 and ratios.max() < 300)

@@ -84,7 +84,7 @@ class _Ledger:
         shares = {key: np.array([t[key] for t in self.terms.values()]) for key in self.claimed}
         self.gaps = {key: self.claimed[key] - shares[key].sum(axis=0) for key in shares}
         self.sizes = {k: np.abs(shares[k]).sum(axis=0) + np.abs(self.claimed[k]) for k in shares}
-        if "precision" in shares and all(map(_same_centre, fits, claims)):
+        if "precision" in shares and all(map(_same_centre, fits, claims, strict=True)):
             del self.gaps["precision × mean"]  # the mean was worked out apart, and rightly
         self.wrong = [key for key in self.gaps if not self._explains(0.0, key)]
 

@@ -111,7 +111,7 @@ def misread_constants(joint: Joint, term: str) -> Iterator[tuple[str, Callable[[
             graph = graph_replace(
                 total, {leaf: symbol if leaf.dtype == "float64" else symbol.astype(leaf.dtype)}
             )
-        except (TypeError, ValueError):
+        except TypeError, ValueError:
             continue
         read = joint.compile([graph], [symbol])
         for words, stand_in in _misread(value).items():

@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 class Chart:
     """Some free variables as one unconstrained vector u, with the others held at a point."""
 
-    def __init__(self, joint: "Joint", own: tuple[str, ...]) -> None:
+    def __init__(self, joint: Joint, own: tuple[str, ...]) -> None:
         self.joint, self.own = joint, own
         self.start = np.concatenate([[], *(joint.start[name].ravel() for name in own)])
         self.size, self.u = len(self.start), pt.dvector("u")

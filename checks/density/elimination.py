@@ -310,7 +310,7 @@ class Elimination:
             if (key := b"".join(point[name].tobytes() for name in parents)) not in kept:
                 try:
                     kept[key] = values(point)
-                except (ValueError, ArithmeticError, DoesNotApply):  # parents beyond their support
+                except ValueError, ArithmeticError, DoesNotApply:  # parents beyond their support
                     return -np.inf if joint.log_density(point) == -np.inf else NO_READING
             sums = [target(point | own) + divisor for own, divisor in kept[key]] or [NO_READING]
             # Further out than the law was tested, it may be wrong. That is not its parents' fault.

@@ -207,7 +207,7 @@ def _closeness(law: Distribution, x: Array) -> Array:
 def _keeps_digits(law: Distribution, x: Array) -> bool:
     """False for a covariance matrix, or one of a stack, that is too near singular."""
     if isinstance(law, Stacked):
-        return all(map(_keeps_digits, law.laws, x.reshape(law.event_shape)))
+        return all(map(_keeps_digits, law.laws, x.reshape(law.event_shape), strict=True))
     if isinstance(law, Wishart | InverseWishart):
         return _condition(x) < 1e4 * _condition(law.scale)
     return True

@@ -62,7 +62,7 @@ def is_like(claim: Distribution, truth: Distribution) -> bool:
 def _hybrid(truth: Distribution, key: str, value: Array) -> Distribution | None:
     try:
         return with_parameters(truth, {key: value})
-    except (ValueError, TypeError):
+    except ValueError, TypeError:
         return None
 
 
@@ -157,14 +157,14 @@ def _shifted(claim: Distribution, truth: Distribution) -> Iterator[str]:
 
 def _truncated(claim: Distribution, truth: TruncatedNormal) -> Iterator[str]:
     centre, edges = (truth.loc, truth.scale), np.broadcast_arrays(*truth.support)
-    if isinstance(claim, Normal) and all(map(_same, (claim.mean, claim.sd), centre)):
+    if isinstance(claim, Normal) and all(map(_same, (claim.mean, claim.sd), centre, strict=True)):
         yield "The truncation is left out."
     if not isinstance(claim, TruncatedNormal):
         return
     standard = (np.array(edges) - truth.loc) / truth.scale
     if not np.any(claim.loc) and np.allclose(np.divide(claim.support, claim.scale), standard):
         yield "The bounds are right, but loc is left out."
-    if not all(map(_same, (claim.loc, claim.scale), centre)):
+    if not all(map(_same, (claim.loc, claim.scale), centre, strict=True)):
         if all(np.allclose(a, b, 1e-7, 1e-12) for a, b in zip(claim.support, edges, strict=True)):
             mine, true = (Normal(law.loc + 0 * law.mean, law.scale) for law in (claim, truth))
             yield from _gaussian(mine, true) if _same(claim.loc, truth.loc) else ()

@@ -55,12 +55,12 @@ class Terms:
         scopes = [*(self.joint.scopes[name] for name in self.names), *(s.scope for s in self.sums)]
         return set().union(*scopes)
 
-    def touching(self, variables: Iterable[str]) -> "Terms":
+    def touching(self, variables: Iterable[str]) -> Terms:
         wanted = set(variables)
         names = tuple(name for name in self.names if self.joint.scopes[name] & wanted)
         return Terms(self.joint, names, tuple(s for s in self.sums if s.scope & wanted))
 
-    def replacing(self, old: "Terms", new: Sum) -> "Terms":
+    def replacing(self, old: Terms, new: Sum) -> Terms:
         names = tuple(name for name in self.names if name not in old.names)
         return Terms(self.joint, names, (*(s for s in self.sums if s not in old.sums), new))
 

@@ -84,7 +84,7 @@ class Vectorised:
             with np.errstate(all="ignore"):
                 for k, sums in enumerate(self._many(self._arguments(points), replica)):
                     found[:, k] = sums
-        except (ArithmeticError, AssertionError, IndexError, ValueError):  # at one of the points
+        except ArithmeticError, AssertionError, IndexError, ValueError:  # at one of the points
             return self._loop(points)
         return found
 

@@ -122,7 +122,7 @@ class Walk:
             return u
         try:
             evaluate = self.chart.value_and_gradient
-        except (NotImplementedError, TypeError):  # it has no gradient
+        except NotImplementedError, TypeError:  # it has no gradient
             return u
         lengths = 1e-2 * self.widths + 1e-13 * np.abs(u)
         slope, *others = (

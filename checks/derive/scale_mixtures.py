@@ -67,7 +67,7 @@ class ScaleMixture:
         cov = np.tensordot(scale, self.slopes, 1)
         return Gaussian(self.core.mean, (cov + cov.T) / 2)
 
-    def mapped(self, matrix: Array, shift: Array | float = 0.0) -> "ScaleMixture":
+    def mapped(self, matrix: Array, shift: Array | float = 0.0) -> ScaleMixture:
         core = Gaussian(matrix @ self.core.mean + shift, factor=matrix @ self.core.factor)
         return ScaleMixture(self.parent, self.scale, core, matrix @ self.slopes @ matrix.T)
 

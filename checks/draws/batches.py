@@ -58,7 +58,7 @@ class Mixing:
     ess: float = np.inf
     r_hat: float = 1.0
 
-    def __and__(self, other: "Mixing") -> "Mixing":
+    def __and__(self, other: Mixing) -> Mixing:
         """The worse of each. A NaN wins."""
         return Mixing(np.min([self.ess, other.ess]), np.max([self.r_hat, other.r_hat]))
 

@@ -41,7 +41,7 @@ def covariances(trace: xr.DataTree, claim: Claim) -> pd.DataFrame:
         i, j = np.triu_indices(len(names))
         try:
             exact = claim.marginals[name].cov[i, j]
-        except (KeyError, NotImplementedError):
+        except KeyError, NotImplementedError:
             exact = np.full(len(i), np.nan)
         (corr, error), units = batches.products(), batches.sd[i] * batches.sd[j]
         columns = {"exact": exact, "sampled": corr[i, j] * units, "mcse": error[i, j] * units}

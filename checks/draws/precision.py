@@ -86,16 +86,16 @@ class Derived:
     computation: Computation
 
     @classmethod
-    def of(cls, draws: Draws, compute: Callable[[Draws], Array]) -> "Derived":
+    def of(cls, draws: Draws, compute: Callable[[Draws], Array]) -> Derived:
         return cls(compute(_widened(draws)), Computation(draws, compute))
 
-    def map(self, step: Callable[[Array], Array]) -> "Derived":
+    def map(self, step: Callable[[Array], Array]) -> Derived:
         before = self.computation.compute
         return Derived(
             step(self.values), Computation(self.computation.draws, lambda d: step(before(d)))
         )
 
-    def columns(self, index: slice | NDArray[np.bool_]) -> "Derived":
+    def columns(self, index: slice | NDArray[np.bool_]) -> Derived:
         everything = not isinstance(index, slice) and index.all()
         return self if everything else self.map(lambda x: x[..., index])
 

@@ -49,7 +49,7 @@ def _from_arrays(draws: Mapping[str, Any], claim: Any) -> xr.Dataset:
         try:
             array = np.asarray(value)
             arrays[name] = array if array.dtype.kind in "fiub" else array.astype(float)
-        except (TypeError, ValueError):
+        except TypeError, ValueError:
             raise ValueError(
                 f"draws[{name!r}] must be an array of numbers, with chains of equal length"
             ) from None
@@ -81,7 +81,7 @@ def _lacks_chain_axis(arrays: dict[str, Any], claim: Any) -> bool:
             return True
         try:
             size = read_law(claim[name]).size
-        except (KeyError, TypeError, ValueError):
+        except KeyError, TypeError, ValueError:
             continue
         if np.prod(array.shape[2:]) != size and np.prod(array.shape[1:]) == size:
             return True

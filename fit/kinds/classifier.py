@@ -51,7 +51,7 @@ def classifier(
     interval: kw.Probability = 0.95,
     seed: kw.Count = 0,
     progress: kw.Progress = None,
-) -> "ClassifierFit":
+) -> ClassifierFit:
     """The class in `target`, from the numeric columns. By default, classes share a `covariance`.
 
     The priors are those of `gaussian`, with `prior_alpha` for the Dirichlet of the class shares.

@@ -40,7 +40,7 @@ def gaussian(
     interval: kw.Probability = 0.95,
     seed: kw.Count = 0,
     progress: kw.Progress = None,
-) -> "GaussianFit":
+) -> GaussianFit:
     """The means, covariances and correlations of the numeric columns, and the anomalous rows.
 
     The prior is normal-inverse-Wishart: `prior_mean` is worth `prior_count` rows, and `prior_scale`

@@ -52,7 +52,7 @@ def gp(
     interval: kw.Probability = 0.95,
     seed: kw.Count = 0,
     progress: kw.Progress = None,
-) -> "ProcessFit":
+) -> ProcessFit:
     """`target` as a smooth function of the other columns.
 
     `period` adds a cycle (in days, for dates), and `inducing` asks for the sparse GP. Scales are in

@@ -50,7 +50,7 @@ def kalman(
     interval: kw.Probability = 0.95,
     seed: kw.Count = 0,
     progress: kw.Progress = None,
-) -> "SeriesFit":
+) -> SeriesFit:
     """The level of the series `target`, with a slope (`trend`) and a cycle of `season` steps.
 
     Time is the column `time`, or else the one column or index of dates. Unless `trend` is True or

@@ -40,7 +40,7 @@ def proportion(
     interval: kw.Probability = 0.95,
     seed: kw.Count = 0,
     progress: kw.Progress = None,
-) -> "ProportionFit":
+) -> ProportionFit:
     """The share of successes in each `group`, under a beta prior.
 
     `target` is a yes/no column, one whose value `success` counts, or counts out of `trials`.

@@ -29,7 +29,7 @@ def rate(
     interval: kw.Probability = 0.95,
     seed: kw.Count = 0,
     progress: kw.Progress = None,
-) -> "RateFit":
+) -> RateFit:
     """The rate of events in each `group`, under a gamma prior.
 
     `target` holds counts, and `exposure` the time or size that each covers.

@@ -107,3 +107,11 @@ def test_a_parent_whose_name_is_no_identifier(name, rng):
     assert tb.check_draws(draws, right).verdict == "agree"
     with pytest.raises(ValueError, match="looks up 'lamda'"):
         tb.check_density(model, {"x": lambda **given: Gamma(3, rate=given["lamda"])})
+
+
+def test_a_law_whose_annotations_name_what_is_not_imported():
+    def law(b: Tensor) -> Law:  # noqa: F821
+        return Gamma(2, rate=30 + abs(b))
+
+    assert tb.check_conditionals(kinked(0.5), {"r": law}).verdict == "agree"
+    assert tb.analytic.Posterior({"b": Normal(0.5, 1)}, conditionals={"r": law}).sample(3, seed=0)
