@@ -37,6 +37,7 @@ from twinbayes.analytic.numerics.code_cache import Cache, sealed_cache
 from ..interpreter import Interpreter, interpreted
 from .guards import CannotSample, require_no_randomness
 from .hoisting import MODE, graph_and_data
+from .linking import code_on_demand
 
 #: Starting points tried in search of a finite density.
 _STARTS = 100
@@ -105,7 +106,7 @@ class Program:
 
     def for_nutpie(self) -> Any:
         for reuse in (True, False):
-            with model_cache(reuse) as cache:
+            with model_cache(reuse) as cache, code_on_demand():
                 self.density.compile()
                 self.values.compile()
             if not cache.loads or self._code_is_right():

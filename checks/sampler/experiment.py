@@ -1,7 +1,7 @@
 """Sample until the draws can decide: tune on pilots, size the run, confirm what it flags."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -11,7 +11,7 @@ from ..claims import Claim
 from ..draws import traces
 from ..draws.batches import Batches, Mixing
 from ..draws.comparison import Comparison
-from ..draws.verdict import DrawsCheck, judge, uncompared
+from ..draws.verdict import MAX_DIVERGENCE_RATE, DrawsCheck, judge
 from .nuts import Sampler, Settings
 
 #: A false alarm needs a flag and then a confirmation on fresh chains, each this unlikely.
@@ -21,6 +21,8 @@ TARGET_ACCEPTS = (0.8, 0.95, 0.99)
 MAX_GRADIENTS = 1e8
 MAX_STORED_VALUES = 3e8
 MAX_RUNS = 10
+#: Limits on a tree's depth: for a round posterior, for a first look, and for any posterior.
+SHORT, SHALLOW, DEEP = 2, 7, Settings.max_depth
 
 
 @dataclass(frozen=True)
@@ -62,15 +64,18 @@ class Experiment:
             if check.verdict == "agree":
                 return run, check
             if check.verdict == "disagree":
-                flagged, run = run, self._run("confirming on fresh chains")
+                flagged, run = run, self._run("confirming on fresh chains", max_depth=DEEP)
                 if confirmed := _confirm(flagged, run):
                     return run, confirmed
+                continue
+            if not check.mixed and now.max_depth < DEEP:
+                run = self._run("starting again with deeper trees", max_depth=DEEP)
                 continue
             if not check.mixed and restarts < 2 and _has_frozen_chain(self._free(run.trace)):
                 run, restarts = self._run("starting again, as a chain froze"), restarts + 1
                 continue
-            if check.diverged and (higher := self._higher(now)):
-                run = self._run("taking smaller steps", target_accept=higher[0])
+            if check.diverged and self._higher(now):
+                run = self._with_smaller_steps(now)
                 continue
             if check.diverged or run.comparison is None or "draws" in self.fixed:
                 break
@@ -101,37 +106,61 @@ class Experiment:
         """Shallow trees make a bad mass matrix fail cheaply. Low rank is not always better."""
         if "draws" in self.fixed and "adaptation" in self.fixed:
             return self._run("sampling")
-        pilot = self._run("pilot run", max_depth=7)
-        size = self._free(pilot.trace).shape[-1]
-        # Low rank makes steps dearer at 100 dimensions, and takes minutes to learn at 600.
-        slow = pilot.cost > 60 * (1 + (size / 100) ** 2)
-        if slow and size > 1 and "adaptation" not in self.fixed:
-            other = self._run("pilot run with a low-rank mass matrix", adaptation="low_rank")
+        pilot = self._run("pilot run", max_depth=SHALLOW)
+        if depth := self._low_rank_depth(pilot):
+            purpose = "pilot run with a low-rank mass matrix"
+            other = self._run(purpose, adaptation="low_rank", max_depth=depth)
             better = other.cost < pilot.cost / 1.5 or (other.check.mixed > pilot.check.mixed)
             pilot = other if better else pilot
-        self.last = pilot = replace(pilot, settings=replace(pilot.settings, max_depth=10))
-        return pilot if pilot.check.mixed else self._run("pilot run with deeper trees")
+        if pilot.check.mixed and pilot.settings.max_depth == SHALLOW:
+            pilot = replace(pilot, settings=replace(pilot.settings, max_depth=DEEP))
+        self.last = pilot
+        return (
+            pilot if pilot.check.mixed else self._run("pilot run with deeper trees", max_depth=DEEP)
+        )
+
+    def _low_rank_depth(self, pilot: Run) -> int | None:
+        """The depth at which a low-rank mass matrix is worth a try, if at any."""
+        size, check = self._free(pilot.trace).shape[-1], pilot.check
+        if size <= 1 or "adaptation" in self.fixed:
+            return None
+        # Low rank makes steps dearer at 100 dimensions, and takes minutes to learn at 600.
+        if pilot.cost > 60 * (1 + (size / 100) ** 2):
+            return SHALLOW
+        # A tree that turns round ends opposite its start, which tells little more about a spread.
+        # On a round posterior, one of half the length tells as much. Heavy tails need long ones.
+        light = pilot.trace["sample_stats"]["n_steps"].max() < 2**5 and not check.divergences
+        far = "draws" not in self.fixed and (check.draws_needed or 0) > 8 * check.n_draws
+        undecided = check.verdict == "inconclusive" and check.mixed
+        return SHORT if light and far and undecided and size <= 60 and pilot.cost > 10 else None
 
     def _run(self, purpose: str, so_far: xr.DataTree | None = None, **changes: Any) -> Run:
         settings = replace(self.last.settings if self.last else Settings(), **changes | self.fixed)
         kept = 0 if so_far is None else so_far["posterior"].sizes["draw"]
-        new = replace(settings, draws=settings.draws - kept)
+        new, seed = replace(settings, draws=settings.draws - kept), int(self.seeds.integers(2**31))
         self.progress(f"{purpose}: {new.chains} chains of {new.draws:,} draws")
-        trace = self.sampler.run(new, int(self.seeds.integers(2**31)))
+        if settings.draws > Settings.draws and self._higher(settings):
+            # A long run that will have to be repeated with smaller steps is not worth finishing.
+            most = MAX_DIVERGENCE_RATE * settings.chains * settings.draws
+            trace = self.sampler.attempt(new, seed, most)
+        else:
+            trace = self.sampler.run(new, seed)
         self.history.append(new)
+        if trace is None:
+            return self._with_smaller_steps(settings)
         if so_far is not None:
             _prepend(so_far, trace)
         free = self._free(trace)
         moving = free.shape[-1] and settings.draws >= 8
         others = Batches(free).mixing() if moving else Mixing(np.nan, np.nan)
-        n_draws = settings.chains * settings.draws
-        check, comparison = uncompared(trace, self.tolerance, others, n_draws), None
-        # A long run that must be repeated with smaller steps is not worth comparing.
-        if not (check.diverged and settings.draws > Settings.draws and self._higher(settings)):
-            check, comparison = judge(trace, self.claim, self.tolerance, ALPHA, others)
+        check, comparison = judge(trace, self.claim, self.tolerance, ALPHA, others)
         gradients = float(trace["sample_stats"]["n_steps"].sum())
         self.last = Run(settings, trace, check, comparison, gradients)
         return self.last
+
+    def _with_smaller_steps(self, now: Settings) -> Run:
+        smaller = replace(now, target_accept=self._higher(now)[0], max_depth=DEEP)
+        return self._run("taking smaller steps", **asdict(smaller))
 
     def _higher(self, settings: Settings) -> list[float]:
         """The target acceptances that are left to try."""

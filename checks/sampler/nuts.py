@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import cached_property
+from math import inf
 from typing import Any, Literal
 
 import nutpie
@@ -35,8 +36,8 @@ _ATTEMPTS = 5
 _GLANCE = 0.2
 
 
-class _Frozen(Exception):
-    pass
+class _Spoilt(Exception):
+    """A chain froze, or too many transitions diverged."""
 
 
 @dataclass(frozen=True)
@@ -66,26 +67,31 @@ class Sampler:
 
     def run(self, settings: Settings, seed: int) -> xr.DataTree:
         for attempt in range(_ATTEMPTS):
-            try:
-                trace = self._run(settings, seed + attempt * 2**31)
-            except _Frozen:
-                continue
-            if self.reduction.suits(trace):
+            if (trace := self.attempt(settings, seed + attempt * 2**31)) is not None:
                 return trace
-            self.reduction.undo()
-            del self.compiled
-            return self.run(settings, seed)
         raise CannotSample(
             f"tuning shrank a chain's steps to nothing in {_ATTEMPTS} runs in a row. Give the "
             "model's variables an initval nearer to their posterior."
         )
 
-    def _run(self, settings: Settings, seed: int) -> xr.DataTree:
+    def attempt(self, settings: Settings, seed: int, most: float = inf) -> xr.DataTree | None:
+        """None as soon as a chain freezes, or more than `most` transitions have diverged."""
+        try:
+            trace = self._run(settings, seed, most)
+        except _Spoilt:
+            return None
+        if self.reduction.suits(trace):
+            return trace
+        self.reduction.undo()
+        del self.compiled
+        return self.attempt(settings, seed, most)
+
+    def _run(self, settings: Settings, seed: int, most: float) -> xr.DataTree:
         self._time_left()
         run = self._nutpie if self.name == "nutpie" else self._pymc
         start, compiling = time.perf_counter(), self.seconds["compile"]
         try:
-            trace = run(self.compiled, settings, seed)
+            trace = run(self.compiled, settings, seed, most)
         except (RuntimeError, pm.exceptions.SamplingError) as error:
             if "All initialization points failed" not in str(error) and "Initial" not in str(error):
                 raise
@@ -131,15 +137,16 @@ class Sampler:
         rows = self.reduction.rows if "compiled" in vars(self) else {}
         return {name: list(counts) for name, counts in rows.items()}
 
-    def _nutpie(self, compiled: Any, settings: Settings, seed: int) -> xr.DataTree:
+    def _nutpie(self, compiled: Any, settings: Settings, seed: int, most: float) -> xr.DataTree:
         start = time.perf_counter()
         self._time_left()
-        frozen = threading.Event()
+        spoilt = threading.Event()
 
         def watch(chains: list[Any]) -> None:
             tuned = (chain for chain in chains if chain.finished_draws > settings.tune)
-            if any(chain.step_size < _FROZEN_STEP for chain in tuned):
-                frozen.set()
+            diverged = sum(chain.divergences for chain in chains)  # those of tuning are left out
+            if diverged > most or any(chain.step_size < _FROZEN_STEP for chain in tuned):
+                spoilt.set()
 
         # A blocking call would swallow Ctrl-C and return a trace padded with NaN.
         running = nutpie.sample(
@@ -159,34 +166,38 @@ class Sampler:
         )
         trace = None
         try:
-            while trace is None and not frozen.is_set():
+            while trace is None and not spoilt.is_set():
                 patience = min(self._time_left() or _GLANCE, _GLANCE)
                 with suppress(TimeoutError):
                     trace = running.wait(timeout=patience)
-        except (KeyboardInterrupt, TimeoutError):
+        except KeyboardInterrupt, TimeoutError:
             running.cancel()
             raise
         if trace is None:
             running.cancel()
+            raise _Spoilt
         # A short run may end between two looks, and its fate must not depend on that.
-        if trace is None or (trace["sample_stats"]["step_size"] < _FROZEN_STEP).any():
-            raise _Frozen
+        stats = trace["sample_stats"]
+        if stats["diverging"].sum() > most or (stats["step_size"] < _FROZEN_STEP).any():
+            raise _Spoilt
         # Its strings and Nones cannot be written to netCDF.
         del trace["sample_stats"]["divergence_message"]
         patch_nutpie_idata(trace, self._numbered, sampling_time=time.perf_counter() - start)
         return trace
 
-    def _pymc(self, program: Program, settings: Settings, seed: int) -> xr.DataTree:
-        taken, length, cores = 0, settings.tune + settings.draws, self.cores or 1
+    def _pymc(self, program: Program, settings: Settings, seed: int, most: float) -> xr.DataTree:
+        taken, diverged, length, cores = 0, 0, settings.tune + settings.draws, self.cores or 1
 
         def count(trace: Any, draw: Any) -> None:
-            nonlocal taken
+            nonlocal taken, diverged
             # PyMC swallows Ctrl-C: it goes on with the next chain, or returns what it has.
             if cores == 1 and draw.draw_idx != taken % length:
                 raise InterruptedError
             taken += 1
-            if not draw.tuning and draw.stats[0]["step_size"] < _FROZEN_STEP:
-                raise _Frozen
+            if not draw.tuning:
+                diverged += int(draw.stats[0]["diverging"])
+                if diverged > most or draw.stats[0]["step_size"] < _FROZEN_STEP:
+                    raise _Spoilt
             self._time_left()
 
         try:

@@ -184,7 +184,7 @@ def _frozen(model: pm.Model) -> pm.Model:
             frozen = freeze_dims_and_data(model)
             frozen.logp()
         return frozen
-    except (NotImplementedError, ValueError):  # a symbolic initval, or data of unfit shapes
+    except NotImplementedError, ValueError:  # a symbolic initval, or data of unfit shapes
         return model
 
 
