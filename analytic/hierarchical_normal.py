@@ -106,14 +106,14 @@ class Groups:
 
     def pool(self, tau: ArrayLike) -> tuple[Array, Array, Array]:
         """m, √V and log p(y | tau)."""
-        v = self.noise_var + np.square(tau)[..., None]
+        w = 1 / (self.noise_var + np.square(tau)[..., None])
         # Differences from the most precise value keep the digits of a large offset.
         values = np.append(self.y, self.prior_mean)
         origin = values[np.append(self.noise_var, self.prior_var).argmin()]
         y, prior_mean = self.y - origin, self.prior_mean - origin
-        V = 1 / (1 / self.prior_var + np.sum(1 / v, axis=-1))
-        m = V * (prior_mean / self.prior_var + np.sum(y / v, axis=-1))
-        data = np.sum((y - m[..., None]) ** 2 / v + np.log(v) + LOG_2PI, axis=-1)
+        V = 1 / (1 / self.prior_var + w.sum(axis=-1))
+        m = V * (prior_mean / self.prior_var + w @ y)
+        data = np.vecdot((y - m[..., None]) ** 2, w) - np.log(w).sum(axis=-1) + len(y) * LOG_2PI
         prior = (m - prior_mean) ** 2 / self.prior_var + np.log(self.prior_var) - np.log(V)
         return origin + m, np.sqrt(V), -0.5 * (data + prior)
 

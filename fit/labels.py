@@ -30,7 +30,9 @@ def categories(
     order = sorted(labels.unique(), key=_natural_order)
     if is_category(cells) and not cells.cat.categories.is_monotonic_increasing:  # chosen by hand
         order = labels.reindex(cells.cat.categories.astype("str").str.strip()).dropna().unique()
-    return text.map(labels).astype(pd.CategoricalDtype(order)).reindex(cells.index)
+    codes, spellings = text.factorize()
+    found = pd.Categorical(labels.reindex(spellings), order).take(codes)
+    return pd.Series(found, text.index, name=cells.name).reindex(cells.index)
 
 
 def _note_lookalikes(name: str, counts: pd.Series, notes: list[str]) -> None:

@@ -217,13 +217,15 @@ class Entrywise(Distribution):
 
 def _spline(law: GaussianMixture, inverse: bool) -> Any:
     """A faster way between one entry's values and scores. It is NaN where it is off by 1e-10 sd."""
-    from scipy.interpolate import CubicSpline
+    from scipy.interpolate import CubicSpline, PchipInterpolator
 
-    x = law.from_scores(KNOTS[:, None])[:, 0]
-    if not (np.diff(x) > 0).all():
-        return None
+    # A quantile costs several scores, and the knots need only be near their quantiles.
+    some = KNOTS[::40]
+    x = PchipInterpolator(some, law.from_scores(some[:, None])[:, 0])(KNOTS)
     z = law.to_scores(x[:, None])[:, 0]
-    given, wanted, unit = (z, x, np.gradient(x, KNOTS)) if inverse else (x, z, 1.0)
+    if not ((np.diff(x) > 0) & (np.diff(z) > 0)).all():
+        return None
+    given, wanted, unit = (z, x, np.gradient(x, z)) if inverse else (x, z, 1.0)
     curve = CubicSpline(given[::2], wanted[::2], extrapolate=False)
     missed = ~(np.abs(curve(given) - wanted) < 1e-10 * unit)[1::2]
     curve.c[:, np.convolve(missed, np.ones(5), "same") > 0] = np.nan

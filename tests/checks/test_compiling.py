@@ -8,9 +8,11 @@ import sys
 
 import numpy as np
 import pymc as pm
+import pytensor
 import pytest
 from conjugate_cases import inputs, sampled
 from numba.core import event
+from numba.core.codegen import JITCodeLibrary
 from numpy.testing import assert_allclose
 
 import twinbayes as tb
@@ -127,6 +129,7 @@ EDITED = """
 import json, sys
 import numpy as np, pymc as pm, pytensor.scalar as ps, pytensor.tensor as pt
 from numba.core import event
+from numba.core.codegen import JITCodeLibrary
 from pytensor.tensor.elemwise import Elemwise
 from twinbayes.checks.sampler.nuts import Sampler, Settings
 
@@ -202,3 +205,16 @@ def test_a_small_change_in_one_entry_is_noticed(rng):
     at, expected = program.position, program.expected[0]
     for changed in expected * (1 + 1e-7 * np.eye(len(expected))):
         assert not program.density.confirms(at, changed, expected)
+
+
+def test_the_callbacks_become_machine_code_and_their_parts_do_not(rng, monkeypatch):
+    built, build = [], JITCodeLibrary._finalize_final_module
+    monkeypatch.setattr(
+        JITCodeLibrary,
+        "_finalize_final_module",
+        lambda self: built.append(self.name) or build(self),
+    )
+    with pytensor.config.change_flags(numba__cache=False):
+        program_of(regression(rng, 5)).for_nutpie()
+    assert built.count("callback") == 2
+    assert not {"numba_funcified_fgraph", "elemwise"} & set(built)
