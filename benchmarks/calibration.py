@@ -123,9 +123,9 @@ def unknown_variance():
     return StudentT(5, loc=2.25, scale=(11.375 / 10) ** 0.5)
 
 
-def rate():
-    pm.Poisson("y", pm.Gamma("x", 1, 2), observed=1)
-    return Gamma(2, rate=3)
+def rate(shape=()):
+    pm.Poisson("y", pm.Gamma("x", 1, 2, shape=shape), observed=np.ones(shape, int))
+    return Gamma(np.full(shape, 2), rate=3)
 
 
 def proportion():
@@ -142,6 +142,8 @@ NUTS = {
     "unknown variance, 3 rows": (unknown_variance, 0.1, 150),
     "Gamma(2, 3)": (rate, 0.1, 150),
     "Beta(5.5, 0.5)": (proportion, 0.1, 120),
+    "regression, 4-D, at 0.05": (regression, 0.05, 100),
+    "12 of Gamma(2, 3)": (partial(rate, (12,)), 0.05, 60),
 }
 
 
@@ -152,7 +154,13 @@ class Spoilt:
         self.model, self._sampler, self._spoil = sampler.model, sampler, spoil
 
     def run(self, settings, seed):
-        trace = self._sampler.run(settings, seed)
+        return self._spoilt(self._sampler.run(settings, seed))
+
+    def attempt(self, settings, seed, most):
+        trace = self._sampler.attempt(settings, seed, most)
+        return None if trace is None else self._spoilt(trace)
+
+    def _spoilt(self, trace):
         x = trace["posterior"]["x"]
         trace["posterior"]["x"] = x.copy(data=self._spoil(x.to_numpy())[1])
         return trace

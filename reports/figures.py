@@ -1,5 +1,6 @@
 """ArviZ's figures of the draws, with the claim drawn over them."""
 
+import warnings
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -160,8 +161,8 @@ def pairs(view: View) -> Drawn:
         body = [(e.draws.min(), e.draws.max()) for e in (entry, focus)]
         for label, (role, law) in curves.items() if variable else ():
             rings = laws.ellipses(law, [entry.index, focus.index])
-            ends = [(side.min(), side.max()) for side in rings[-1].T] if rings else []
-            for ring in rings if rings and all(map(laws.fits, body, ends, strict=True)) else []:
+            ends = [(side.min(), side.max()) for side in rings[-1].T] if rings else body
+            for ring in rings if all(map(laws.fits, body, ends, strict=True)) else []:
                 axes.plot(*ring.T, color=COLOURS[role], **LINES[role])
                 legend[f"{label}, 50% and 95%"] = _key(role)
     caption = f"How {focus.name} varies with {' and with '.join(e.name for e in others)}."
@@ -220,8 +221,10 @@ def _errors(axes: Axes, x: Any, gap: Any, mcse: Any, marker: str, colour: str) -
 
 def chain_ranks(entries: list[Shown]) -> Drawn:
     entries = [untied(thinned(entry, 300)) for entry in entries]
-    hidden = dict.fromkeys(["title", "xlabel", "remove_axis"], False)
-    collection = az.plot_rank(as_tree(entries), backend="matplotlib", visuals=hidden)
+    hidden = dict.fromkeys(["title", "xlabel", "remove_axis", "ref_line"], False)
+    with warnings.catch_warnings():  # it would be the ESS of the thinned draws
+        warnings.filterwarnings("ignore", "At least one parameter has an ESS below")
+        collection = az.plot_rank(as_tree(entries), backend="matplotlib", visuals=hidden)
     for entry in entries:
         axes, first = collection.get_target(entry.key, {}), entry is entries[0]
         axes.set(title=entry.name, xlabel="rank, in all chains")

@@ -114,4 +114,6 @@ def test_a_law_whose_annotations_name_what_is_not_imported():
         return Gamma(2, rate=30 + abs(b))
 
     assert tb.check_conditionals(kinked(0.5), {"r": law}).verdict == "agree"
-    assert tb.analytic.Posterior({"b": Normal(0.5, 1)}, conditionals={"r": law}).sample(3, seed=0)
+    marginals = {"b": Normal(0.5, 1), "r": Gamma(2, rate=31)}
+    posterior = tb.analytic.Posterior(marginals, None, conditionals={"r": law})
+    assert posterior.sample(3, seed=0)["r"].shape == (3,)

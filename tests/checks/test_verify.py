@@ -42,28 +42,28 @@ def test_a_wrong_claim_is_blamed(model):
 
 
 def test_a_wrong_sampler_is_blamed(model, monkeypatch):
-    run = Sampler.run
+    run = Sampler.attempt
 
-    def shrunk(self, settings, seed):
-        trace = run(self, settings, seed)
+    def shrunk(self, settings, seed, *most):
+        trace = run(self, settings, seed, *most)
         trace["posterior"]["mu"] = 1 + 0.97 * (trace["posterior"]["mu"] - 1)
         return trace
 
-    monkeypatch.setattr(Sampler, "run", shrunk)
+    monkeypatch.setattr(Sampler, "attempt", shrunk)
     result = tb.verify(model, RIGHT, seed=1)
     assert (result.verdict, result.blame) == ("disagree", "sampler")
 
 
 def test_a_flag_that_fresh_chains_do_not_confirm_is_dropped(model, monkeypatch):
-    run, calls = Sampler.run, []
+    run, calls = Sampler.attempt, []
 
-    def unlucky_once(self, settings, seed):
-        trace = run(self, settings, seed)
+    def unlucky_once(self, settings, seed, *most):
+        trace = run(self, settings, seed, *most)
         calls.append(seed)
         trace["posterior"]["mu"] = trace["posterior"]["mu"] + 0.1 * (len(calls) == 2)
         return trace
 
-    monkeypatch.setattr(Sampler, "run", unlucky_once)
+    monkeypatch.setattr(Sampler, "attempt", unlucky_once)
     assert tb.verify(model, RIGHT, seed=1).verdict == "agree"
     assert len(set(calls)) == len(calls) > 2
 
@@ -73,20 +73,20 @@ def test_a_flag_that_fresh_chains_do_not_confirm_is_dropped(model, monkeypatch):
 )
 def test_a_chain_that_froze_in_tuning_is_not_bad_input(frozen_runs, verdict, monkeypatch):
     """It stands where the claimed conditional has no law."""
-    model, run, calls = CASES["normal-inverse-gamma"]()[0], Sampler.run, []
+    model, run, calls = CASES["normal-inverse-gamma"]()[0], Sampler.attempt, []
     claim = {
         "var": stats.invgamma(2.5, scale=11.375),
         "mu": lambda var: Gaussian([2.25], precision=4 / var),
     }
 
-    def freezing(self, settings, seed):
-        trace = run(self, settings, seed)
+    def freezing(self, settings, seed, *most):
+        trace = run(self, settings, seed, *most)
         calls.append(settings.draws)
         if len(calls) in frozen_runs:
             trace["posterior"]["var"][1], trace["posterior"]["mu"][1] = 1e-320, 5.0
         return trace
 
-    monkeypatch.setattr(Sampler, "run", freezing)
+    monkeypatch.setattr(Sampler, "attempt", freezing)
     with np.errstate(over="ignore"):
         result = tb.verify(model, claim, seed=1, tolerance=0.15)
     assert result.verdict == verdict, result
@@ -94,10 +94,10 @@ def test_a_chain_that_froze_in_tuning_is_not_bad_input(frozen_runs, verdict, mon
 
 
 def test_a_run_that_falls_short_is_added_to_and_the_pilot_is_not(model, monkeypatch):
-    run, traces = Sampler.run, []
+    run, traces = Sampler.attempt, []
 
-    def sticky_after_the_pilot(self, settings, seed):
-        trace = run(self, settings, seed)
+    def sticky_after_the_pilot(self, settings, seed, *most):
+        trace = run(self, settings, seed, *most)
         if traces:
             trace["posterior"]["mu"][:] = trace["posterior"]["mu"].to_numpy()[
                 :, np.arange(settings.draws) // 8 * 8
@@ -105,7 +105,7 @@ def test_a_run_that_falls_short_is_added_to_and_the_pilot_is_not(model, monkeypa
         traces.append(trace["posterior"]["mu"].to_numpy())
         return trace
 
-    monkeypatch.setattr(Sampler, "run", sticky_after_the_pilot)
+    monkeypatch.setattr(Sampler, "attempt", sticky_after_the_pilot)
     result = tb.assert_agrees(model, RIGHT, tolerance=0.1)
     assert len(traces) > 2
     assert np.array_equal(result.trace.posterior.mu, np.hstack(traces[1:]))

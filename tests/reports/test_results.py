@@ -214,3 +214,10 @@ def test_tied_draws_do_not_set_chains_apart():
     # Kolmogorov's bound for 300 draws, at one chance in 1,000.
     assert max(np.abs(line.get_ydata()).max() for line in figure.axes[0].lines) < 1.95 / 300**0.5
     plt.close(figure)
+
+
+def test_the_rank_plot_s_legend_has_each_chain_in_its_own_colour():
+    result = labelled(["a", "b"])
+    legend = tb.plot(result, "rank").legends[0]
+    colours = {to_hex(line.get_color()) for line in legend.get_lines()}
+    assert len(colours) == len(legend.get_texts()) == result.trace.posterior.sizes["chain"]
