@@ -54,7 +54,9 @@ def integrate(
 
     Up to four unknown scales get a lattice, if an accurate one fits in `max_evaluations`.
     Otherwise the method is importance sampling, whose points depend on `seed`. It spends what is
-    left, or with `draws`, whatever makes its points worth that many independent ones.
+    left, or with `draws`, whatever makes its points worth that many independent ones. If a point
+    lies far above every mode, the search starts again from it with a fresh `max_evaluations`, up
+    to `MAX_SEARCHES` times in all.
     """
     target = Target(log_evidence, priors, vectorised)
     for name, prior in priors.items():

@@ -115,9 +115,7 @@ class Experiment:
         if pilot.check.mixed and pilot.settings.max_depth == SHALLOW:
             pilot = replace(pilot, settings=replace(pilot.settings, max_depth=DEEP))
         self.last = pilot
-        return (
-            pilot if pilot.check.mixed else self._run("pilot run with deeper trees", max_depth=DEEP)
-        )
+        return pilot
 
     def _low_rank_depth(self, pilot: Run) -> int | None:
         """The depth at which a low-rank mass matrix is worth a try, if at any."""
@@ -141,6 +139,7 @@ class Experiment:
         self.progress(f"{purpose}: {new.chains} chains of {new.draws:,} draws")
         if settings.draws > Settings.draws and self._higher(settings):
             # A long run that will have to be repeated with smaller steps is not worth finishing.
+            # A frozen chain leads there too, or the result would depend on which was seen first.
             most = MAX_DIVERGENCE_RATE * settings.chains * settings.draws
             trace = self.sampler.attempt(new, seed, most)
         else:
