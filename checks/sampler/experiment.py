@@ -107,30 +107,22 @@ class Experiment:
         if "draws" in self.fixed and "adaptation" in self.fixed:
             return self._run("sampling")
         pilot = self._run("pilot run", max_depth=SHALLOW)
-        if depth := self._low_rank_depth(pilot):
-            purpose = "pilot run with a low-rank mass matrix"
-            other = self._run(purpose, adaptation="low_rank", max_depth=depth)
-            better = other.cost < pilot.cost / 1.5 or (other.check.mixed > pilot.check.mixed)
-            pilot = other if better else pilot
+        size = self._free(pilot.trace).shape[-1]
+        if size > 1 and "adaptation" not in self.fixed:
+            # Low rank makes steps dearer at 100 dimensions, and takes minutes to learn at 600.
+            if pilot.cost > 60 * (1 + (size / 100) ** 2):
+                pilot = self._or_low_rank(pilot, "a low-rank mass matrix", SHALLOW)
+            if size <= 60 and "draws" not in self.fixed and _may_gain_by_short_trees(pilot):
+                pilot = self._or_low_rank(pilot, "short trees", SHORT)
         if pilot.check.mixed and pilot.settings.max_depth == SHALLOW:
             pilot = replace(pilot, settings=replace(pilot.settings, max_depth=DEEP))
         self.last = pilot
         return pilot
 
-    def _low_rank_depth(self, pilot: Run) -> int | None:
-        """The depth at which a low-rank mass matrix is worth a try, if at any."""
-        size, check = self._free(pilot.trace).shape[-1], pilot.check
-        if size <= 1 or "adaptation" in self.fixed:
-            return None
-        # Low rank makes steps dearer at 100 dimensions, and takes minutes to learn at 600.
-        if pilot.cost > 60 * (1 + (size / 100) ** 2):
-            return SHALLOW
-        # A tree that turns round ends opposite its start, which tells little more about a spread.
-        # On a round posterior, one of half the length tells as much. Heavy tails need long ones.
-        light = pilot.trace["sample_stats"]["n_steps"].max() < 2**5 and not check.divergences
-        far = "draws" not in self.fixed and (check.draws_needed or 0) > 8 * check.n_draws
-        undecided = check.verdict == "inconclusive" and check.mixed
-        return SHORT if light and far and undecided and size <= 60 and pilot.cost > 10 else None
+    def _or_low_rank(self, pilot: Run, means: str, depth: int) -> Run:
+        other = self._run(f"pilot run with {means}", adaptation="low_rank", max_depth=depth)
+        better = other.cost < pilot.cost / 1.5 or (other.check.mixed > pilot.check.mixed)
+        return other if better else pilot
 
     def _run(self, purpose: str, so_far: xr.DataTree | None = None, **changes: Any) -> Run:
         settings = replace(self.last.settings if self.last else Settings(), **changes | self.fixed)
@@ -175,6 +167,17 @@ class Experiment:
         stored = run.trace["posterior"].dataset.nbytes / 8 + 20 * run.check.n_draws
         growth = min(MAX_GRADIENTS / run.gradients, MAX_STORED_VALUES / stored)
         return int(growth * run.settings.draws)
+
+
+def _may_gain_by_short_trees(pilot: Run) -> bool:
+    """A tree that turns round ends opposite its start, which tells little more about a spread.
+
+    On a round posterior, one of half the length tells as much. Heavy tails need long ones.
+    """
+    check = pilot.check
+    light = pilot.trace["sample_stats"]["n_steps"].max() < 2**5 and not check.divergences
+    far = check.verdict == "inconclusive" and (check.draws_needed or 0) > 8 * check.n_draws
+    return bool(light) and far and check.mixed and pilot.cost > 10
 
 
 def _prepend(earlier: xr.DataTree, trace: xr.DataTree) -> None:
