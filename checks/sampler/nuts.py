@@ -1,6 +1,7 @@
 """One run of NUTS, by nutpie or by PyMC. The claim never reaches this file."""
 
 import logging
+import sys
 import threading
 import time
 import warnings
@@ -208,6 +209,8 @@ class Sampler:
                     tune=settings.tune,
                     chains=settings.chains,
                     cores=cores,
+                    # Python's own default would run the user's script again in each process.
+                    mp_ctx="fork" if sys.platform == "linux" else None,
                     random_seed=seed,
                     model=program.model,
                     compile_kwargs={"mode": with_guards(get_mode(None))},
