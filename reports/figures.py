@@ -160,8 +160,9 @@ def pairs(view: View) -> Drawn:
         axes.set(xlabel=entry.name, ylabel=focus.name if entry is others[0] else "")
         body = [(e.draws.min(), e.draws.max()) for e in (entry, focus)]
         for label, (role, law) in curves.items() if variable else ():
-            rings = laws.ellipses(law, [entry.index, focus.index])
-            ends = [(side.min(), side.max()) for side in rings[-1].T] if rings else body
+            if not (rings := laws.ellipses(law, [entry.index, focus.index])):
+                continue
+            ends = [(side.min(), side.max()) for side in rings[-1].T]
             for ring in rings if all(map(laws.fits, body, ends, strict=True)) else []:
                 axes.plot(*ring.T, color=COLOURS[role], **LINES[role])
                 legend[f"{label}, 50% and 95%"] = _key(role)

@@ -90,7 +90,7 @@ def judge(
         raw = Batches(traces.moving(trace, claim.variables)).mixing()
         if raw.r_hat <= 1.1:
             raise
-        return uncompared(trace, tolerance, raw, n_draws), None
+        return _uncompared(trace, tolerance, raw, n_draws), None
     mixing = comparison.mixing & (others or Mixing())
     problems = _problems(mixing, divergences, n_draws)
     threshold, resolution = comparison.threshold(alpha), comparison.resolution(alpha)
@@ -122,7 +122,7 @@ def judge(
     return check, comparison
 
 
-def uncompared(trace: xr.DataTree, tolerance: float, mixing: Mixing, n_draws: int) -> DrawsCheck:
+def _uncompared(trace: xr.DataTree, tolerance: float, mixing: Mixing, n_draws: int) -> DrawsCheck:
     """What can be said of the draws without the claim."""
     divergences = traces.count_divergences(trace)
     problems = _problems(mixing, divergences, n_draws)

@@ -120,6 +120,12 @@ def test_a_shared_sparse_matrix_is_verified():
     tb.assert_agrees(model, {"x": stats.norm([0.4, 0.4], 0.2**0.5)}, tolerance=0.2)
 
 
+def test_pymc_s_chains_can_run_side_by_side():
+    with pm.Model() as model:
+        pm.Normal("x")
+    assert sample(model, "pymc", cores=2).posterior.x.shape == (2, 200)
+
+
 @pytest.mark.skipif(sys.platform != "linux", reason="elsewhere a script needs a main guard")
 def test_pymc_s_chains_can_run_side_by_side_from_a_plain_script(tmp_path):
     (script := tmp_path / "script.py").write_text("""

@@ -10,8 +10,7 @@ import pytest
 from scipy import stats
 
 import twinbayes as tb
-from twinbayes import topics
-from twinbayes.analytic import Gaussian, gp_unknown_scales
+from twinbayes.analytic import Gaussian
 from twinbayes.topics import datasets
 
 y = np.random.default_rng(0).normal(2, 1.5, 20)
@@ -313,13 +312,3 @@ def test_verdict(build, verdict):
         claim = build()
     result = tb.check_density(model, claim)
     assert result.verdict == verdict, result
-
-
-@pytest.mark.parametrize(("shift", "verdict"), [(-1e-14, "agree"), (1e-11, "disagree")])
-def test_a_small_eigenvalue_may_round_at_the_size_of_the_largest(shift, verdict, monkeypatch):
-    """The GP has repeated inputs, so half its eigenvalues are the jitter of 1e-8."""
-    monkeypatch.setattr(gp_unknown_scales, "JITTER", gp_unknown_scales.JITTER + shift)
-    topic = topics.load("gp_unknown_scales")
-    inputs = topic.examples["curve"].inputs()
-    law = {"f": topic.posterior(**inputs).conditionals["f"]}
-    assert tb.check_conditionals(topic.build_model(**inputs), law).verdict == verdict

@@ -6,7 +6,9 @@ import numpy as np
 import pytest
 from formulas import GRIDDED, easy_inputs
 
+import twinbayes as tb
 from twinbayes import topics
+from twinbayes.analytic import gp_unknown_scales
 
 
 @pytest.mark.parametrize("name", GRIDDED)
@@ -43,3 +45,13 @@ def test_the_fast_density_is_the_textbooks_with_z_summed_out(name, rng):
 def test_bad_inputs_are_named(name, change, message, twin, rng):
     with pytest.raises(ValueError, match=message):
         getattr(topics.load(name), twin)(**easy_inputs(name, rng, 6)[0] | change)
+
+
+@pytest.mark.parametrize(("shift", "verdict"), [(-1e-14, "agree"), (1e-11, "disagree")])
+def test_a_small_eigenvalue_may_round_at_the_size_of_the_largest(shift, verdict, monkeypatch):
+    """The GP has repeated inputs, so half its eigenvalues are the jitter of 1e-8."""
+    monkeypatch.setattr(gp_unknown_scales, "JITTER", gp_unknown_scales.JITTER + shift)
+    topic = topics.load("gp_unknown_scales")
+    inputs = topic.examples["curve"].inputs()
+    law = {"f": topic.posterior(**inputs).conditionals["f"]}
+    assert tb.check_conditionals(topic.build_model(**inputs), law).verdict == verdict
